@@ -1,0 +1,37 @@
+"""Card games for reinforcement learning. Importing the package registers its envs."""
+
+import gymnasium
+import pettingzoo
+
+__version__ = "0.1.0"
+
+_PILE_ON_PRESETS: dict[str, dict[str, int]] = {
+    "PileOn-v0": {},
+    "PileOnThreeSpaces-v0": {"spaces": 3},
+    "PileOnOneSpace-v0": {"spaces": 1},
+    "PileOnSmall-v0": {"ranks": 9},
+}
+
+
+def _register() -> None:
+    # Entry points are strings, so that no compiled code loads before an env is made.
+    for env_id, options in _PILE_ON_PRESETS.items():
+        gymnasium.register(
+            env_id,
+            entry_point="pilegym.envs.pile_on.env:PileOnEnv",
+            vector_entry_point="pilegym.envs.pile_on.env:PileOnVectorEnv",
+            max_episode_steps=200,
+            kwargs=options,
+        )
+    gymnasium.register(
+        "StealThePile-v0",
+        entry_point="pilegym.agents.steal_the_pile.entry:make_env",
+        vector_entry_point="pilegym.agents.steal_the_pile.entry:make_vector_env",
+    )
+    if hasattr(pettingzoo, "register"):  # from PettingZoo 1.27 on
+        pettingzoo.register(
+            "aec", "pilegym/steal_the_pile-v0", entry_point="pilegym.envs.steal_the_pile_v0:env"
+        )
+
+
+_register()

@@ -1,0 +1,1 @@
+"""The two games: rules, batch engines, and Gymnasium and PettingZoo adapters."""

@@ -1,0 +1,1 @@
+"""Pile-On, a sorting patience for one player."""

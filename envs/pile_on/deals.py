@@ -1,0 +1,136 @@
+"""Ways to start a game of Pile-On: shuffled, by number, or from given piles."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from .. import checks
+from ..arrays import Array, Ints, Record
+from ..cards import RANK_LETTERS, RANKS, SUITS
+from ..chance import derive, shuffle
+from ..jit import inline, kernel
+from . import rules
+from .rules import GAME, MAX_PLACES, MAX_SPACES, PILE
+
+MAX_DEAL = 2**31 - 1
+MIN_RANKS = 2
+
+Piles = list[list[int]]
+
+
+@inline
+def _sorted_deck(game: Record) -> int:
+    size: int = game.ranks * SUITS
+    for slot in range(len(game.cards)):
+        game.cards[slot] = slot // SUITS + 1 + 16 * (slot % SUITS) if slot < size else 0
+    return size
+
+
+@inline
+def deal_shuffled(game: Record) -> None:
+    while True:
+        shuffle(game.cards, 0, _sorted_deck(game), derive(game.key, 0))
+        game.key = derive(game.key, 1)
+        rules.begin(game)
+        if not (game.won or game.lost):
+            return
+
+
+@inline
+def deal_numbered(game: Record, number: int, deck: Array) -> None:
+    """Microsoft FreeCell's shuffle, dealt round the piles. `deck` is scratch space."""
+    size = _sorted_deck(game)
+    for slot in range(size):
+        deck[slot] = game.cards[slot]
+    for dealt in range(size):
+        left = size - dealt
+        number = (214013 * number + 2531011) % 2**31
+        pick = (number >> 16) % left
+        game.cards[dealt % game.ranks * PILE + dealt // game.ranks] = deck[pick]
+        deck[pick] = deck[left - 1]
+    rules.begin(game)
+
+
+@kernel
+def _deal_numbers(games: Array, numbers: Ints, deck: Array) -> None:
+    for row in range(len(games)):
+        deal_numbered(games[row], numbers[row], deck)
+
+
+@kernel
+def _begin(games: Array) -> None:
+    for row in range(len(games)):
+        rules.begin(games[row])
+
+
+def check_size(ranks: Any, spaces: Any) -> tuple[int, int]:
+    return (
+        checks.whole_number("ranks", ranks, MIN_RANKS, RANKS),
+        checks.whole_number("spaces", spaces, 1, MAX_SPACES),
+    )
+
+
+def numbered_games(numbers: Any, ranks: int = RANKS, spaces: int = 2) -> Array:
+    ranks, spaces = check_size(ranks, spaces)
+    checked = np.array([checks.whole_number("deal", n, 1, MAX_DEAL) for n in numbers], np.int64)
+    games = np.zeros(len(checked), GAME)
+    games["ranks"], games["places"] = ranks, ranks + spaces
+    _deal_numbers(games, checked, np.empty(RANKS * SUITS, np.int8))
+    return games
+
+
+def numbered_deal(number: int, ranks: int = RANKS, spaces: int = 2) -> Piles:
+    """The piles of a numbered deal, each bottom first, with the spaces last."""
+    return piles_of(numbered_games([number], ranks, spaces)[0])
+
+
+def piles_of(game: Record) -> Piles:
+    slots = (game["cards"] & rules.RANK_BITS).reshape(-1, PILE)[: game["places"]]
+    return [[rank for rank in pile if rank] for pile in slots.tolist()]
+
+
+def game_from_piles(piles: Any) -> Array:
+    """An array of one game in the given position, which may be won or lost already."""
+    checked = check_piles(piles)
+    games = np.zeros(1, GAME)
+    seen: Counter[int] = Counter()
+    for place, pile in enumerate(checked):
+        for level, rank in enumerate(pile):
+            games["cards"][0, place * PILE + level] = rank + 16 * seen[rank]
+            seen[rank] += 1
+    games["ranks"], games["places"] = len(seen), len(checked)
+    _begin(games)
+    return games
+
+
+def check_piles(piles: Any) -> Piles:
+    """Piles as plain lists. Zeros that pad a pile, as in an observation, are dropped."""
+    if not checks.is_list(piles):
+        raise ValueError(f"piles must be a list of lists of ranks, not {type(piles).__name__}")
+    if len(piles) > MAX_PLACES:
+        raise ValueError(f"a table has at most {MAX_PLACES} places, not {len(piles)}")
+    checked = [_check_pile(place, pile) for place, pile in enumerate(piles)]
+    counts = Counter(rank for pile in checked for rank in pile)
+    wrong = [f"{n} of rank {RANK_LETTERS[rank]}" for rank, n in sorted(counts.items()) if n != PILE]
+    if wrong:
+        raise ValueError(f"each rank needs {PILE} cards, but the piles hold {', '.join(wrong)}")
+    if len(counts) < MIN_RANKS:
+        raise ValueError(f"a table needs at least {MIN_RANKS} ranks, not {len(counts)}")
+    if not 1 <= len(checked) - len(counts) <= MAX_SPACES:
+        raise ValueError(
+            f"{len(counts)} ranks need {len(counts) + 1} to {len(counts) + MAX_SPACES} places, "
+            f"spaces included, not {len(checked)}"
+        )
+    return checked
+
+
+def _check_pile(place: int, pile: Any) -> list[int]:
+    if not checks.is_list(pile):
+        raise ValueError(f"pile {place} must be a list of ranks, not {type(pile).__name__}")
+    if len(pile) > PILE:
+        raise ValueError(f"pile {place} has {len(pile)} cards, but a pile holds at most {PILE}")
+    cards = list(pile)
+    while len(pile) == PILE and cards and isinstance(cards[-1], int | np.integer) and not cards[-1]:
+        cards.pop()
+    return [checks.whole_number(f"a rank in pile {place}", card, 1, RANKS) for card in cards]

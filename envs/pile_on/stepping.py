@@ -1,0 +1,90 @@
+"""The kernels that step games of Pile-On and write what the envs return."""
+
+from ..arrays import Array, Ints, Masks, Record
+from ..jit import inline, kernel
+from . import rules
+from .deals import deal_shuffled
+
+
+@inline
+def _is_legal(game: Record, action: int) -> bool:
+    source, target, count = rules.decode(game.places, action)
+    return count <= rules.most_cards(game, source, target)
+
+
+@inline
+def _step(game: Record, action: int, progress_reward: bool) -> None:
+    game.steps += 1
+    game.reward = 0.0
+    game.illegal = not _is_legal(game, action)
+    if game.illegal:
+        return
+    source, target, count = rules.decode(game.places, action)
+    game.last_action = action
+    if rules.move(game, source, target, count) and progress_reward:
+        game.reward += 1 / game.dealt_breaks
+    if game.won:
+        game.reward += 1.0
+
+
+@kernel
+def first_illegal(games: Array, actions: Ints) -> int:
+    for row in range(len(games)):
+        if not games[row].ended and not _is_legal(games[row], actions[row]):
+            return row
+    return -1
+
+
+@kernel
+def advance(games: Array, actions: Ints, progress_reward: bool) -> None:
+    for row in range(len(games)):
+        if not games[row].ended:
+            _step(games[row], actions[row], progress_reward)
+
+
+@kernel
+def deal_ended(games: Array) -> None:
+    for row in range(len(games)):
+        if games[row].ended:
+            deal_shuffled(games[row])
+
+
+@kernel
+def report(
+    games: Array,
+    useful: bool,
+    max_steps: int,
+    observations: Array,
+    masks: Masks,
+    rewards: Array,
+    terminated: Array,
+    truncated: Array,
+    is_success: Array,
+    illegal: Array,
+) -> None:
+    for row in range(len(games)):
+        game = games[row]
+        rules.write_observation(game, observations[row])
+        rules.write_mask(game, useful, masks[row])
+        rewards[row] = game.reward
+        terminated[row] = game.won | game.lost
+        truncated[row] = game.steps >= max_steps
+        game.ended = terminated[row] | truncated[row]
+        is_success[row] = game.won
+        illegal[row] = game.illegal
+
+
+@kernel
+def step_one(
+    games: Array, action: int, progress_reward: bool, useful: bool, observation: Array, mask: Masks
+) -> tuple[float, bool, bool, bool]:
+    """A single env's whole step in one call: reward, terminated, won, illegal."""
+    game = games[0]
+    if game.ended:
+        game.reward = 0.0
+    else:
+        _step(game, action, progress_reward)
+        game.ended = game.won | game.lost
+    rules.write_observation(game, observation)
+    rules.write_mask(game, useful, mask)
+    return game.reward, game.ended, game.won, game.illegal

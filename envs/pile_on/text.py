@@ -1,0 +1,47 @@
+"""Pile-On in words and letters."""
+
+from itertools import takewhile
+
+from ..arrays import Record
+from ..cards import RANK_LETTERS
+from .deals import Piles, piles_of
+from .rules import PILE
+
+_FANS_IN_A_ROW = 4
+
+
+def compact(piles: Piles) -> str:
+    """A position on one line, each pile bottom first: `JQT7 2KQ6 ... - -`."""
+    return " ".join("".join(RANK_LETTERS[rank] for rank in pile) or "-" for pile in piles)
+
+
+def draw(game: Record, layout: str) -> str:
+    """The table as plain text. Places are numbered from 0, as in actions."""
+    piles = piles_of(game)
+    slots = [[RANK_LETTERS[rank] for rank in pile] + ["."] * (PILE - len(pile)) for pile in piles]
+    if layout == "fans":
+        fans = [f"{place:>2}: {' '.join(pile)}" for place, pile in enumerate(slots)]
+        starts = range(0, len(fans), _FANS_IN_A_ROW)
+        lines = ["   ".join(fans[start : start + _FANS_IN_A_ROW]) for start in starts]
+    else:
+        lines = [" ".join(f"{place:>2}" for place in range(len(piles)))]
+        lines += [" ".join(f"{pile[level]:>2}" for pile in slots) for level in range(PILE)]
+    verdict = ", won" if game["won"] else ", lost" if game["lost"] else ""
+    return "\n".join([*lines, f"step {game['steps']}, {game['breaks']} breaks{verdict}"]) + "\n"
+
+
+def explain_illegal(piles: Piles, source: int, target: int, count: int) -> str:
+    """The rule that an illegal move breaks."""
+    giving, taking = piles[source], piles[target]
+    if source == target:
+        return f"cards cannot move from pile {source} onto itself"
+    if not giving:
+        return f"pile {source} is empty"
+    rank = RANK_LETTERS[giving[-1]]
+    run = len(list(takewhile(lambda card: card == giving[-1], reversed(giving))))
+    if count > run:
+        return f"only cards of one rank move together, and pile {source} has {run} on top"
+    if taking and taking[-1] != giving[-1]:
+        shown = RANK_LETTERS[taking[-1]]
+        return f"{rank} goes only onto {rank} or into a space, and pile {target} shows {shown}"
+    return f"a pile holds at most {PILE} cards, and pile {target} has {len(taking)}"

@@ -1,0 +1,67 @@
+"""One game of an engine as a Gymnasium env."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from . import checks
+from .arrays import Array, Masks
+from .display import METADATA, check_render_mode, present
+from .engine import Engine, Outputs
+
+Step = tuple[Array, float, bool, bool, dict[str, Any]]
+
+
+class SingleEnv(gymnasium.Env[Array, Any]):
+    metadata = METADATA
+
+    def __init__(self, engine: Engine, render_mode: str | None) -> None:
+        self.engine = engine
+        self.render_mode = check_render_mode(render_mode)
+        self.observation_space = engine.observation_space
+        self.action_space = spaces.Discrete(engine.num_actions)
+        self._keyed_from: np.random.Generator | None = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        if seed is not None:
+            seed = checks.whole_number("seed", seed, 0)
+        game_seed = seed
+        if seed is None and self.np_random is not self._keyed_from:
+            game_seed = int(self.np_random.integers(2**63))  # a first reset, or a new generator
+        outputs = self.engine.reset(game_seed, options)
+        super().reset(seed=seed)
+        self._keyed_from = self.np_random
+        observation, *_, info = self._result(outputs)
+        return observation, info
+
+    def step(self, action: Any) -> Step:
+        action = checks.whole_number("action", action, 0, self.engine.num_actions - 1)
+        if self.engine.games["ended"][0]:  # an ended game stays as it is until reset()
+            observation, _, terminated, truncated, info = self._result(self.engine.observe())
+            return observation, 0.0, terminated, truncated, info
+        return self._result(self.engine.step([action]))
+
+    def action_masks(self) -> Masks:
+        """The current mask, as sb3-contrib asks for it."""
+        mask: Masks = self.engine.observe().masks[0]
+        return mask
+
+    def render(self) -> Any:
+        self.engine.require_started()
+        return present(lambda mode: self.engine.render(0, mode), self.render_mode)
+
+    def _result(self, outputs: Outputs) -> Step:
+        if self.render_mode == "human":
+            self.render()
+        info = {key: values.item() for key, values in outputs.infos.items()}
+        return (
+            outputs.observations[0],
+            outputs.rewards.item(),
+            outputs.terminated.item(),
+            outputs.truncated.item(),
+            {"action_mask": outputs.masks[0], **info},
+        )

@@ -1,0 +1,130 @@
+"""The batch engine of Steal the Pile, in which a learner holds one seat of each game."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from .. import checks
+from ..arrays import Array, Ints, Masks
+from ..engine import BLOCK, Engine, Outputs
+from ..threads import for_blocks
+from . import rules, stepping, text
+from .options import Table, raises_on_illegal, rewards_cards
+
+MAX_OPPONENTS = 127
+
+
+class Opponent(Protocol):
+    """What the engine needs from the holder of a seat. Every `pilegym.agents.Agent` is one."""
+
+    thread_safe: bool
+
+    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
+        """An action for each row. Any randomness in it should come from that row's key."""
+
+    def reset(self, seed: int | None = None) -> None: ...
+
+
+class StealThePileEngine(Engine):
+    info_types: ClassVar = {
+        "seat": np.int64,
+        "cards": np.int64,
+        "win_share": np.float64,
+        "is_success": np.bool_,
+        "illegal": np.bool_,
+    }
+    reset_options: ClassVar = {"deck": 1, "seat": 0}
+
+    def __init__(
+        self,
+        num_games: int = 1,
+        *,
+        opponents: Sequence[Opponent],
+        players: int = 2,
+        decks: int | None = None,
+        reward: str = "win",
+        illegal: str = "forfeit",
+        threads: int = 1,
+    ) -> None:
+        self.table = Table.checked(players, decks)
+        self.reward_cards = rewards_cards(reward)
+        self.opponents = list(opponents)
+        checks.whole_number("the number of opponents", len(self.opponents), 1, MAX_OPPONENTS)
+        super().__init__(
+            num_games,
+            rules.GAME,
+            self.table.observation_space(),
+            self.table.num_actions,
+            raise_on_illegal=raises_on_illegal(illegal),
+            threads=threads,
+        )
+        self.games["players"], self.games["decks"] = self.table.players, self.table.decks
+
+    def reset(
+        self,
+        seed: int | Sequence[int | None] | None = None,
+        options: Mapping[str, Any] | None = None,
+        only: Array | None = None,
+    ) -> Outputs:
+        if isinstance(seed, int | np.integer) and seed >= 0:
+            for index, opponent in enumerate(self.opponents):  # for those with chance of their own
+                opponent.reset(seed=int(seed) + index)
+        return super().reset(seed, options, only)
+
+    def explain_illegal(self, row: int, action: int) -> str:
+        return text.explain_illegal(self.games[row], action)
+
+    def render(self, row: int, mode: str) -> str | Array:
+        return text.draw(self.games[row], int(self.games["seat"][row]))
+
+    def _for_blocks(self, work: Callable[[slice], None]) -> None:
+        threaded = self.threads > 1 and all(each.thread_safe for each in self.opponents)
+        for_blocks(work, self.num_games, BLOCK, self.threads if threaded else 1)
+
+    def _deal(self, games: Array, options: Mapping[str, Sequence[Any]]) -> None:
+        stepping.draw(games, len(self.opponents))
+        for row, deck in enumerate(options.get("deck", ())):
+            if deck is not None:
+                checked = self.table.check_deck(deck)
+                games["deck"][row, : len(checked)] = checked
+        for row, seat in enumerate(options.get("seat", ())):
+            if seat is not None:
+                games["seat"][row] = checks.whole_number("seat", seat, 0, self.table.players - 1)
+        stepping.begin(games)
+        for start in range(0, len(games), BLOCK):
+            self._play_opponents(games[start : start + BLOCK])
+
+    def _first_illegal(self, actions: Ints) -> int:
+        return stepping.first_illegal(self.games, actions)
+
+    def _advance(self, games: Array, actions: Ints) -> None:
+        stepping.advance(games, actions, len(self.opponents))
+        self._play_opponents(games)
+
+    def _play_opponents(self, games: Array) -> None:
+        """Play on until the learner is on turn in every game that is not over."""
+        rows, keys = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
+        observations = np.empty((len(games), self._observation_size), np.float32)
+        masks = np.empty((len(games), self.num_actions), np.int8)
+        moved = True
+        while moved:
+            moved = False
+            for index, opponent in enumerate(self.opponents):
+                count = stepping.ask(games, index, rows, observations, masks, keys)
+                if count:
+                    chosen = opponent.choose(observations[:count], masks[:count], keys[:count])
+                    actions = checks.action_array(chosen, count)
+                    self._check_opponent(games, rows[:count], actions)
+                    stepping.answer(games, rows, actions)
+                    moved = True
+
+    def _check_opponent(self, games: Array, rows: Ints, actions: Ints) -> None:
+        worst = actions[actions.view(np.uint64).argmax()]  # negative actions turn into huge ones
+        checks.whole_number("an opponent's action", worst, 0, self.num_actions - 1)
+        if self.raise_on_illegal and (index := stepping.first_illegal(games[rows], actions)) >= 0:
+            reason = text.explain_illegal(games[rows[index]], int(actions[index]))
+            raise ValueError(f"an opponent's action {actions[index]} is illegal: {reason}")
+
+    def _report(self, games: Array, outputs: Outputs) -> None:
+        stepping.report(games, self.reward_cards, *outputs[:-1], *outputs.infos.values())

@@ -1,0 +1,100 @@
+"""An engine as a Gymnasium vector env."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from . import checks
+from .arrays import Array, Ints, Masks
+from .display import METADATA, check_render_mode, present
+from .engine import Engine, Outputs
+
+_AUTORESET_MODES = {"nextstep": AutoresetMode.NEXT_STEP, "samestep": AutoresetMode.SAME_STEP}
+
+
+class BatchEnv(VectorEnv[Array, Array, Array]):
+    def __init__(
+        self, engine: Engine, autoreset_mode: AutoresetMode | str, render_mode: str | None
+    ) -> None:
+        self.engine = engine
+        self.autoreset_mode = _autoreset_mode(autoreset_mode)
+        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
+        self.render_mode = check_render_mode(render_mode)
+        self.num_envs = engine.num_games
+        self.single_observation_space = engine.observation_space
+        self.single_action_space = spaces.Discrete(engine.num_actions)
+        self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, engine.num_actions))
+
+    @functools.cached_property
+    def observation_space(self) -> spaces.Space[Any]:  # type: ignore[override]
+        # Made on demand: its bounds take more memory than the games themselves.
+        return batch_space(self.single_observation_space, self.num_envs)
+
+    def reset(
+        self, *, seed: Any = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        only = None
+        if isinstance(options, dict) and "reset_mask" in options:
+            options = dict(options)
+            only = np.asarray(options.pop("reset_mask"))
+            if only.dtype != np.bool_ or only.shape != (self.num_envs,):
+                raise ValueError(f"reset_mask must be {self.num_envs} booleans, one per game")
+            self.engine.require_started()
+        outputs = self.engine.reset(seed, options, only)
+        if seed is not None and not checks.is_list(seed):
+            super().reset(seed=int(seed))
+        return outputs.observations, self._infos(outputs)
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        outputs = self.engine.step(actions)
+        finals = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            finals = self._final_infos(*self.engine.restart_ended(outputs))
+        infos = self._infos(outputs) | finals
+        return outputs.observations, outputs.rewards, outputs.terminated, outputs.truncated, infos
+
+    def action_masks(self) -> Masks:
+        """The current masks, one row per game."""
+        return self.engine.observe().masks
+
+    def render(self) -> Any:
+        self.engine.require_started()
+        draw = self.engine.render
+        rows = range(self.num_envs)
+        return tuple(present(functools.partial(draw, row), self.render_mode) for row in rows)
+
+    def _infos(self, outputs: Outputs) -> dict[str, Any]:
+        infos = {"action_mask": outputs.masks, **outputs.infos}
+        return _with_presence(infos, np.ones(self.num_envs, np.bool_))
+
+    def _final_infos(self, rows: Ints, last: Outputs) -> dict[str, Any]:
+        if not len(rows):
+            return {}
+
+        def spread(values: Array) -> Array:
+            full = np.zeros((self.num_envs, *values.shape[1:]), values.dtype)
+            full[rows] = values
+            return full
+
+        ended = spread(np.ones(len(rows), np.bool_))
+        infos = {"action_mask": last.masks, **last.infos}
+        final_info = _with_presence({key: spread(each) for key, each in infos.items()}, ended)
+        finals = {"final_obs": spread(last.observations), "final_info": final_info}
+        return _with_presence(finals, ended)
+
+
+def _with_presence(infos: dict[str, Any], present: Array) -> dict[str, Any]:
+    """Add Gymnasium's `_key` arrays, which say for which games `key` holds a value."""
+    return infos | {f"_{key}": present.copy() for key in infos}
+
+
+def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    name = mode.value if isinstance(mode, AutoresetMode) else str(mode)
+    found = _AUTORESET_MODES.get(name.lower().replace("-", "").replace("_", ""))
+    if found is None:
+        raise ValueError(f"autoreset_mode must be 'next-step' or 'same-step', not {mode!r}")
+    return found

@@ -1,0 +1,1 @@
+"""What every result starts from: the rules and the fixed benchmark sets."""
