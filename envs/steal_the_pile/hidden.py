@@ -12,6 +12,7 @@ from ..jit import inline, kernel
 from . import observation as layout
 from . import rules
 from .rules import DECK, GAME
+from .validity import check_observations
 
 
 @inline
@@ -49,7 +50,7 @@ def complete(observation: Any, seed: int, seat: int) -> Array:
         observation = observation["observation"]
     if np.ndim(observation) != 1:
         raise ValueError(f"expected one flat observation, not shape {np.shape(observation)}")
-    checked = check_observations(np.asarray(observation)[None])[0]
+    checked = check_observations(np.asarray(observation)[None])[0][0]
     games = np.zeros(1, GAME)
     _complete(games, checked, int(keys_from_seed(checks.whole_number("seed", seed, 0), 1)[0]))
     game, players = games[0], int(games["players"][0])
@@ -60,44 +61,3 @@ def complete(observation: Any, seed: int, seat: int) -> Array:
         game[field] = (game[field] + seat) % players
     game["deck"][: game["dealt"]] = 0  # how the game got here is not known
     return games
-
-
-def check_observations(observations: Array) -> Array:
-    """A float32 copy of a batch of observations, if a real table could show each of them."""
-    if observations.dtype.kind not in "fiu" or not ((observations >= 0) & (observations <= 1)).all():
-        raise ValueError("an observation of Steal the Pile holds only numbers from 0 to 1")
-    checked = np.array(observations, np.float32, order="C")
-    seen = layout.decode_observation(checked)
-    players = layout.players_of(checked.shape[1])
-    size, hands = seen["decks"] * DECK, seen["hand_sizes"]
-    moves = seen["played"].sum(1) - rules.first_open_cards(players)
-    a_round = players * rules.cards_a_hand(players)
-    dealt_now = np.minimum(a_round, size - rules.first_open_cards(players) - moves // a_round * a_round)
-    order = (np.arange(players) - seen["dealer"].argmax(1)[:, None] - 1) % players
-    laps = [-((order - cards[:, None]) // players) for cards in (dealt_now, moves % a_round)]
-    faults = {
-        "number of players or decks": (seen["players"] != players) | (seen["decks"] < 1),
-        "dealer": seen["dealer"].sum(1) != 1,
-        "hand": seen["hand"].sum(1) != hands[:, 0],
-        "count of a rank": (seen["hand"] + seen["played"] > seen["decks"][:, None] * SUITS).any(1),
-        "count of cards": seen["played"].sum(1) + hands.sum(1) + seen["deck_left"] != size,
-        "count of played cards": (moves < 0)
-        | (seen["open_piles"].sum(1) + seen["pile_sizes"].sum(1) != seen["played"].sum(1)),
-        "size of a hand": (hands != laps[0] - laps[1]).any(1),
-        "scale": ~_on_the_grid(checked, seen),
-    }
-    for name, fault in faults.items():
-        if fault.any():
-            raise ValueError(f"this is no observation of Steal the Pile: its {name} is impossible")
-    return checked
-
-
-def _on_the_grid(observations: Array, seen: dict[str, Any]) -> Array:
-    """A value halfway between two counts could round one way here and another in a kernel."""
-    decks = np.maximum(seen["decks"], 1)[:, None]
-    exact = [
-        seen[field.name].reshape(len(observations), -1) / field.scale / decks**field.per_deck
-        for field in layout.FIELDS
-    ]
-    close: Array = (np.abs(np.concatenate(exact, 1) - observations) < 2e-3).all(1)
-    return close

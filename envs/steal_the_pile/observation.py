@@ -1,5 +1,6 @@
 """What one seat of Steal the Pile sees, and how that is laid out in a flat array."""
 
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -67,6 +68,7 @@ def observation_size(players: int) -> int:
     return sum(math.prod(field.shape(players)) for field in FIELDS)
 
 
+@functools.cache
 def players_of(size: int) -> int:
     """The table size whose observations have `size` entries."""
     for players in range(MIN_PLAYERS, MAX_PLAYERS + 1):

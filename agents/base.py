@@ -1,0 +1,62 @@
+"""What all agents share."""
+
+import secrets
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+
+from ..envs import checks
+from ..envs.arrays import Array, Ints, Masks
+from ..envs.chance import derive_each, keys_from_seed
+from ..envs.games import Game
+
+
+class Agent(ABC):
+    """A policy for one game. It gets the flat observation and the mask, and nothing else."""
+
+    thread_safe = False  # whether several threads may call `choose` at once
+
+    def __init__(self, game: Game, seed: int | None = None) -> None:
+        self.game = game
+        self._reseed(seed)
+
+    def reset(self, seed: int | None = None) -> None:
+        """Drop any cached plan, and start the random choices anew if `seed` is given."""
+        if seed is not None:
+            self._reseed(seed)
+
+    def act(self, observation: Any, action_mask: Any) -> Any:
+        """An int for one observation, an array for a batch. An all-zero mask gives action 0."""
+        if isinstance(observation, dict):
+            raise ValueError("pass observation['observation'] and observation['action_mask']")
+        given, allowed = np.asarray(observation), np.asarray(action_mask)
+        if given.ndim not in (1, 2) or given.shape[:-1] != allowed.shape[:-1] or not allowed.ndim:
+            raise ValueError(
+                "expected one flat observation and mask, or one row of each per game, "
+                f"not shapes {given.shape} and {allowed.shape}"
+            )
+        observations, actions = self.game.check_observations(np.atleast_2d(given))
+        if allowed.shape[-1] != actions or allowed.dtype.kind not in "biuf":
+            raise ValueError(
+                f"these observations need masks of {actions} numbers, "
+                f"not {allowed.shape[-1]} of {allowed.dtype}"
+            )
+        masks = np.ascontiguousarray(np.atleast_2d(allowed) != 0).view(np.int8)
+        keys = derive_each(self._key + np.arange(len(masks)), self._calls)
+        self._calls += 1
+        chosen = self.choose(observations, masks, keys) if len(masks) else np.empty(0, np.int64)
+        return int(chosen[0]) if given.ndim == 1 else chosen
+
+    @abstractmethod
+    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
+        """An action for each row of a batch that an engine wrote or `act` checked.
+
+        Chance comes from each row's key alone, so a game goes the same in any batch.
+        """
+
+    def _reseed(self, seed: int | None) -> None:
+        seed = secrets.randbits(64) if seed is None else checks.whole_number("seed", seed, 0)
+        # Not the key of an env with this seed: an agent's choices must not follow its shuffles.
+        self._key = derive_each(keys_from_seed(seed, 1), 2**32)
+        self._calls = 0

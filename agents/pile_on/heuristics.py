@@ -1,0 +1,153 @@
+"""The `greedy` and `tips` agents of Pile-On. Both score the moves that make progress."""
+
+import numpy as np
+
+from ...envs.arrays import Array, Ints, Masks, Record
+from ...envs.chance import uniform
+from ...envs.jit import inline, kernel
+from ...envs.pile_on import rules
+from ...envs.pile_on.rules import GAME, PILE
+from ..base import Agent
+from ..uniform import any_allowed
+from .progress import makes_progress, room_on_mixed
+
+# What `_judge` notes about a move, with the weights that (greedy, tips) give it. The weights come
+# from a search on shuffled deals.
+_CRITERIA = {
+    "removes a break": (2.0, 1.0),
+    "fills a space": (-4.0, -6.0),
+    "empties a pile": (6.0, 6.0),
+    "builds on a one-rank pile": (1.0, 2.0),
+    "cards moved": (0.5, 0.5),
+    "leaves a one-rank pile": (1.0, 1.0),
+    "uncovers a rank that shows elsewhere": (1.0, 1.0),
+    "fills the last space": (0.0, -1.0),
+    "fills a space, per free card of its rank": (0.0, 1.0),
+    "fills a space with a rank that has three free cards": (0.0, 2.0),
+    "fills a space with a rank that has a place already": (0.0, -2.0),
+    "lets the pile be emptied soon": (0.0, 4.0),
+    "lets the pile be dug further, per run": (0.0, 1.0),
+    "fills a space, per pile that its rank helps to empty": (0.0, 3.0),
+    "fills a space, per run that its rank helps to dig": (0.0, 1.0),
+    "builds three on a single card while the fourth is buried": (0.0, -2.0),
+    "digs a short pile of two ranks": (0.0, 1.0),
+}
+_WEIGHTS = np.array(list(_CRITERIA.values())).T.copy()
+
+
+@inline
+def _runs_that_fit(game: Record, place: int, height: int, homes: int, extra: int) -> tuple[int, bool]:
+    """How many runs from `height` down have a home elsewhere, and whether that is all of them.
+
+    `homes` has the slots that each rank can move to now. The rank `extra` always fits.
+    """
+    runs = 0
+    while height:
+        rank = rules.rank_at(game, place, height - 1)
+        length = 1
+        while length < height and rules.rank_at(game, place, height - 1 - length) == rank:
+            length += 1
+        own = PILE - game.height[place] if rank == game.top[place] else 0
+        if rank != extra and rules.count_of(homes, rank) - own < length:
+            return runs, False
+        runs += 1
+        height -= length
+    return runs, True
+
+
+@inline
+def _judge(game: Record, source: int, target: int, count: int, notes: Array) -> None:
+    rank, below = game.top[source], rules.base(game, source)
+    into_space, cleared = game.height[target] == 0, count == game.run[source]
+    uncovered = rules.rank_at(game, source, below - 1) if below and cleared else -1
+    homes = spaces = free = 0
+    shows = housed = False
+    for place in range(game.places):
+        spaces += game.height[place] == 0
+        if game.height[place]:
+            homes += rules.counted(game.top[place], PILE - game.height[place])
+        if game.top[place] == rank:
+            free += game.run[place]
+            housed |= rules.base(game, place) == 0
+        shows |= game.top[place] == uncovered
+    one_rank_left = uncovered > 0
+    for level in range(below):
+        one_rank_left &= rules.rank_at(game, source, level) == uncovered
+    further, empties = _runs_that_fit(game, source, below, homes, rank if into_space else 0)
+    helped_runs = helped_piles = 0
+    for place in range(game.places if into_space else 0):
+        if place != source and rules.base(game, place):
+            before, emptied_before = _runs_that_fit(game, place, game.height[place], homes, 0)
+            after, emptied = _runs_that_fit(game, place, game.height[place], homes, rank)
+            helped_runs += after - before
+            helped_piles += emptied and not emptied_before
+    on_single = rules.base(game, target) == 1 and game.run[target] + count == 3
+    notes[0] = uncovered > 0
+    notes[1] = into_space
+    notes[2] = below == 0
+    notes[3] = not into_space and rules.base(game, target) == 0
+    notes[4] = count
+    notes[5] = one_rank_left
+    notes[6] = shows
+    notes[7] = into_space and spaces == 1
+    notes[8] = free * into_space
+    notes[9] = into_space and free >= 3
+    notes[10] = into_space and (housed or room_on_mixed(game, source) >= count)
+    notes[11] = below > 0 and empties
+    notes[12] = further
+    notes[13] = helped_piles
+    notes[14] = helped_runs
+    notes[15] = on_single and free < PILE
+    notes[16] = one_rank_left and game.height[source] < PILE
+
+
+@inline
+def best_move(game: Record, mask: Masks, key: int, weights: Array, notes: Array) -> int:
+    best, best_score = -1, -np.inf
+    space = rules.first_space(game)
+    for source in range(game.places):
+        for target in range(game.places):
+            count = rules.useful_cards(game, source, target, space)
+            action = rules.encode(game.places, source, target, count)
+            if count and mask[action] and makes_progress(game, source, target, count):
+                _judge(game, source, target, count, notes)
+                score = 1e-3 * uniform(key, action)  # breaks ties
+                for index in range(len(weights)):
+                    score += weights[index] * notes[index]
+                if score > best_score:
+                    best, best_score = action, score
+    return best if best >= 0 else any_allowed(mask, key)
+
+
+@kernel
+def _choose(
+    observations: Array,
+    masks: Masks,
+    keys: Ints,
+    weights: Array,
+    games: Array,
+    notes: Array,
+    actions: Ints,
+) -> None:
+    for row in range(len(observations)):
+        rules.read(games[0], observations[row])
+        actions[row] = best_move(games[0], masks[row], keys[row], weights, notes)
+
+
+class GreedyAgent(Agent):
+    """Plays the move that looks best now."""
+
+    thread_safe = True
+    weights: Array = _WEIGHTS[0]
+
+    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
+        actions = np.empty(len(masks), np.int64)
+        scratch = np.zeros(1, GAME), np.empty(len(_CRITERIA))
+        _choose(observations, masks, keys, self.weights, *scratch, actions)
+        return actions
+
+
+class TipsAgent(GreedyAgent):
+    """Also follows the game's traditional advice on spaces, one-rank piles and short piles."""
+
+    weights = _WEIGHTS[1]

@@ -1,0 +1,39 @@
+"""The list of games. Importing it loads no compiled code."""
+
+import importlib
+from dataclasses import dataclass
+
+from . import checks
+from .arrays import Array
+
+
+@dataclass(frozen=True)
+class Game:
+    name: str
+    env_id: str
+    options: tuple[str, ...]  # those of its envs
+
+    @property
+    def folder(self) -> str:
+        """The game's subpackage in `envs` and `agents`."""
+        return self.name.replace("-", "_")
+
+    def check_observations(self, observations: Array) -> tuple[Array, int]:
+        """A copy of a batch of observations that is safe for kernels, and the number of actions."""
+        module = importlib.import_module(f".{self.folder}.validity", __package__)
+        checked: tuple[Array, int] = module.check_observations(observations)
+        return checked
+
+
+_SHARED = ("reward", "illegal", "render_mode")
+PILE_ON = Game(
+    "pile-on", "PileOn-v0", ("spaces", "ranks", "mask", "solvable_only", "layout", *_SHARED)
+)
+STEAL_THE_PILE = Game(
+    "steal-the-pile", "StealThePile-v0", ("players", "decks", "opponents", *_SHARED)
+)
+GAMES = {game.name: game for game in (PILE_ON, STEAL_THE_PILE)}
+
+
+def find_game(name: str | Game) -> Game:
+    return name if isinstance(name, Game) else GAMES[checks.one_of("game", name, GAMES)]
