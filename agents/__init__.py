@@ -1,1 +1,20 @@
-"""Agents."""
+"""Baselines, the solver, search and trained networks. `load` gives any of them."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .base import Agent
+    from .loading import load, names
+    from .pile_on.solver import solve
+
+__all__ = ["Agent", "load", "names", "solve"]
+
+_HOMES = {"Agent": "base", "load": "loading", "names": "loading", "solve": "pile_on.solver"}
+
+
+def __getattr__(name: str) -> Any:
+    # On demand, so that importing the package loads no compiled code.
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)

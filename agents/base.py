@@ -16,6 +16,7 @@ class Agent(ABC):
     """A policy for one game. It gets the flat observation and the mask, and nothing else."""
 
     thread_safe = False  # whether several threads may call `choose` at once
+    stateless = True  # whether the moves of different games may be mixed in any order
 
     def __init__(self, game: Game, seed: int | None = None) -> None:
         self.game = game

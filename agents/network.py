@@ -17,20 +17,20 @@ class Scores(NamedTuple):
     logits: Tensor  # (games, most moves), RULED_OUT as padding
     actions: Tensor  # (games, most moves), the action of each logit
     values: Tensor  # (games, 1)
+    # Like `logits`: whether the game can still be won after the move. Only training looks at it.
+    verdicts: Tensor | None = None
 
     @classmethod
     def from_moves(
         cls, logits: Tensor, game: Tensor, number: Tensor, action: Tensor, values: Tensor
     ) -> "Scores":
-        """Spread one list of all games' moves into a row per game."""
+        """Spread one list of all games' moves into rows. A second column of logits is verdicts."""
         shape = (len(values), int(number.max()) + 1 if len(number) else 1)
         dtype = torch.promote_types(logits.dtype, torch.float32)
-        padded = logits.new_full(shape, RULED_OUT, dtype=dtype)
-        return cls(
-            padded.index_put((game, number), logits.squeeze(1).to(dtype)),
-            action.new_zeros(shape).index_put((game, number), action),
-            values.to(dtype),
-        )
+        padded = logits.new_full((*shape, logits.shape[1]), RULED_OUT, dtype=dtype)
+        logits, *verdicts = padded.index_put((game, number), logits.to(dtype)).unbind(2)
+        actions = action.new_zeros(shape).index_put((game, number), action)
+        return cls(logits, actions, values.to(dtype), *verdicts)
 
     def masked(self, masks: Array | Tensor | None) -> Tensor:
         """The logits, with the moves that `masks` forbids ruled out."""

@@ -1,7 +1,10 @@
 """The list of games. Importing it loads no compiled code."""
 
 import importlib
+from collections.abc import Mapping
 from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
 
 from . import checks
 from .arrays import Array
@@ -18,11 +21,19 @@ class Game:
         """The game's subpackage in `envs` and `agents`."""
         return self.name.replace("-", "_")
 
+    def check_options(self, options: Mapping[str, Any]) -> None:
+        """Check the names of env options, and the values of those that size the table."""
+        checks.known_keys(f"option of {self.name}", options, self.options)
+        self._validity.check_table(options)
+
     def check_observations(self, observations: Array) -> tuple[Array, int]:
         """A copy of a batch of observations that is safe for kernels, and the number of actions."""
-        module = importlib.import_module(f".{self.folder}.validity", __package__)
-        checked: tuple[Array, int] = module.check_observations(observations)
+        checked: tuple[Array, int] = self._validity.check_observations(observations)
         return checked
+
+    @property
+    def _validity(self) -> ModuleType:
+        return importlib.import_module(f".{self.folder}.validity", __package__)
 
 
 _SHARED = ("reward", "illegal", "render_mode")

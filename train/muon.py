@@ -11,7 +11,7 @@ class MuonWithAdam(torch.optim.Optimizer):
     def __init__(self, params: Iterable[Tensor], lr: float, weight_decay: float = 0.0) -> None:
         matrices, others = [], []
         for param in params:
-            (matrices if param.ndim == 2 and min(param.shape) > 1 else others).append(param)
+            (matrices if param.ndim == 2 and min(param.shape) > 2 else others).append(param)
         self._parts: list[torch.optim.Optimizer] = [
             torch.optim.Muon(
                 matrices, lr, weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"

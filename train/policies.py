@@ -1,5 +1,6 @@
 """Our networks as policies for sb3-contrib's MaskablePPO."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar
 
 import torch
@@ -12,7 +13,20 @@ from torch import Tensor
 from ..agents.network import RULED_OUT, Network, Scores
 from ..agents.pile_on.network import PileOnNetwork
 from ..agents.steal_the_pile.network import StealThePileNetwork
+from ..envs.arrays import Array
 from ..envs.games import PILE_ON, STEAL_THE_PILE, Game
+
+
+class _WithLoss(torch.autograd.Function):
+    """Passes a tensor through, and adds a loss to whatever is minimised through that tensor."""
+
+    @staticmethod
+    def forward(ctx: Any, passed: Tensor, loss: Tensor) -> Tensor:
+        return passed.clone()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+        return gradient, gradient.new_ones(())
 
 
 class SharedWeightsPolicy(MaskableActorCriticPolicy):
@@ -20,6 +34,8 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
 
     game: ClassVar[Game]
     network_class: ClassVar[type[Network]]
+    # Minimised beside PPO's own loss, given a minibatch's observations and scores
+    extra_loss: Callable[[Array, Scores], Tensor] | None = None
 
     def __init__(
         self,
@@ -55,7 +71,10 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
         log_probs = scores.masked(action_masks).log_softmax(1)
         picks = (scores.actions == actions[:, None]).byte().argmax(1, keepdim=True)
         entropy = -(log_probs.exp() * log_probs).sum(1)
-        return scores.values, log_probs.gather(1, picks).squeeze(1), entropy
+        values = scores.values
+        if self.extra_loss is not None:
+            values = _WithLoss.apply(values, self.extra_loss(obs.cpu().numpy(), scores))  # type: ignore[no-untyped-call]
+        return values, log_probs.gather(1, picks).squeeze(1), entropy
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableCategoricalDistribution:
         scores = self._score(obs)

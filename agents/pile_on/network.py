@@ -43,7 +43,7 @@ class PileOnNetwork(Network):
         self.rounds = nn.ModuleList(_Round(width) for _ in range(depth))
         self.norm = nn.LayerNorm(width)
         self.move = nn.Sequential(
-            nn.Linear(3 * width + MOVE_FEATURES, width), nn.ReLU(), small(nn.Linear(width, 1))
+            nn.Linear(3 * width + MOVE_FEATURES, width), nn.ReLU(), small(nn.Linear(width, 2))
         )
         self.value = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 1))
 

@@ -1,4 +1,7 @@
-"""Whether observations from outside show a real table of Pile-On."""
+"""Whether observations and options from outside show a real table of Pile-On."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -6,7 +9,7 @@ from ..arrays import Array
 from ..cards import RANKS
 from ..jit import kernel
 from . import rules
-from .deals import MIN_RANKS, check_piles
+from .deals import MIN_RANKS, check_piles, check_size
 from .rules import MAX_PLACES, MAX_SPACES, PILE
 
 
@@ -45,3 +48,7 @@ def check_observations(observations: Array) -> tuple[Array, int]:
         except ValueError as error:
             raise ValueError(f"this is no observation of Pile-On: {error}") from None
     return checked, places * places * PILE
+
+
+def check_table(options: Mapping[str, Any]) -> None:
+    check_size(options.get("ranks", RANKS), options.get("spaces", 2))

@@ -1,4 +1,7 @@
-"""Whether observations from outside show a real table of Steal the Pile."""
+"""Whether observations and options from outside show a real table of Steal the Pile."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -7,6 +10,7 @@ from ..cards import RANKS, SUITS
 from ..jit import inline, kernel
 from . import observation as layout
 from . import rules
+from .options import Table
 from .rules import DECK, GAME, MAX_HAND, MAX_PLAYERS
 
 _FAULTS = (
@@ -91,3 +95,7 @@ def check_observations(observations: Array) -> tuple[Array, int]:
     if fault >= 0:
         raise ValueError(f"this is no observation of Steal the Pile: its {_FAULTS[fault]}")
     return checked, RANKS * (players + 1)
+
+
+def check_table(options: Mapping[str, Any]) -> None:
+    Table.checked(options.get("players", 2), options.get("decks"))

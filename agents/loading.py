@@ -1,0 +1,116 @@
+"""From a name, a path or an object to an agent."""
+
+import importlib
+import os
+from pathlib import Path
+from typing import Any
+
+from ..envs.games import GAMES, Game, find_game
+from .base import Agent
+from .external import UserAgent, import_policy
+from .extras import require_extra
+
+_BUILT_IN = {
+    "pile-on": {
+        "random": "uniform:RandomAgent",
+        "greedy": "pile_on.heuristics:GreedyAgent",
+        "tips": "pile_on.heuristics:TipsAgent",
+        "solver": "pile_on.solver:SolverAgent",
+    },
+    "steal-the-pile": {
+        "random": "uniform:RandomAgent",
+        "greedy": "steal_the_pile.heuristics:GreedyAgent",
+        "counting": "steal_the_pile.heuristics:CountingAgent",
+        "ismcts": "steal_the_pile.search:SearchAgent",
+    },
+}
+RUN_WEIGHTS = ("best.safetensors", "latest.safetensors")  # of a run folder, by preference
+
+
+def names(game: str | Game) -> list[str]:
+    """The agents that come with a game."""
+    return [*_BUILT_IN[find_game(game).name], "ppo"]
+
+
+def shipped_weights(game: Game) -> Path:
+    return Path(__file__).with_name(game.folder) / "ppo.safetensors"
+
+
+def load(
+    game: str | Game,
+    agent: Any,
+    seed: int | None = None,
+    *,
+    budget: int | None = None,
+    deterministic: bool = True,
+    trust: bool = False,
+    **options: Any,
+) -> Agent:
+    """An agent for a game.
+
+    Args:
+        game: "pile-on" or "steal-the-pile".
+        agent: A name, a run folder, a weights file, an SB3 model or its `.zip`,
+            "module:callable", a function `f(observation, action_mask)`, or an object with `act`.
+        seed: Decides the agent's random choices.
+        budget: The games that `ismcts` simulates for each move. Other agents ignore it.
+        deterministic: Whether a trained network plays its best move, or samples.
+        trust: Allows an SB3 `.zip` to be opened, which can run any code.
+        options: The env's options. They are checked; an agent reads its table off the observation.
+    """
+    game = find_game(game)
+    game.check_options(options)
+    if isinstance(agent, Agent):
+        if agent.game != game:
+            raise ValueError(f"this agent plays {agent.game.name}, not {game.name}")
+        if seed is not None:
+            agent.reset(seed)
+        return agent
+    if not isinstance(agent, str | os.PathLike):
+        if hasattr(agent, "predict") and hasattr(agent, "observation_space"):
+            from .sb3_model import SB3Agent
+
+            return SB3Agent(game, getattr(agent, "policy", agent), seed)
+        return UserAgent(game, agent, seed)
+    if agent in _BUILT_IN[game.name]:
+        module, _, name = _BUILT_IN[game.name][agent].partition(":")
+        settings = {"budget": budget} if agent == "ismcts" and budget is not None else {}
+        kind = getattr(importlib.import_module(f".{module}", __package__), name)
+        built: Agent = kind(game, seed, **settings)
+        return built
+    path = shipped_weights(game) if agent == "ppo" else Path(os.path.expanduser(agent))  # noqa: PTH111
+    if agent != "" and path.exists():
+        return _from_file(game, path, seed, deterministic, trust)
+    if isinstance(agent, str) and ":" in agent and not {"/", "\\"} & set(agent):
+        return load(game, import_policy(agent), seed)
+    raise ValueError(_unknown(game, os.fspath(agent)))
+
+
+def _from_file(game: Game, path: Path, seed: int | None, deterministic: bool, trust: bool) -> Agent:
+    require_extra("train", "a PPO agent")
+    if path.suffix.lower() == ".zip":
+        if not trust:
+            raise ValueError(
+                f"{path} is pickled, and opening it can run any code: "
+                "pass --trust (or trust=True) if you know where it came from"
+            )
+        from .sb3_model import SB3Agent, load_policy
+
+        return SB3Agent(game, load_policy(path), seed)
+    if path.is_dir():
+        found = [path / name for name in RUN_WEIGHTS if (path / name).exists()]
+        if not found:
+            raise ValueError(f"{path} is no run folder with weights: it has no {RUN_WEIGHTS[0]}")
+        path = found[0]
+    from .weights import load_agent
+
+    return load_agent(game, path, seed, deterministic)
+
+
+def _unknown(game: Game, name: str) -> str:
+    others = [other for other in GAMES if name in names(other)]
+    cause = f"{name!r} is an agent of {others[0]}" if others else f"no agent or file is named {name!r}"
+    return (
+        f"{cause}; {game.name} takes {', '.join(names(game))}, "
+        "a run folder, a weights file or module:callable"
+    )

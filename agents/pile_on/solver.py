@@ -1,0 +1,70 @@
+"""The exact solver of Pile-On, as a function and as an agent."""
+
+from typing import Any
+
+import numpy as np
+
+from ...envs.arrays import Array, Ints, Masks
+from ...envs.games import Game
+from ...envs.jit import kernel
+from ...envs.pile_on import deals, rules
+from ..base import Agent
+from .heuristics import TipsAgent
+from .plans import any_plan, shortest_plan
+
+Move = tuple[int, int, int]
+
+
+def solve(piles: Any, optimal: bool = False) -> list[Move] | None:
+    """Moves `(source, target, count)` that win, or None if it is proved that none do.
+
+    `piles` lists every place, bottom card first, with `[]` for a space. With `optimal`, no
+    shorter list wins.
+    """
+    games = deals.game_from_piles(piles)
+    solvable, actions = (shortest_plan if optimal else any_plan)(games)
+    if not solvable:
+        return None
+    return [rules.decode(len(piles), action) for action in actions.tolist()]
+
+
+@kernel
+def _read(games: Array, observation: Array) -> None:
+    rules.read(games[0], observation)
+
+
+@kernel
+def _play(games: Array, action: int, observation: Array) -> None:
+    source, target, count = rules.decode(games[0].places, action)
+    rules.move(games[0], source, target, count)
+    rules.write_observation(games[0], observation)
+
+
+class SolverAgent(Agent):
+    """Plays a shortest win. Where there is none, it plays like `tips`."""
+
+    def __init__(self, game: Game, seed: int | None = None) -> None:
+        super().__init__(game, seed)
+        self._fallback = TipsAgent(game)
+        self._plans: dict[bytes, Ints] = {}  # for the positions that its last moves lead to
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self._plans = {}
+
+    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
+        actions = self._fallback.choose(observations, masks, keys)
+        plans, self._plans = self._plans, {}
+        games, after = np.zeros(1, rules.GAME), np.empty_like(observations[0])
+        for row, observation in enumerate(observations):
+            _read(games, observation)
+            plan = plans.get(observation.tobytes())
+            if plan is None:
+                plan = shortest_plan(games)[1].copy()
+            if len(plan) and not masks[row, plan[0]]:
+                plan = any_plan(games)[1].copy()  # which needs only useful moves
+            if len(plan) and masks[row, plan[0]]:
+                actions[row] = plan[0]
+                _play(games, int(plan[0]), after)
+                self._plans[after.tobytes()] = plan[1:]
+        return actions

@@ -1,0 +1,29 @@
+"""The entry points of `StealThePile-v0`, which turn the names of opponents into agents."""
+
+from typing import Any
+
+from ...envs import checks
+from ...envs.display import METADATA
+from ...envs.games import STEAL_THE_PILE
+from ...envs.steal_the_pile.seat_env import StealThePileEnv, StealThePileVectorEnv
+from ..base import Agent
+from ..loading import load
+
+
+def _agents(opponents: Any, options: dict[str, Any]) -> list[Agent]:
+    table = {key: options[key] for key in ("players", "decks") if key in options}
+    sources = opponents if checks.is_list(opponents) else [opponents]
+    return [load(STEAL_THE_PILE, source, **table) for source in sources]
+
+
+def make_env(opponents: Any = "counting", **options: Any) -> StealThePileEnv:
+    return StealThePileEnv(_agents(opponents, options), **options)
+
+
+def make_vector_env(
+    num_envs: int = 1, opponents: Any = "counting", **options: Any
+) -> StealThePileVectorEnv:
+    return StealThePileVectorEnv(num_envs, opponents=_agents(opponents, options), **options)
+
+
+make_env.metadata = METADATA  # type: ignore[attr-defined]  # Gymnasium reads the render modes here
