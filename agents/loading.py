@@ -109,7 +109,9 @@ def _from_file(game: Game, path: Path, seed: int | None, deterministic: bool, tr
 
 def _unknown(game: Game, name: str) -> str:
     others = [other for other in GAMES if name in names(other)]
-    cause = f"{name!r} is an agent of {others[0]}" if others else f"no agent or file is named {name!r}"
+    cause = (
+        f"{name!r} is an agent of {others[0]}" if others else f"no agent or file is named {name!r}"
+    )
     return (
         f"{cause}; {game.name} takes {', '.join(names(game))}, "
         "a run folder, a weights file or module:callable"

@@ -16,7 +16,9 @@ class MlpNetwork(Network):
 
         def layers() -> nn.Sequential:
             sizes = [inputs * max(categories, 1)] + [width] * (depth - 1)
-            return nn.Sequential(*(m for size in sizes for m in (nn.Linear(size, width), nn.Tanh())))
+            return nn.Sequential(
+                *(m for size in sizes for m in (nn.Linear(size, width), nn.Tanh()))
+            )
 
         self.mlp_extractor = nn.ModuleDict({"policy_net": layers(), "value_net": layers()})
         self.action_net = nn.Linear(width, actions)

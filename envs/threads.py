@@ -14,7 +14,9 @@ def _pool() -> ThreadPoolExecutor:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child has none of its parent's threads
+    os.register_at_fork(
+        after_in_child=_pool.cache_clear
+    )  # a child has none of its parent's threads
 
 
 def for_blocks(work: Callable[[slice], None], rows: int, block: int, threads: int) -> None:

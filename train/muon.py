@@ -8,7 +8,9 @@ from torch import Tensor
 
 
 class MuonWithAdam(torch.optim.Optimizer):
-    def __init__(self, params: Iterable[Tensor], lr: float, weight_decay: float = 0.0) -> None:
+    def __init__(
+        self, params: Iterable[Tensor], lr: float, weight_decay: float = 0.0, eps: float = 1e-5
+    ) -> None:
         matrices, others = [], []
         for param in params:
             (matrices if param.ndim == 2 and min(param.shape) > 2 else others).append(param)
@@ -16,7 +18,7 @@ class MuonWithAdam(torch.optim.Optimizer):
             torch.optim.Muon(
                 matrices, lr, weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"
             ),
-            torch.optim.Adam(others, lr, eps=1e-5, fused=True),
+            torch.optim.Adam(others, lr, eps=eps, fused=True),
         ]
         # The groups and the state are shared with the parts, so schedules and saving reach both.
         super().__init__([part.param_groups[0] for part in self._parts], {})

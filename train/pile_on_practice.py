@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 
 from ..agents.pile_on.progress import makes_progress
-from ..envs.arrays import Array, Ints
+from ..envs.arrays import Array, Ints, Record
 from ..envs.chance import below, derive, uniform
 from ..envs.engine import Outputs
-from ..envs.jit import allocating_kernel
+from ..envs.jit import allocating_kernel, inline
 from ..envs.pile_on import rules
 from ..envs.pile_on.engine import PileOnEngine
 from ..envs.pile_on.solvability import MAX_BREAKS, find_digs
 
-_SAFE_SLACK = 3  # with this many spare places, hardly any position is lost
 _MOST_DIGS_BACK = 4
 _STALLING_COST = 0.1  # or a policy in doubt learns to shift cards to and fro instead of losing
-_EARLY_WIN, _RETRY, _DIGS_BACK, _NEW_KEY = range(100, 104)  # indices of draws from a game's key
+_EARLY_END, _RETRY, _DIGS_BACK, _NEW_KEY = range(100, 104)  # indices of draws from a game's key
 
 
 @allocating_kernel
@@ -37,13 +36,22 @@ def _stalling(games: Array, actions: Ints) -> Array:
     return stalls
 
 
+@inline
+def _is_easy(game: Record) -> bool:
+    """Few breaks are left, or two places are spare again by half time. Moves here rarely lose."""
+    spare = rules.tally(game)[2] >= 2
+    return bool(2 * game.breaks <= game.ranks * (3 if spare else 1) + 3)
+
+
 @allocating_kernel
-def _reward(games: Array, progress_weight: float, early_win_share: float) -> None:
+def _reward(games: Array, progress_weight: float, early_end_share: float) -> None:
+    order = np.empty(MAX_BREAKS, np.int64)
     for row in range(len(games)):
         game = games[row]
         dug = game.reward > game.won  # the env's own reward is for progress
-        if dug and uniform(game.key, _EARLY_WIN) < early_win_share:
-            game.won |= rules.tally(game)[2] >= _SAFE_SLACK
+        if dug and uniform(game.key, _EARLY_END) < early_end_share:
+            game.lost = not find_digs(games, row, order)
+            game.won |= not game.lost and _is_easy(game)
         # A fixed price a break, so that a position's value does not depend on the deal behind it.
         paid_breaks = dug + (game.breaks if game.won else 0)
         game.reward = game.won + progress_weight * paid_breaks / (game.ranks * (rules.PILE - 1))
@@ -80,14 +88,13 @@ class PracticeEngine(PileOnEngine):
         *,
         progress_weight: float,
         retry_share: float,
-        early_win_share: float,
+        early_end_share: float,
         **options: Any,
     ) -> None:
         super().__init__(num_games, **options)
         self.progress_weight = progress_weight
         self.retry_share = retry_share
-        # With three spaces a game starts out safe, and would end before it taught anything.
-        self.early_win_share = early_win_share if self.spaces < _SAFE_SLACK else 0.0
+        self.early_end_share = early_end_share
         # Each game's latest position at every number of breaks
         self._trails: Array = np.zeros((num_games, MAX_BREAKS + 1), rules.GAME)
 
@@ -109,5 +116,5 @@ class PracticeEngine(PileOnEngine):
     def _advance(self, games: Array, actions: Ints) -> None:
         stalls = _stalling(games, actions)
         super()._advance(games, actions)
-        _reward(games, self.progress_weight, self.early_win_share)
+        _reward(games, self.progress_weight, self.early_end_share)
         games["reward"] -= _STALLING_COST * stalls

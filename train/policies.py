@@ -76,7 +76,9 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
             values = _WithLoss.apply(values, self.extra_loss(obs.cpu().numpy(), scores))  # type: ignore[no-untyped-call]
         return values, log_probs.gather(1, picks).squeeze(1), entropy
 
-    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableCategoricalDistribution:
+    def get_distribution(
+        self, obs: Any, action_masks: Any = None
+    ) -> MaskableCategoricalDistribution:
         scores = self._score(obs)
         assert isinstance(self.action_dist, MaskableCategoricalDistribution)
         # Above what masking gives, so that a mask with no useful move is still obeyed.

@@ -92,7 +92,9 @@ def _info_dicts(outputs: Outputs) -> list[dict[str, Any]]:
     return [dict(zip(outputs.infos, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
-def make_vec_env(env_id: str, num_envs: int, seed: int | None = None, **options: Any) -> BatchVecEnv:
+def make_vec_env(
+    env_id: str, num_envs: int, seed: int | None = None, **options: Any
+) -> BatchVecEnv:
     """The native batch env of a pilegym id, for SB3. The options are those of the env."""
     batch = gymnasium.make_vec(env_id, num_envs, **options)
     if not isinstance(batch, BatchEnv):

@@ -46,8 +46,9 @@ def winnable_after(observations: Array, actions: Ints) -> Array:
 
 @dataclass(frozen=True)
 class VerdictLoss:
-    prediction_weight: float  # of predicting each verdict
-    policy_weight: float  # of choosing a move that keeps the win
+    """For predicting each verdict, and for choosing some move that keeps the win."""
+
+    weight: float
 
     def __call__(self, observations: Array, scores: Scores) -> Tensor:
         assert scores.verdicts is not None
@@ -61,4 +62,4 @@ class VerdictLoss:
         log_probs = scores.logits.log_softmax(1)[winnable.any(1)]
         keeping = log_probs.masked_fill(~winnable[winnable.any(1)], RULED_OUT).logsumexp(1)
         losing = -keeping.sum() / len(winnable)
-        return self.prediction_weight * predicting + self.policy_weight * losing
+        return self.weight * (predicting + losing)

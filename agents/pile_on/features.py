@@ -139,7 +139,9 @@ def _describe_digs(game: Record, place: int, free: int, room: int, slack: int, o
             diggable = 0
             for other in range(game.places):
                 under = below if other == place else rules.base(game, other)
-                diggable += rules.can_dig(free, room, slack, rules.rank_at(game, other, under), under)
+                diggable += rules.can_dig(
+                    free, room, slack, rules.rank_at(game, other, under), under
+                )
             out[16 + min(diggable, 4)] = 1
         depth += 1
 

@@ -36,7 +36,9 @@ _WEIGHTS = np.array(list(_CRITERIA.values())).T.copy()
 
 
 @inline
-def _runs_that_fit(game: Record, place: int, height: int, homes: int, extra: int) -> tuple[int, bool]:
+def _runs_that_fit(
+    game: Record, place: int, height: int, homes: int, extra: int
+) -> tuple[int, bool]:
     """How many runs from `height` down have a home elsewhere, and whether that is all of them.
 
     `homes` has the slots that each rank can move to now. The rank `extra` always fits.

@@ -94,9 +94,15 @@ def _list_moves(game: Record, allowance: int, moves: Ints) -> int:
                 piles_on_rank = count_of(bottoms, game.top[source])
                 waste = 1 - (count == game.run[source]) + (into_space and piles_on_rank > 0)
                 waste += emptied and piles_on_rank == 1
-                if waste <= allowance and not (emptied and into_space):
-                    moves[listed] = rules.encode(game.places, source, target, count) * 4 + waste
-                    listed += 1
+                if waste > allowance or (emptied and into_space):
+                    continue
+                moves[listed] = rules.encode(game.places, source, target, count) * 4 + waste
+                listed += 1
+                one_rank = not into_space and rules.base(game, target) == 0
+                if allowance == 0 and one_rank and piles_on_rank == 1:
+                    # With no move to waste the rank must end here, so nothing is gained by waiting.
+                    moves[0] = moves[listed - 1]
+                    return 1
     return listed
 
 

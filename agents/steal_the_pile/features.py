@@ -40,7 +40,9 @@ def encode(observations: Array) -> Features:
     seated, legal = _encode(
         observations, np.zeros(1, GAME), tables, ranks, seats, seat_games, moves, index
     )
-    return Features(tables, ranks, seats[:seated], seat_games[:seated], moves[:legal], index[:legal])
+    return Features(
+        tables, ranks, seats[:seated], seat_games[:seated], moves[:legal], index[:legal]
+    )
 
 
 @kernel

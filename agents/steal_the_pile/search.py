@@ -133,7 +133,9 @@ def _search(games: Array, key: int, budget: int, tree: Array, path: Ints, moves:
         redeal_hidden(games[1], derive(key, 2 * samples))
         for index in range(count):
             games[2] = games[1]
-            _simulate(games[2], candidates[index], derive(key, 2 * samples + 1), tree, path, moves[1])
+            _simulate(
+                games[2], candidates[index], derive(key, 2 * samples + 1), tree, path, moves[1]
+            )
         spent += count
         samples += 1
         if halves and 2 * spent >= budget:  # the rest of the budget goes to the best two

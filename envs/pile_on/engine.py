@@ -10,7 +10,7 @@ from .. import checks
 from ..arrays import Array, Ints
 from ..cards import RANK_LETTERS, RANKS
 from ..engine import Engine, Outputs
-from . import deals, rules, solvability, stepping, text
+from . import deals, rules, solvability, stepping, text, view
 from .rules import PILE
 
 
@@ -56,7 +56,7 @@ class PileOnEngine(Engine):
         return rules.decode(self.places, action)
 
     def render(self, row: int, mode: str) -> str | Array:
-        return text.draw(self.games[row], self.layout)
+        return view.render(self.games[row], mode, self.layout)
 
     def _deal(self, games: Array, options: Mapping[str, Sequence[Any]]) -> None:
         keys = games["key"].copy()

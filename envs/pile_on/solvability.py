@@ -76,7 +76,9 @@ def find_digs(games: Array, row: int, order: Ints) -> bool:
 
 @inline
 def _put(stack: Ints, row: int, values: tuple[int, int, int, int, int, int]) -> None:
-    stack[row, 0], stack[row, 1], stack[row, 2], stack[row, 3], stack[row, 4], stack[row, 5] = values
+    stack[row, 0], stack[row, 1], stack[row, 2], stack[row, 3], stack[row, 4], stack[row, 5] = (
+        values
+    )
 
 
 @allocating_kernel

@@ -13,7 +13,7 @@ from .. import checks
 from ..arrays import Array
 from ..chance import keys_from_seed
 from ..display import METADATA, check_render_mode, present
-from . import hidden, rules, stepping, text
+from . import hidden, rules, stepping, text, view
 from .observation import observation_size
 from .options import Table, raises_on_illegal, rewards_cards
 from .state import full_state, state_size
@@ -108,7 +108,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
 
     def render(self) -> str | Array | None:
         game = self.games[0]
-        return present(lambda mode: text.draw(game, None), self.render_mode)
+        return present(lambda mode: view.render(game, mode, None), self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""

@@ -9,7 +9,7 @@ from .. import checks
 from ..arrays import Array, Ints, Masks
 from ..engine import BLOCK, Engine, Outputs
 from ..threads import for_blocks
-from . import rules, stepping, text
+from . import rules, stepping, text, view
 from .options import Table, raises_on_illegal, rewards_cards
 
 MAX_OPPONENTS = 127
@@ -76,7 +76,7 @@ class StealThePileEngine(Engine):
         return text.explain_illegal(self.games[row], action)
 
     def render(self, row: int, mode: str) -> str | Array:
-        return text.draw(self.games[row], int(self.games["seat"][row]))
+        return view.render(self.games[row], mode, int(self.games["seat"][row]))
 
     def _for_blocks(self, work: Callable[[slice], None]) -> None:
         threaded = self.threads > 1 and all(each.thread_safe for each in self.opponents)

@@ -1,0 +1,91 @@
+"""`pilegym eval` and `pilegym rebuild-sets`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pilegym.agents.extras import require_extra
+from pilegym.train.files import check_writable
+
+from . import shared
+
+
+def evaluate(
+    game: shared.GameArgument,
+    agent: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--agent",
+            "-a",
+            help="A name, run folder, weights file, SB3 .zip or module:callable. Repeat it for "
+            "several.  [default: the heuristics and ppo]",
+        ),
+    ] = None,
+    opponent: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Steal the Pile: who holds the other seats. Repeat it for several.  "
+            "[default: counting, and each agent if there are several]"
+        ),
+    ] = None,
+    deals: Annotated[
+        str | None, typer.Option(help="A count, or a range A-B.  [default: the whole set]")
+    ] = None,
+    ranks: shared.RanksOption = None,
+    spaces: shared.SpacesOption = None,
+    mask: Annotated[str | None, typer.Option(help="Pile-On: legal (default) or useful.")] = None,
+    players: shared.PlayersOption = None,
+    decks: shared.DecksOption = None,
+    seed: Annotated[int, typer.Option(help="Decides the agents' random choices.")] = 0,
+    budget: Annotated[int | None, typer.Option(help="Games that ismcts simulates a move.")] = None,
+    batch_size: Annotated[int, typer.Option(help="Games played at once.")] = 1000,
+    workers: shared.WorkersOption = 1,
+    trust: shared.TrustFlag = False,
+    as_json: shared.JsonFlag = False,
+    csv: Annotated[Path | None, typer.Option(help="Write a row per game to this file.")] = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML page to this file.")] = None,
+    overwrite: shared.OverwriteFlag = False,
+) -> None:
+    """Play agents on the benchmark deals, and print their results with 95% intervals."""
+    for path in filter(None, (csv, report)):
+        check_writable(path, overwrite)
+    if report:
+        require_extra("report", "--report")
+        if csv and csv.resolve() == report.resolve():
+            raise ValueError("--csv and --report name the same file")
+
+    from pilegym.train import evaluation, games_csv
+
+    result = evaluation.evaluate(
+        game,
+        agent or None,
+        opponents=opponent or None,
+        deals=None if deals is None else shared.deal_range(deals),
+        seed=seed,
+        batch_size=batch_size,
+        workers=workers,
+        trust=trust,
+        progress=True,
+        **shared.given(
+            budget=budget, ranks=ranks, spaces=spaces, mask=mask, players=players, decks=decks
+        ),
+    )
+    (shared.print_json if as_json else shared.print_summary)(result.summary)
+    if csv:
+        games_csv.write_games(result, csv)
+    if report:
+        from pilegym.train.report import write_report
+
+        write_report(result, report)
+
+
+def rebuild_sets(
+    folder: Annotated[Path, typer.Argument(help="Where to write them: seeds/ in a clone.")],
+) -> None:
+    """Compute the benchmark's deals and answers anew."""
+    from pilegym.train import jobs, sets
+
+    for path in sets.rebuild(folder, jobs.Workers(os.cpu_count() or 1)):
+        print(path)

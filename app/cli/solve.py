@@ -1,0 +1,85 @@
+"""`pilegym solve`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import shared
+
+
+def solve(
+    board: Annotated[
+        str | None,
+        typer.Argument(help="A file with the piles, each bottom first; - reads standard input."),
+    ] = None,
+    deal: Annotated[int | None, typer.Option(help="Solve this numbered deal.")] = None,
+    deals: Annotated[str | None, typer.Option(help="Count the solvable deals in A-B.")] = None,
+    ranks: shared.RanksOption = None,
+    spaces: shared.SpacesOption = None,
+    optimal: Annotated[bool, typer.Option("--optimal", help="Find a shortest win.")] = False,
+    workers: Annotated[
+        int | None, typer.Option(help="Threads for --deals.  [default: all cores]")
+    ] = None,
+    as_json: shared.JsonFlag = False,
+) -> None:
+    """Solve a game of Pile-On exactly, or count the solvable deals in a range."""
+    if sum(source is not None for source in (board, deal, deals)) != 1:
+        raise ValueError("give exactly one of a board file (or -), --deal N and --deals A-B")
+    if board is not None and ranks is not None:
+        raise ValueError("--ranks is for numbered deals; a board shows its own ranks")
+    table = shared.given(ranks=ranks, spaces=spaces)
+    if deals is not None:
+        from pilegym.train.census import census
+
+        threads = (os.cpu_count() or 1) if workers is None else workers
+        numbers = shared.deal_range(deals)
+        result = census(numbers, **table, optimal=optimal, workers=threads, progress=True)
+        (shared.print_json if as_json else _print_census)(result)
+        return
+
+    from pilegym import agents
+    from pilegym.envs.pile_on.deals import numbered_deal
+    from pilegym.train.boards import read_board
+
+    if deal is not None:
+        piles = numbered_deal(deal, **table)
+    elif board == "-":
+        piles = read_board(sys.stdin.buffer, spaces)
+    else:
+        with Path(str(board)).open("rb") as stream:
+            piles = read_board(stream, spaces)
+    moves = agents.solve(piles, optimal)
+    result = {"piles": piles, "solvable": moves is not None, "optimal": optimal, "moves": moves}
+    (shared.print_json if as_json else _print_solution)(result)
+
+
+def _print_solution(result: dict[str, Any]) -> None:
+    from pilegym.envs.pile_on.text import compact
+
+    piles = [list(pile) for pile in result["piles"]]
+    print(compact(piles))
+    if not result["solvable"]:
+        print("Unsolvable: no sequence of moves wins.")
+        return
+    shortest = ", and no fewer" if result["optimal"] else ""
+    print(f"Solvable in {len(result['moves'])} moves{shortest}. Places count from 0.")
+    for number, (source, target, count) in enumerate(result["moves"], 1):
+        cards = [piles[source].pop() for _ in range(count)]
+        piles[target] += cards
+        print(f"{number:>3}. {compact([cards]):<3} from {source:>2} to {target:>2}")
+
+
+def _print_census(result: dict[str, Any]) -> None:
+    solvable, deals = result["solvable"], result["deals"]
+    print(
+        f"{solvable:,} of {deals:,} deals are solvable ({solvable / deals:.4%}) "
+        f"with ranks={result['ranks']}, spaces={result['spaces']}."
+    )
+    rarer = "solvable" if 2 * solvable < deals else "unsolvable"
+    if result[f"first_{rarer}"]:
+        print(f"The first {rarer}: {', '.join(map(str, result[f'first_{rarer}']))}")
+    if result.get("mean_shortest") is not None:
+        print(f"A shortest win takes {result['mean_shortest']:.2f} moves on average.")

@@ -1,0 +1,130 @@
+"""`pilegym train`, with a flag for each setting of `TrainConfig`."""
+
+import inspect
+import itertools
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from pilegym.agents.extras import require_extra
+from pilegym.train.config import (
+    DEFAULTS,
+    SETTINGS,
+    make_config,
+    parse_flags,
+    parse_numbers,
+    read_settings,
+)
+
+from . import shared
+
+
+def train(
+    game: shared.GameArgument,
+    config: Annotated[
+        str | None,
+        typer.Option(help="A TOML file of settings, or the name of a packaged one. Flags win."),
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="The run folder.  [default: a new one under runs/]")
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from the last checkpoint in --out.")
+    ] = False,
+    overwrite: shared.OverwriteFlag = False,
+    seeds: Annotated[
+        str | None, typer.Option(help="A run for each of these seeds, as in 0-9, under --out.")
+    ] = None,
+    workers: shared.WorkersOption = 1,
+    as_json: shared.JsonFlag = False,
+    **flags: str | None,
+) -> None:
+    """Train a PPO agent into a run folder."""
+    settings = (read_settings(config) if config else {}) | parse_flags(shared.given(**flags))
+    if settings.pop("game", game) != game:
+        raise ValueError(f"{config} is not a config for {game}")
+    wanted = make_config(game, **settings)
+    if resume and (out is None or overwrite):
+        raise ValueError("--resume needs the run folder as --out, and no --overwrite")
+    if seeds is None and workers != 1:
+        raise ValueError("--workers shares out the runs of --seeds; for a single run see --threads")
+    if seeds is not None and flags["seed"] is not None:
+        raise ValueError("give --seed or --seeds, not both")
+    numbers = None if seeds is None else parse_numbers("--seeds", seeds)
+    require_extra("train", "training")
+
+    from pilegym.train import ppo, run_folder, seed_runs
+
+    out = out or new_folder(game)
+    if resume:  # what is not given again is as the run began
+        begun = [out] if numbers is None else sorted(out.glob("seed-*"))[:1] or [out]
+        before = run_folder.RunFolder(begun[0]).config()
+        wanted = make_config(**before.settings() | settings | {"game": before.game})
+        if before.game != game:
+            raise ValueError(f"the run in {out} is for {before.game}, not for {game}")
+    try:
+        if numbers is not None:
+            runs = seed_runs.train_seeds(
+                wanted,
+                numbers,
+                out,
+                workers=workers,
+                overwrite=overwrite,
+                resuming=resume,
+                progress=True,
+            )
+        elif resume:
+            run_folder.RunFolder(out).check_same(wanted)
+            runs = [ppo.resume(out, progress=True)]
+        else:
+            runs = [ppo.train(wanted, out, overwrite=overwrite, progress=True)]
+    except KeyboardInterrupt:
+        again = f" --seeds {seeds}" if seeds else ""
+        print(
+            f"Stopped. To go on: pilegym train {game} --out {out}{again} --resume", file=sys.stderr
+        )
+        raise
+    results = [run_folder.RunFolder(run).outcome() for run in runs]
+    if as_json:
+        shared.print_json(results if seeds else results[0])
+        return
+    for result in results:
+        baselines = ", ".join(f"{name} {score:.3f}" for name, score in result["baselines"].items())
+        print(f"{result['run']}: best validation score {result['validation']:.3f} ({baselines})")
+    print(f"To benchmark it: pilegym eval {game} --agent {out}")
+
+
+def new_folder(name: str) -> Path:
+    folders = (Path("runs", f"{name}-{number}") for number in itertools.count(1))
+    return next(folder for folder in folders if not folder.exists())
+
+
+def _flag(name: str) -> inspect.Parameter:
+    field = SETTINGS[name]
+
+    def shown(value: Any) -> str:
+        return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+
+    others = [f"{case}: {shown(each[name])}" for case, each in DEFAULTS.items() if name in each]
+    only = f"({field.metadata['game']}) " if field.metadata["game"] else ""
+    text = (
+        f"{only}{field.metadata['help']}  [default: {'; '.join([shown(field.default), *others])}]"
+    )
+    metavar = "|".join(field.metadata["choices"]) or {int: "N", float: "X", str: "TEXT"}.get(
+        field.type, "LIST"
+    )  # type: ignore[arg-type]
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[str | None, typer.Option(help=text, metavar=metavar)],
+    )
+
+
+# Typer reads the signature, so the dataclass stays the only list of settings.
+_OWN = list(inspect.signature(train).parameters.values())[:-1]
+train.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+    _OWN + [_flag(name) for name in SETTINGS if name != "game"]
+)

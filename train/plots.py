@@ -1,0 +1,44 @@
+"""Figures for run folders and reports. They use no pyplot state and need no screen."""
+
+import io
+from collections.abc import Mapping, Sequence
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+History = Sequence[Mapping[str, float]]
+
+
+def new_figure(height: float = 3.6) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(7, height), dpi=130, layout="constrained")
+    axes = figure.add_subplot()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_axisbelow(True)
+    return figure, axes
+
+
+def literal(text: str) -> str:
+    """Keep Matplotlib from reading a user's name for an agent as a formula."""
+    return text.replace("$", r"\$")
+
+
+def as_bytes(figure: Figure, kind: str) -> bytes:
+    stream = io.BytesIO()
+    with matplotlib.rc_context({"svg.hashsalt": "pilegym"}):
+        figure.savefig(stream, format=kind, metadata={"Date": None} if kind == "svg" else None)
+    return stream.getvalue()
+
+
+def learning_curves(runs: Mapping[str, History], baselines: Mapping[str, float]) -> Figure:
+    figure, axes = new_figure()
+    for name, history in runs.items():
+        steps = [row["steps"] / 1e6 for row in history]
+        axes.plot(steps, [row["validation"] for row in history], marker=".", label=literal(name))
+    for (name, score), style in zip(baselines.items(), ("--", ":", "-."), strict=False):
+        axes.axhline(score, color="0.35", linestyle=style, linewidth=1, label=literal(name))
+    axes.set(xlabel="million steps", ylabel="share of validation games won")
+    axes.set_xlim(left=0)
+    axes.grid(axis="y", color="0.92")
+    figure.legend(loc="outside right upper", frameon=False)
+    return figure
