@@ -1,5 +1,6 @@
 """The render modes that all envs share."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +9,7 @@ import gymnasium
 from . import checks
 from .arrays import Array
 
-METADATA: dict[str, Any] = {"render_modes": ["ansi"], "render_fps": 2}
+METADATA: dict[str, Any] = {"render_modes": ["human", "ansi", "rgb_array"], "render_fps": 2}
 
 
 def check_render_mode(mode: str | None) -> str | None:
@@ -20,4 +21,12 @@ def present(draw: Callable[[str], str | Array], mode: str | None) -> str | Array
     if mode is None:
         gymnasium.logger.warn("render() draws nothing unless the env is made with a render_mode")
         return None
-    return draw(mode)
+    if mode != "human":
+        return draw(mode)
+    from .drawing import colour
+
+    # Each table goes under the last, so that nothing else that was printed is wiped out.
+    colour.show(f"\n{draw(mode)}")
+    if colour.is_watched():
+        time.sleep(1 / METADATA["render_fps"])
+    return None

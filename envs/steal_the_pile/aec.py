@@ -20,9 +20,13 @@ from .state import full_state, state_size
 
 
 class StealThePileAEC(AECEnv):  # type: ignore[misc]
-    """The env makes its own checks of order and bounds, so it needs no slow wrappers."""
+    """The env makes its own checks of order and bounds, so it needs no slow wrappers.
+
+    `render()` shows all hands, or only that of `viewer`: a seat's number or its agent's name.
+    """
 
     metadata: ClassVar = {**METADATA, "name": "steal_the_pile_v0", "is_parallelizable": False}
+    agent_selection: str
 
     def __init__(
         self,
@@ -31,6 +35,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         reward: str = "win",
         illegal: str = "forfeit",
         render_mode: str | None = None,
+        viewer: int | str | None = None,
     ) -> None:
         super().__init__()
         self.table = Table.checked(players, decks)
@@ -41,6 +46,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         self._num_actions = self.table.num_actions
         self.possible_agents = [f"player_{seat}" for seat in range(self.table.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self._viewer = self._seat_of_viewer(viewer)
         self.observation_spaces = {
             agent: spaces.Dict(
                 observation=self.table.observation_space(),
@@ -108,7 +114,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
 
     def render(self) -> str | Array | None:
         game = self.games[0]
-        return present(lambda mode: view.render(game, mode, None), self.render_mode)
+        return present(lambda mode: view.render(game, mode, self._viewer), self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -131,6 +137,13 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         env = cls(int(games["players"][0]), int(games["decks"][0]), **options)
         env._take_up(games)
         return env
+
+    def _seat_of_viewer(self, viewer: Any) -> int | None:
+        if viewer is None:
+            return None
+        if isinstance(viewer, str):
+            return self._seats[checks.one_of("viewer", viewer, self.possible_agents)]
+        return checks.whole_number("viewer", viewer, 0, self.table.players - 1)
 
     def _given_deck(self, options: Mapping[str, Any]) -> Array | None:
         if not isinstance(options, Mapping):

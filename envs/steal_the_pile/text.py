@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 from ..arrays import Record
 from ..cards import RANK_LETTERS, RANKS
+from ..drawing.card import counted, rank_in_words
 from . import rules
+from .scene import Move, Scene
 
 
 def draw(game: Record, viewer: int | None) -> str:
@@ -23,6 +25,34 @@ def draw(game: Record, viewer: int | None) -> str:
         forfeited = game["offender"] != rules.NOBODY
         lines.append(f"player_{game['offender']} forfeited" if forfeited else "the game is over")
     return "\n".join(lines) + "\n"
+
+
+def describe_move(move: Move) -> str:
+    player, card = f"player_{move.seat}", rank_in_words(move.card.rank)
+    if move.victim == move.seat:
+        return f"{player} adds {card} to its own pile"
+    if move.victim is not None:
+        return f"{player} steals {move.stolen} cards from player_{move.victim} with {card}"
+    if move.stolen:
+        return f"{player} steals an open card with {card}"
+    return f"{player} lays {card} in the centre"
+
+
+def caption(scene: Scene) -> tuple[str, str]:
+    """What has just happened, and how the game stands."""
+    if scene.offender is not None:
+        return f"Move {scene.moves + 1}: illegal", f"player_{scene.offender} forfeits the game"
+    happened = f"Move {scene.moves}" if scene.moves else "The deal"
+    if scene.last is not None:
+        happened += f": {describe_move(scene.last)}"
+    if scene.turn is not None:
+        return happened, f"player_{scene.turn} to play"
+    winners = [number for number, seat in enumerate(scene.seats) if seat.won]
+    best = scene.seats[winners[0]]
+    cards = counted(best.pile + best.leftovers, "card")
+    if len(winners) == 1:
+        return happened, f"player_{winners[0]} wins with {cards}"
+    return happened, f"{len(winners)} players share the win with {cards} each"
 
 
 def explain_illegal(game: Record, action: int) -> str:

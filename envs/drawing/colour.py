@@ -1,0 +1,48 @@
+"""Coloured text for the terminal, and the one place that prints it."""
+
+import sys
+
+from rich.console import Console
+from rich.style import Style
+from rich.text import Text
+
+from ..cards import SUIT_LETTERS, SUIT_SYMBOLS
+from .card import Card
+
+_AS_LETTERS = str.maketrans(SUIT_SYMBOLS, SUIT_LETTERS.lower())
+
+
+def paint(text: str, style: str) -> str:
+    return Style.parse(style).render(text)
+
+
+def face(card: Card, marked: bool = False) -> str:
+    """A card, three columns wide. It has its own background, so it reads in any colour scheme."""
+    ink, paper = "red3" if card.red else "grey0", "gold1" if marked else "grey100"
+    return paint(f"{card} ", f"{ink} on {paper}")
+
+
+def back() -> str:
+    return paint("?? ", "sky_blue2 on dodger_blue3")
+
+
+def space() -> str:
+    return paint(" . ", "dim")
+
+
+def show(text: str) -> None:
+    """Print painted text, with as much colour and as many symbols as the output can take."""
+    console = Console(soft_wrap=True)
+    try:
+        SUIT_SYMBOLS.encode(console.encoding)
+    except UnicodeEncodeError:
+        text = text.translate(_AS_LETTERS)
+    text = text.encode(console.encoding, "replace").decode(console.encoding)
+    with console.capture() as capture:  # Rich would turn a closed pipe into an exit of its own
+        console.print(Text.from_ansi(text))
+    print(capture.get(), end="", flush=True)
+
+
+def is_watched() -> bool:
+    """Whether the output goes to a terminal, where a person needs time to see each move."""
+    return sys.stdout is not None and sys.stdout.isatty()
