@@ -13,7 +13,7 @@ import typer
 
 from pilegym.agents.extras import MissingExtraError
 
-from . import demo, evaluate, solve, train
+from . import demo, evaluate, play, solve, train
 
 app = typer.Typer(
     help="Card games for reinforcement learning: Pile-On and Steal the Pile.",
@@ -26,6 +26,7 @@ app.command("demo")(demo.demo)
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
 app.command("solve")(solve.solve)
+app.command("play")(play.play)
 app.command("rebuild-sets")(evaluate.rebuild_sets)
 
 

@@ -1,0 +1,1 @@
+"""Playing and watching the games in a terminal."""

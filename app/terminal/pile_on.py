@@ -1,0 +1,156 @@
+"""A person plays Pile-On."""
+
+import re
+
+import numpy as np
+
+from pilegym.agents.pile_on.solver import solve
+from pilegym.envs import checks
+from pilegym.envs.arrays import Array
+from pilegym.envs.cards import RANKS
+from pilegym.envs.drawing import colour
+from pilegym.envs.drawing.card import counted
+from pilegym.envs.pile_on import coloured, deals, rules, stepping, text
+from pilegym.envs.pile_on.solvability import solvable
+from pilegym.train.recordings import random_deal
+
+from . import prompt
+
+_HELP = """\
+Gather each rank in one pile. Top cards of one rank move onto a card of that
+rank or into a space, and a pile holds at most four. The top card is the last
+one shown.
+
+  3 13      move as many cards as can go from place 3 to place 13
+  3 13 1    move just one
+  undo      take back a move; undo 5 takes back five
+  hint      the next move of a shortest win
+  check     whether the game can still be won
+  restart   this deal again
+  deal      another deal; deal 7 chooses it
+  quit      leave
+
+The first letter of a command is enough."""
+_COMMANDS = {
+    **{name: name for name in ("undo", "hint", "check", "restart", "deal")},
+    **{"new": "deal", "winnable": "check", "solvable": "check"},
+    **prompt.HELP,
+    **prompt.QUIT,
+}
+_HOW_TO_MOVE = "move with two places, as in 3 13"
+
+
+class PileOnSitting:
+    def __init__(
+        self, deal: int | None, layout: str = "fans", ranks: int = RANKS, spaces: int = 2
+    ) -> None:
+        self._layout = checks.one_of("layout", layout, ("fans", "columns"))
+        self._size = deals.check_size(ranks, spaces)
+        self._deal(deal)
+
+    def run(self) -> None:
+        self._show()
+        colour.show(f"{_HOW_TO_MOVE.capitalize()}. Also: undo, hint, check, help, quit.")
+        for words in prompt.typed_lines():
+            try:
+                if not self._obey(words):
+                    return
+            except ValueError as error:
+                prompt.complain(error)
+
+    def _obey(self, words: list[str]) -> bool:
+        """Carry out a line, and say whether to go on."""
+        if words[0][0] in "-0123456789" or words[0] in ("move", "from"):
+            self._move(_numbers([word for word in words if word not in ("move", "from", "to")]))
+            self._show()
+            return True
+        match prompt.command(words[0], _COMMANDS, _HOW_TO_MOVE):
+            case "quit":
+                return False
+            case "help":
+                colour.show(_HELP)
+            case "hint":
+                colour.show(self._advice(with_move=True))
+            case "check":
+                colour.show(self._advice(with_move=False))
+            case "undo":
+                self._undo(_one_number(words[1:]))
+                self._show()
+            case "restart":
+                del self._history[1:]
+                self._show()
+            case "deal":
+                self._deal(_one_number(words[1:]))
+                self._show()
+        return True
+
+    def _deal(self, number: int | None) -> None:
+        while True:
+            chosen = random_deal() if number is None else number
+            games = deals.numbered_games([chosen], *self._size)
+            if number is not None or not (games["won"][0] or games["lost"][0]):
+                break
+        self.deal = chosen
+        self._history: list[Array] = [games]
+
+    def _move(self, numbers: list[int]) -> None:
+        if len(numbers) not in (2, 3):
+            raise ValueError(f"{_HOW_TO_MOVE}, and if you like the number of cards")
+        games = self._history[-1].copy()
+        if games["won"][0] or games["lost"][0]:
+            raise ValueError("the game is over: undo, restart, deal or quit")
+        places = int(games["places"][0])
+        source, target = (checks.whole_number("a place", n, 0, places - 1) for n in numbers[:2])
+        most = int(rules.most_cards(games.view(np.recarray)[0], source, target))
+        count = checks.whole_number("the number of cards", [*numbers, most or 1][2], 1, rules.PILE)
+        if count > most:
+            reason = text.explain_illegal(deals.piles_of(games[0]), source, target, count)
+            raise ValueError(f"not allowed: {reason}")
+        stepping.advance(games, np.array([rules.encode(places, source, target, count)]), False)
+        self._history.append(games)
+
+    def _undo(self, moves: int | None) -> None:
+        made = len(self._history) - 1
+        if not made:
+            raise ValueError("there is no move to undo")
+        moves = checks.whole_number("the moves to undo", 1 if moves is None else moves, 1, made)
+        del self._history[-moves:]
+
+    def _advice(self, with_move: bool) -> str:
+        piles = deals.piles_of(self._history[-1][0])
+        plan = solve(piles, optimal=True)
+        if plan is None:
+            winnable = sum(bool(solvable(games)[0]) for games in self._history)
+            if not winnable:
+                return "This deal cannot be won, however it is played."
+            back = len(self._history) - winnable
+            return f"It can no longer be won: move {winnable} threw it away. Type undo {back}."
+        if not plan:
+            return "You have won already."
+        if not with_move:
+            return f"It can still be won, in {counted(len(plan), 'move')} at best."
+        source, target, count = plan[0]
+        return f"Move {text.describe_move(piles, *plan[0])}: type {source} {target} {count}"
+
+    def _show(self) -> None:
+        game = self._history[-1][0]
+        title = colour.paint(f"Pile-On, deal {self.deal}", "bold")
+        colour.show(f"\n{title}\n\n{coloured.draw(game, self._layout)}")
+        if game["won"]:
+            colour.show("Well played. Type deal for another game, or quit.")
+        elif game["lost"]:
+            colour.show("Type check to see where it went wrong, or undo, restart, deal or quit.")
+
+
+def _numbers(words: list[str]) -> list[int]:
+    for word in words:
+        if not re.fullmatch("-?[0-9]{1,18}", word):
+            raise ValueError(f"{word[:20]!r} is not a number")
+    return [int(word) for word in words]
+
+
+def _one_number(words: list[str]) -> int | None:
+    numbers = _numbers([word for word in words if word not in ("deal", "game", "move", "moves")])
+    if len(numbers) > 1:
+        raise ValueError("give one number, in digits alone")
+    return numbers[0] if numbers else None

@@ -1,0 +1,57 @@
+"""Reading what a player types, slips included."""
+
+import contextlib
+import difflib
+import importlib
+import io
+import re
+import sys
+import unicodedata
+from collections.abc import Iterator, Mapping
+
+from pilegym.envs.drawing import colour
+
+QUIT = {"quit": "quit", "exit": "quit"}
+HELP = {"help": "help", "?": "help"}
+
+# Any punctuation parts words, as in 3-13; but a minus sign after no number stays with its own.
+_WORD = re.compile(r"(?<![0-9])(?<![0-9] )-[0-9]+|[^\W_]+|^\?$")
+
+
+def typed_lines() -> Iterator[list[str]]:
+    """The words of each line that has any, in lower case, until the input ends."""
+    if sys.stdin is None:
+        return
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        sys.stdin.reconfigure(errors="replace")
+    keyboard = sys.stdin.isatty()
+    if keyboard:
+        with contextlib.suppress(ImportError):  # Windows edits lines by itself
+            importlib.import_module("readline")
+    while True:
+        try:
+            line = input("> ")
+        except EOFError:
+            print()
+            return
+        words = _WORD.findall(unicodedata.normalize("NFKC", line).strip().lower())
+        if not keyboard:
+            colour.show(" ".join(words))  # a transcript shows what was answered
+        if words:
+            yield words
+
+
+def command(word: str, commands: Mapping[str, str], advice: str) -> str:
+    """What `word` means: it is one of `commands`, or the start of one, where the first wins."""
+    for name, meaning in commands.items():
+        if name.startswith(word):
+            return meaning
+    close = difflib.get_close_matches(word, commands, n=1)
+    guess = f"did you mean {close[0]}?" if close else f"{advice}, or type help."
+    raise ValueError(f"I don't know {word[:20]!r}: {guess}")
+
+
+def complain(error: ValueError) -> None:
+    message = str(error)
+    stop = "" if message.endswith((".", "?")) else "."
+    colour.show(colour.paint(f"{message[0].upper()}{message[1:]}{stop}", "red"))
