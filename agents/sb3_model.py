@@ -13,7 +13,10 @@ from stable_baselines3.common.save_util import load_from_zip_file
 
 from ..envs.arrays import Array, Ints, Masks
 from ..envs.games import Game
+from ..envs.wrappers import CONVENTIONS, one_hot
 from .base import Agent
+
+_MASK_KEYS = {convention.mask_key for convention in CONVENTIONS.values()}
 
 
 class SB3Agent(Agent):
@@ -25,12 +28,26 @@ class SB3Agent(Agent):
 
     def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         space = self.policy.observation_space
-        inputs: Any = observations
+        inputs: Any
         if isinstance(space, spaces.Dict):  # trained with the mask in the observation
-            inputs = {key: masks if key == "action_mask" else observations for key in space}
+            inputs = {
+                key: masks if key in _MASK_KEYS else _as_trained(observations, part)
+                for key, part in space.items()
+            }
+        else:
+            inputs = _as_trained(observations, space)
         maskable = isinstance(self.policy, MaskableActorCriticPolicy)
         options = {"action_masks": masks} if maskable else {}
         return np.asarray(self.policy.predict(inputs, deterministic=True, **options)[0], np.int64)
+
+
+def _as_trained(observations: Array, space: spaces.Space[Any]) -> Array:
+    """Pile-On's cards as one-hot floats, if that is what `space` holds."""
+    if isinstance(space, spaces.Box) and observations.dtype.kind == "i":
+        kinds = int(observations.max()) + 1  # every rank is on the table
+        if space.shape == (observations.shape[1] * kinds,):
+            return one_hot(observations, kinds)
+    return observations
 
 
 def load_policy(path: Path) -> Any:
