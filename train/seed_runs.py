@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 
+from .cluster_runs import train_on_cluster
 from .config import TrainConfig
 from .jobs import Workers
 from .ppo import resume, train
@@ -21,18 +22,22 @@ def train_seeds(
     progress: bool = False,
 ) -> list[Path]:
     """Returns the run folders. With `resuming`, runs that have begun go on and the others start."""
+    if not len(seeds):
+        raise ValueError("give at least one seed")
     if len(set(seeds)) < len(seeds):
         raise ValueError("seeds lists a seed twice")
     workers = workers if isinstance(workers, Workers) else Workers(workers)
-    jobs = []
-    for seed in seeds:
-        own, run = dataclasses.replace(config, seed=seed), RunFolder(Path(out, f"seed-{seed}"))
-        begun = resuming and (run.path / RECORD).exists()
-        if begun:
-            run.check_same(own)
+    configs = {Path(out, f"seed-{seed}"): dataclasses.replace(config, seed=seed) for seed in seeds}
+    begun = [path for path in configs if resuming and (path / RECORD).exists()]
+    for path, own in configs.items():
+        if path in begun:
+            RunFolder(path).check_same(own)
         else:
-            run.check_free(overwrite)
-        jobs.append((own, run.path, begun, overwrite, progress))
+            RunFolder(path).check_free(overwrite)
+    if workers.ray is not None:
+        train_on_cluster(configs, begun, workers, overwrite, progress)
+        return list(configs)
+    jobs = ((own, path, path in begun, overwrite, progress) for path, own in configs.items())
     return list(workers.map(_train_one, jobs))
 
 

@@ -42,6 +42,7 @@ def evaluate(
     budget: Annotated[int | None, typer.Option(help="Games that ismcts simulates a move.")] = None,
     batch_size: Annotated[int, typer.Option(help="Games played at once.")] = 1000,
     workers: shared.WorkersOption = 1,
+    ray: shared.RayOption = None,
     trust: shared.TrustFlag = False,
     as_json: shared.JsonFlag = False,
     csv: Annotated[Path | None, typer.Option(help="Write a row per game to this file.")] = None,
@@ -58,20 +59,21 @@ def evaluate(
 
     from pilegym.train import evaluation, games_csv
 
-    result = evaluation.evaluate(
-        game,
-        agent or None,
-        opponents=opponent or None,
-        deals=None if deals is None else shared.deal_range(deals),
-        seed=seed,
-        batch_size=batch_size,
-        workers=workers,
-        trust=trust,
-        progress=True,
-        **shared.given(
-            budget=budget, ranks=ranks, spaces=spaces, mask=mask, players=players, decks=decks
-        ),
-    )
+    with shared.working_on(workers, ray) as pool:
+        result = evaluation.evaluate(
+            game,
+            agent or None,
+            opponents=opponent or None,
+            deals=None if deals is None else shared.deal_range(deals),
+            seed=seed,
+            batch_size=batch_size,
+            workers=pool,
+            trust=trust,
+            progress=True,
+            **shared.given(
+                budget=budget, ranks=ranks, spaces=spaces, mask=mask, players=players, decks=decks
+            ),
+        )
     (shared.print_json if as_json else shared.print_summary)(result.summary)
     if csv:
         games_csv.write_games(result, csv)

@@ -1,8 +1,10 @@
 """Flags and printing that several commands share."""
 
+import contextlib
 import json
 import re
-from collections.abc import Iterable
+import sys
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
 import rich.table
@@ -12,6 +14,7 @@ from rich.console import Console
 from rich.text import Text
 
 from pilegym.envs.games import GAMES
+from pilegym.train.jobs import Workers
 from pilegym.train.tables import Summary, Table, headline, tables
 
 GameArgument = Annotated[str, typer.Argument(metavar="GAME", help=" or ".join(GAMES))]
@@ -25,11 +28,28 @@ SpacesOption = Annotated[int | None, typer.Option(help="Pile-On: 1 to 4.  [defau
 PlayersOption = Annotated[int | None, typer.Option(help="Steal the Pile: 2 to 12.  [default: 2]")]
 DecksOption = Annotated[int | None, typer.Option(help="Steal the Pile: 1 or 2, if not the usual.")]
 WorkersOption = Annotated[int, typer.Option(help="Processes on this machine.")]
+RayOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS", help="Use this Ray cluster: HOST:PORT, ray://HOST:PORT or auto."
+    ),
+]
 
 
 def given(**options: Any) -> dict[str, Any]:
     """The options that the user set."""
     return {name: value for name, value in options.items() if value is not None}
+
+
+@contextlib.contextmanager
+def working_on(count: int, ray: str | None) -> Iterator[Workers]:
+    """The workers of `--workers` and `--ray`. Meanwhile stdout is kept clean for the results."""
+    workers = Workers(count, ray)
+    with contextlib.redirect_stdout(sys.stderr):  # Ray prints the news of a dead node to stdout
+        try:
+            yield workers
+        finally:
+            workers.disconnect()
 
 
 def deal_range(text: str) -> range:

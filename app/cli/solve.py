@@ -23,6 +23,7 @@ def solve(
     workers: Annotated[
         int | None, typer.Option(help="Threads for --deals.  [default: all cores]")
     ] = None,
+    ray: shared.RayOption = None,
     as_json: shared.JsonFlag = False,
 ) -> None:
     """Solve a game of Pile-On exactly, or count the solvable deals in a range."""
@@ -30,13 +31,16 @@ def solve(
         raise ValueError("give exactly one of a board file (or -), --deal N and --deals A-B")
     if board is not None and ranks is not None:
         raise ValueError("--ranks is for numbered deals; a board shows its own ranks")
+    if deals is None and (workers, ray) != (None, None):
+        raise ValueError("--workers and --ray share out the deals of --deals")
     table = shared.given(ranks=ranks, spaces=spaces)
     if deals is not None:
         from pilegym.train.census import census
 
-        threads = (os.cpu_count() or 1) if workers is None else workers
+        usual = (os.cpu_count() or 1) if ray is None else 1
         numbers = shared.deal_range(deals)
-        result = census(numbers, **table, optimal=optimal, workers=threads, progress=True)
+        with shared.working_on(usual if workers is None else workers, ray) as pool:
+            result = census(numbers, **table, optimal=optimal, workers=pool, progress=True)
         (shared.print_json if as_json else _print_census)(result)
         return
 

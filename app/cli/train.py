@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -38,6 +39,7 @@ def train(
         str | None, typer.Option(help="A run for each of these seeds, as in 0-9, under --out.")
     ] = None,
     workers: shared.WorkersOption = 1,
+    ray: shared.RayOption = None,
     as_json: shared.JsonFlag = False,
     **flags: str | None,
 ) -> None:
@@ -48,8 +50,10 @@ def train(
     wanted = make_config(game, **settings)
     if resume and (out is None or overwrite):
         raise ValueError("--resume needs the run folder as --out, and no --overwrite")
-    if seeds is None and workers != 1:
-        raise ValueError("--workers shares out the runs of --seeds; for a single run see --threads")
+    if seeds is None and (workers, ray) != (1, None):
+        raise ValueError(
+            "--workers and --ray share out the runs of --seeds; for a single run see --threads"
+        )
     if seeds is not None and flags["seed"] is not None:
         raise ValueError("give --seed or --seeds, not both")
     numbers = None if seeds is None else parse_numbers("--seeds", seeds)
@@ -59,32 +63,32 @@ def train(
 
     out = out or new_folder(game)
     if resume:  # what is not given again is as the run began
-        begun = [out] if numbers is None else sorted(out.glob("seed-*"))[:1] or [out]
-        before = run_folder.RunFolder(begun[0]).config()
+        records = [] if numbers is None else sorted(out.glob(f"seed-*/{run_folder.RECORD}"))
+        before = run_folder.RunFolder(records[0].parent if records else out).config()
         wanted = make_config(**before.settings() | settings | {"game": before.game})
         if before.game != game:
             raise ValueError(f"the run in {out} is for {before.game}, not for {game}")
     try:
         if numbers is not None:
-            runs = seed_runs.train_seeds(
-                wanted,
-                numbers,
-                out,
-                workers=workers,
-                overwrite=overwrite,
-                resuming=resume,
-                progress=True,
-            )
+            with shared.working_on(workers, ray) as pool:
+                runs = seed_runs.train_seeds(
+                    wanted,
+                    numbers,
+                    out,
+                    workers=pool,
+                    overwrite=overwrite,
+                    resuming=resume,
+                    progress=True,
+                )
         elif resume:
             run_folder.RunFolder(out).check_same(wanted)
             runs = [ppo.resume(out, progress=True)]
         else:
             runs = [ppo.train(wanted, out, overwrite=overwrite, progress=True)]
     except KeyboardInterrupt:
-        again = f" --seeds {seeds}" if seeds else ""
-        print(
-            f"Stopped. To go on: pilegym train {game} --out {out}{again} --resume", file=sys.stderr
-        )
+        kept = shared.given(out=out, seeds=seeds, workers=workers if workers > 1 else None, ray=ray)
+        again = " ".join(f"--{name} {shlex.quote(str(value))}" for name, value in kept.items())
+        print(f"Stopped. To go on: pilegym train {game} {again} --resume", file=sys.stderr)
         raise
     results = [run_folder.RunFolder(run).outcome() for run in runs]
     if as_json:
@@ -112,9 +116,8 @@ def _flag(name: str) -> inspect.Parameter:
     text = (
         f"{only}{field.metadata['help']}  [default: {'; '.join([shown(field.default), *others])}]"
     )
-    metavar = "|".join(field.metadata["choices"]) or {int: "N", float: "X", str: "TEXT"}.get(
-        field.type, "LIST"
-    )  # type: ignore[arg-type]
+    kinds: dict[Any, str] = {int: "N", float: "X", str: "TEXT"}
+    metavar = "|".join(field.metadata["choices"]) or kinds.get(field.type, "LIST")
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,
