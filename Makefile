@@ -4,8 +4,10 @@ BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
 # The folders as they are installed, which is how mypy and the import check must see them
 LINKS := $(VENV)/links
+# A second venv, since RLlib pins the oldest Gymnasium that we allow
+FRAMEWORKS := .venv-frameworks
 
-.PHONY: install demo test lint format seeds
+.PHONY: install demo test lint format seeds examples test-oldest test-ray test-install
 
 install: $(INSTALLED)
 
@@ -15,11 +17,30 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/pip install --quiet -c constraints.txt -e ".[train,report,dev]"
 	touch $@
 
+$(FRAMEWORKS)/.installed: pyproject.toml constraints-frameworks.txt examples/requirements.txt
+	$(PYTHON) -m venv $(FRAMEWORKS)
+	$(FRAMEWORKS)/bin/pip install --quiet --no-compile -c constraints-frameworks.txt \
+		-e ".[train,ray]" -r examples/requirements.txt hypothesis pytest pytest-xdist
+	touch $@
+
 demo: $(INSTALLED)
 	$(BIN)/pilegym demo
 
 test: lint
 	$(BIN)/pytest -n 2
+
+examples: $(FRAMEWORKS)/.installed
+	$(FRAMEWORKS)/bin/pytest -n 2 -v tests/integration/test_examples.py
+
+test-oldest: $(FRAMEWORKS)/.installed
+	$(FRAMEWORKS)/bin/pytest -n 2 tests/test_conformance.py tests/test_pitfalls.py \
+		tests/test_batch.py tests/test_wrappers.py
+
+test-ray: $(FRAMEWORKS)/.installed
+	$(FRAMEWORKS)/bin/pytest tests/integration/test_ray.py
+
+test-install: $(INSTALLED)
+	$(BIN)/pytest tests/integration/test_install.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

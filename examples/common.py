@@ -1,0 +1,34 @@
+"""What the examples share: a table that stock networks learn, a flag, and the closing figures."""
+
+import argparse
+
+from pilegym.train import evaluate
+
+TINY_TABLE = {"ranks": 3, "spaces": 1, "mask": "useful"}
+# With illegal="raise", an example that ends has made no illegal move.
+TINY_PILE_ON = {**TINY_TABLE, "solvable_only": True, "illegal": "raise"}
+
+
+def steps_flag(default):
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--steps", type=int, default=default, help="moves to learn from")
+    return parser.parse_args().steps
+
+
+def report_pile_on(policy):
+    """`policy` is an SB3 model or a function of the env's own observation and mask."""
+    agents = {"random": "random", "greedy": "greedy", "trained": policy}
+    summary = evaluate("pile-on", agents, deals=1000, **TINY_TABLE).summary
+    _print(summary, "share_of_solvable", "of solvable deals won")
+
+
+def report_steal_the_pile(policy):
+    agents = {"random": "random", "greedy": "greedy", "trained": policy}
+    summary = evaluate("steal-the-pile", agents, opponents="random", deals=250).summary
+    _print(summary, "win_share", "of games won against random")
+
+
+def _print(summary, figure, meaning):
+    for result in summary["results"]:
+        share = "{mean:.1%} ({low:.1%} to {high:.1%})".format(**result[figure])
+        print(f"{result['agent']}: {share} {meaning}, {result['illegal']} illegal moves")
