@@ -60,12 +60,12 @@ class TrainConfig:
     batch_size: int = _setting(512, "Moves in a minibatch.", 2)
     epochs: int = _setting(1, "Passes over each rollout.", 1)
     optimizer: str = _setting("muon", "Muon on matrices, or Adam on all.", choices=("muon", "adam"))
-    learning_rate: float = _setting(5e-3, "At the start. It falls linearly to zero.", 1e-9, 1)
-    weight_decay: float = _setting(0.0, "Decoupled weight decay.", 0, 1)
+    learning_rate: float = _setting(1e-2, "At the start. It falls linearly to zero.", 1e-9, 1)
+    weight_decay: float = _setting(0.02, "Decoupled weight decay.", 0, 1)
     gamma: float = _setting(0.995, "The discount.", 0, 1)
     gae_lambda: float = _setting(0.7, "Lambda of the advantage estimate.", 0, 1)
     clip_range: float = _setting(0.2, "PPO's clipping of the probability ratio.", 1e-9)
-    entropy_weight: float = _setting(0.02, "Of the entropy bonus.")
+    entropy_weight: float = _setting(0.01, "Of the entropy bonus.")
     value_weight: float = _setting(0.5, "Of the value loss.")
     max_grad_norm: float = _setting(0.5, "Gradients are clipped to this norm.", 1e-9)
 
@@ -78,7 +78,7 @@ class TrainConfig:
         0.33, "Reward for removing all breaks, beside 1 for a win.", game=_PILE_ON
     )
     early_end_share: float = _setting(
-        0.8, "Of games that end as soon as they are unwinnable or easy.", 0, 1, game=_PILE_ON
+        0.6, "Of games that end as soon as they are unwinnable or easy.", 0, 1, game=_PILE_ON
     )
     retry_share: float = _setting(
         0.0, "Of lost games that restart shortly before the losing move.", 0, 1, game=_PILE_ON
@@ -139,10 +139,9 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "learning_rate": 3e-3,
         "gamma": 1.0,
         "gae_lambda": 0.8,
-        "entropy_weight": 0.01,
         "checkpoint_every": 250_000,
     },
-    "mlp": {"depth": 2, "optimizer": "adam", "learning_rate": 1e-3, "verdict_weight": 0.0},
+    "mlp": {"depth": 2, "optimizer": "adam", "learning_rate": 1e-3, "verdict_weight": 0.0, "weight_decay": 0.0},
 }
 
 

@@ -61,6 +61,7 @@ class Learner:
         self._module: torch.nn.Module = self.model.policy
         if isinstance(self.model.policy, SharedWeightsPolicy):
             self._module = self.model.policy.network
+            self.model.policy.trusts_observations = True
             if config.game == PILE_ON.name and config.verdict_weight:
                 self.model.policy.extra_loss = VerdictLoss(config.verdict_weight)
 

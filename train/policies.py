@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
@@ -36,6 +37,8 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
     network_class: ClassVar[type[Network]]
     # Minimised beside PPO's own loss, given a minibatch's observations and scores
     extra_loss: Callable[[Array, Scores], Tensor] | None = None
+    # Only for a policy that is fed by an engine alone, which may pad its observations
+    trusts_observations = False
 
     def __init__(
         self,
@@ -101,7 +104,9 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
         return super()._get_constructor_parameters() | self._settings
 
     def _score(self, obs: Tensor) -> Scores:
-        observations, _ = self.game.check_observations(obs.cpu().numpy())
+        observations = np.ascontiguousarray(obs.cpu().numpy())
+        if not self.trusts_observations:
+            observations, _ = self.game.check_observations(observations)
         with torch.autocast(self.device.type, torch.bfloat16, self._settings["bfloat16"]):
             scores: Scores = self.network(observations)
         return scores

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from ..agents.network import RULED_OUT, Scores
+from ..agents.pile_on.progress import makes_progress
 from ..envs.arrays import Array, Ints
 from ..envs.jit import allocating_kernel
 from ..envs.pile_on import rules
@@ -19,7 +20,7 @@ from ..envs.pile_on.solvability import MAX_BREAKS, find_digs
 
 @allocating_kernel
 def winnable_after(observations: Array, actions: Ints) -> Array:
-    """Whether the game can be won after each legal action. Action 0 is padding, and gets False."""
+    """Whether each legal action makes progress and leaves a win. Action 0 is padding: False."""
     games = np.zeros(2, rules.GAME)
     game = games[0]
     order = np.empty(MAX_BREAKS, np.int64)
@@ -32,7 +33,8 @@ def winnable_after(observations: Array, actions: Ints) -> Array:
         known = safe = 1 << order[0] if game.breaks else 0
         for column in range(actions.shape[1]):
             source, target, count = rules.decode(game.places, actions[row, column])
-            if source == target:
+            # Stalling never loses, so as a safe move it would soon be the favourite.
+            if source == target or not makes_progress(game, source, target, count):
                 continue
             dug = rules.removes_break(game, source, count)
             if dug and not (known >> source) & 1:

@@ -36,8 +36,9 @@ def pile_after(game: Record, rank: int, target: int) -> tuple[int, int]:
 def best_move(game: Record, counting: bool, key: int) -> tuple[int, int]:
     """The rank and target that a heuristic plays. It looks only at what the seat on turn sees."""
     seat = game.turn
-    held = game.in_hands - game.hand_size[seat]
-    unseen = game.decks * DECK - game.dealt + held
+    unseen = game.decks * DECK - game.dealt + game.in_hands - game.hand_size[seat]
+    # Full hands, even late in a round: the pile is still at risk after the next deal.
+    held = min(unseen, (game.players - 1) * rules.cards_a_hand(game.players))
     best_rank = best_target = 0
     best_score = -1.0
     for slot in range(game.hand_size[seat]):
@@ -50,6 +51,8 @@ def best_move(game: Record, counting: bool, key: int) -> tuple[int, int]:
                 score = float(size)
                 if counting and top:
                     score *= chance_of_none(unseen_copies(game, seat, top), held, unseen)
+                if counting:  # among equals, keep a card that can win the pile back
+                    score += 1e-4 * rules.copies_held(game, seat, rank)
                 score += 1e-9 * uniform(key, rules.encode(game.players, rank, target))  # for ties
                 if score > best_score:
                     best_rank, best_target, best_score = rank, target, score
