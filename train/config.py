@@ -136,9 +136,10 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "depth": 2,
         "num_envs": 512,
         "batch_size": 1024,
-        "learning_rate": 3e-3,
+        "precision": "float32",  # its layers are too small to gain from bfloat16
         "gamma": 1.0,
-        "gae_lambda": 0.8,
+        "gae_lambda": 0.5,
+        "entropy_weight": 0.003,
         "checkpoint_every": 250_000,
     },
     "mlp": {"depth": 2, "optimizer": "adam", "learning_rate": 1e-3, "verdict_weight": 0.0, "weight_decay": 0.0},

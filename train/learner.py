@@ -139,7 +139,8 @@ class Learner:
                 spaces=config.spaces,
                 mask="useful",
             )
-        opponents = [self.pool if n == SELF else load(config.game, n) for n in config.opponents]
+        named = {n: self.pool if n == SELF else load(config.game, n) for n in set(config.opponents)}
+        opponents = [named[name] for name in config.opponents]
         if len(set(config.players)) > 1 and not all(each.stateless for each in opponents):
             raise ValueError("your own policy as an opponent needs a single number of players")
         return MixedTables(config.num_envs, config.players, opponents, config.cards_weight)

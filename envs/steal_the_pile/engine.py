@@ -12,7 +12,7 @@ from ..threads import for_blocks
 from . import rules, stepping, text, view
 from .options import Table, raises_on_illegal, rewards_cards
 
-MAX_OPPONENTS = 127
+MAX_OPPONENTS = 62
 
 
 class Opponent(Protocol):
@@ -51,6 +51,11 @@ class StealThePileEngine(Engine):
         self.reward_cards = rewards_cards(reward)
         self.opponents = list(opponents)
         checks.whole_number("the number of opponents", len(self.opponents), 1, MAX_OPPONENTS)
+        # An opponent that is listed twice is drawn twice as often, but asked in one batch.
+        self._distinct_opponents = [
+            (opponent, sum(1 << i for i, each in enumerate(self.opponents) if each is opponent))
+            for opponent in {id(each): each for each in self.opponents}.values()
+        ]
         super().__init__(
             num_games,
             rules.GAME,
@@ -110,8 +115,8 @@ class StealThePileEngine(Engine):
         moved = True
         while moved:
             moved = False
-            for index, opponent in enumerate(self.opponents):
-                count = stepping.ask(games, index, rows, observations, masks, keys)
+            for opponent, entries in self._distinct_opponents:
+                count = stepping.ask(games, entries, rows, observations, masks, keys)
                 if count:
                     chosen = opponent.choose(observations[:count], masks[:count], keys[:count])
                     actions = checks.action_array(chosen, count)

@@ -62,14 +62,17 @@ def advance(games: Array, actions: Ints, opponents: int) -> None:
 
 @kernel
 def ask(
-    games: Array, opponent: int, rows: Ints, observations: Array, masks: Masks, keys: Ints
+    games: Array, entries: int, rows: Ints, observations: Array, masks: Masks, keys: Ints
 ) -> int:
-    """Gather the games in which `opponent` is on turn, with what it sees. Returns how many."""
+    """Gather the games in which an opponent is on turn, with what it sees. Returns how many.
+
+    Bit i of `entries` is set if the opponent is entry i of the list that seats are drawn from.
+    """
     waiting = 0
     for row in range(len(games)):  # apart from the writing, this loop needs no branch
         game = games[row]
         rows[waiting] = row
-        waiting += (not game.over) & (game.turn != game.seat) & (game.lineup[game.turn] == opponent)
+        waiting += (not game.over) & (game.turn != game.seat) & (entries >> game.lineup[game.turn])
     for index in range(waiting):
         game = games[rows[index]]
         observation.write(game, game.turn, observations[index])

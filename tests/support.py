@@ -1,0 +1,66 @@
+"""What several test files need."""
+
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+from pilegym import agents
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "tests" / "samples"
+
+# Every Gymnasium env of ours, as an id and options
+ENVS = [
+    ("PileOn-v0", {}),
+    ("PileOnSmall-v0", {"mask": "useful", "reward": "sparse"}),
+    ("PileOnOneSpace-v0", {}),
+    ("PileOnThreeSpaces-v0", {}),
+    ("PileOn-v0", {"ranks": 6, "spaces": 1, "solvable_only": True}),
+    ("StealThePile-v0", {}),
+    ("StealThePile-v0", {"players": 7, "opponents": ["random", "greedy"], "reward": "cards"}),
+]
+
+
+def random_action(mask, random):
+    return int(random.choice(np.flatnonzero(mask))) if mask.any() else 0
+
+
+def shuffled_deck(random, decks=1):
+    return random.permutation(list(range(1, 14)) * 4 * decks).tolist()
+
+
+def play_on(env, mask, seed, steps=60):
+    """Everything that a Gymnasium env returns under seeded random play, resets included."""
+    random, results = np.random.default_rng(seed), []
+    for _ in range(steps):
+        results.append(env.step(random_action(mask, random)))
+        if any(results[-1][2:4]):
+            results.append(env.reset())
+        mask = results[-1][-1]["action_mask"]
+    return results
+
+
+def play_table(env, seed, turns=2**30):
+    """Everything that an AEC env shows under seeded random play."""
+    random, results = np.random.default_rng(seed), []
+    for agent in env.agent_iter(turns):
+        seen, _, terminated, *_ = last = env.last()
+        results.append((agent, last))
+        env.step(None if terminated else random_action(seen["action_mask"], random))
+    return results
+
+
+def final_infos(game, agent, env_id, games, seed=0, **options):
+    """The last info of one game in each slot of a batch, by key."""
+    env = gymnasium.make_vec(env_id, games, **options)
+    player = agents.load(game, agent, seed=seed)
+    observations, infos = env.reset(seed=seed)
+    live, finals = np.ones(games, bool), {}
+    while live.any():
+        actions = player.act(observations, infos["action_mask"])
+        observations, _, terminated, truncated, infos = env.step(actions)
+        for key, values in {**infos, "truncated": truncated}.items():
+            finals.setdefault(key, values.copy())[live] = values[live]
+        live &= ~(terminated | truncated)
+    return finals

@@ -1,0 +1,70 @@
+"""The libraries' own checks pass without a warning."""
+
+import gymnasium
+import pettingzoo
+import pytest
+from gymnasium.utils.env_checker import check_env
+from pettingzoo.test import api_test, seed_test
+from pettingzoo.test.state_test import test_state as check_state
+from pettingzoo.test.state_test import test_state_space as check_state_space
+from stable_baselines3.common.env_checker import check_env as sb3_check_env
+from support import ENVS
+
+from pilegym.envs import steal_the_pile_v0
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+
+@pytest.mark.parametrize(("env_id", "options"), ENVS)
+def test_gymnasium(env_id, options):
+    check_env(gymnasium.make(env_id, **options).unwrapped)
+
+
+@pytest.mark.parametrize(("env_id", "options"), ENVS)
+def test_stable_baselines(env_id, options):
+    sb3_check_env(gymnasium.make(env_id, **options))
+
+
+@pytest.mark.parametrize("players", range(2, 13))
+def test_pettingzoo(players):
+    api_test(steal_the_pile_v0.env(players=players))
+    seed_test(lambda: steal_the_pile_v0.env(players=players))
+
+
+def test_pettingzoo_state():
+    env = steal_the_pile_v0.raw_env(players=3)
+    check_state_space(env)
+    check_state(env, 10)
+
+
+def test_pettingzoo_registry():
+    env = pettingzoo.make("aec", "pilegym/steal_the_pile-v0", players=4)
+    assert env.possible_agents == ["player_0", "player_1", "player_2", "player_3"]
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+@pytest.mark.parametrize(
+    ("env_id", "option", "value"),
+    [
+        ("PileOn-v0", "spaces", 0),
+        ("PileOn-v0", "spaces", 5),
+        ("PileOn-v0", "spaces", True),
+        ("PileOn-v0", "ranks", 1),
+        ("PileOn-v0", "ranks", 14),
+        ("PileOn-v0", "ranks", "9"),
+        ("PileOn-v0", "mask", "all"),
+        ("PileOn-v0", "reward", "win"),
+        ("PileOn-v0", "illegal", "forfeit"),
+        ("PileOn-v0", "layout", "rows"),
+        ("PileOn-v0", "solvable_only", "no"),
+        ("StealThePile-v0", "players", 1),
+        ("StealThePile-v0", "players", 13),
+        ("StealThePile-v0", "decks", 3),
+        ("StealThePile-v0", "reward", "sparse"),
+        ("StealThePile-v0", "illegal", "ignore"),
+        ("StealThePile-v0", "opponents", []),
+    ],
+)
+def test_a_bad_option_is_named(make, env_id, option, value):
+    with pytest.raises(ValueError, match=option):
+        make(env_id, **{option: value})
