@@ -19,7 +19,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 $(FRAMEWORKS)/.installed: pyproject.toml constraints-frameworks.txt examples/requirements.txt
 	$(PYTHON) -m venv $(FRAMEWORKS)
-	$(FRAMEWORKS)/bin/pip install --quiet --no-compile -c constraints-frameworks.txt \
+	$(FRAMEWORKS)/bin/pip install --quiet -c constraints-frameworks.txt \
 		-e ".[train,ray]" -r examples/requirements.txt hypothesis pytest pytest-xdist
 	touch $@
 

@@ -34,7 +34,7 @@ print(table.agent_selection, len(solve([[1, 1, 1, 2], [2, 2, 2, 1], []], optimal
 
 def run(*command, cwd=None, code=0):
     """With no way back to the checkout, and one core for each process."""
-    env = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    env = {key: value for key, value in os.environ.items() if not key.startswith("PYTHON")}
     env["OMP_NUM_THREADS"] = "1"
     done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=1800)
     assert done.returncode == code, done.stdout + done.stderr
