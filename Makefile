@@ -7,7 +7,7 @@ LINKS := $(VENV)/links
 # A second venv, since RLlib pins the oldest Gymnasium that we allow
 FRAMEWORKS := .venv-frameworks
 
-.PHONY: install demo test lint format seeds examples test-oldest test-ray test-install
+.PHONY: install demo test lint format seeds benchmark examples test-oldest test-ray test-install
 
 install: $(INSTALLED)
 
@@ -53,6 +53,12 @@ lint: $(INSTALLED)
 format: $(INSTALLED)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+
+# In a venv of its own, since the peers are of no use to anything else
+benchmark:
+	$(PYTHON) -m venv .venv-benchmark
+	.venv-benchmark/bin/pip install --quiet -c constraints.txt -e ".[benchmark]"
+	for part in speed scaling solver; do .venv-benchmark/bin/python benchmarks/$$part.py || exit; done
 
 seeds: $(INSTALLED)
 	$(BIN)/pilegym rebuild-sets seeds

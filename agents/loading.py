@@ -79,7 +79,7 @@ def load(
         built: Agent = kind(game, seed, **settings)
         return built
     path = shipped_weights(game) if agent == "ppo" else Path(os.path.expanduser(agent))  # noqa: PTH111
-    if agent != "" and path.exists():
+    if agent == "ppo" or (agent != "" and path.exists()):
         return _from_file(game, path, seed, deterministic, trust)
     if isinstance(agent, str) and ":" in agent and not {"/", "\\"} & set(agent):
         return load(game, import_policy(agent), seed)

@@ -73,7 +73,7 @@ class Engine(ABC):
         self.started = False
         self._observation_size = int(np.prod(observation_space.shape or ()))
         self._observations = Recycler(
-            (self.num_games, self._observation_size), observation_space.dtype
+            (self.num_games, self._observation_size), np.dtype(observation_space.dtype)
         )
         self._masks = Recycler((self.num_games, num_actions), np.int8)
 
@@ -115,7 +115,7 @@ class Engine(ABC):
             self._deal(games, per_game)
             self.games = games
         else:
-            rows = np.flatnonzero(only)
+            rows = np.flatnonzero(only).tolist()
             games = games[rows]
             self._deal(games, {key: [each[r] for r in rows] for key, each in per_game.items()})
             self.games[rows] = games

@@ -36,12 +36,12 @@ class Game:
         return importlib.import_module(f".{self.folder}.validity", __package__)
 
 
-_SHARED = ("reward", "illegal", "render_mode")
+_SHARED = ("reward", "illegal", "render_mode", "max_episode_steps", "threads")
 PILE_ON = Game(
     "pile-on", "PileOn-v0", ("spaces", "ranks", "mask", "solvable_only", "layout", *_SHARED)
 )
 STEAL_THE_PILE = Game(
-    "steal-the-pile", "StealThePile-v0", ("players", "decks", "opponents", *_SHARED)
+    "steal-the-pile", "StealThePile-v0", ("players", "decks", "opponents", "viewer", *_SHARED)
 )
 GAMES = {game.name: game for game in (PILE_ON, STEAL_THE_PILE)}
 

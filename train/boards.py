@@ -19,6 +19,8 @@ _SPACE = re.compile(r"[-–—−_.]+|EMPTY")  # noqa: RUF001
 _LABEL = re.compile(r"^\s*(?:(?:PILE|PLACE)\s*)?\d+\s*(?::|\)|\.\s)")
 _INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff\x1a]")
 _BETWEEN = re.compile(r"""[\s,;|/"'“”‘’\[\]()]+""")  # noqa: RUF001
+_BETWEEN_PILES = (r"[\])]", r"[|/]", ";", "\t", ",", " {2,}", " ")  # tried in turn
+_UNDERLINE = re.compile(r"\s*[-_=]{5,}\s*")
 
 Card = tuple[int, str]  # rank, and suit or ""
 
@@ -51,7 +53,7 @@ def _json(text: str) -> Any:
         return None
     body = text[start.start() :]
     try:
-        return json.loads(body)
+        return json.loads(body if '"' in body else body.replace("'", '"'))  # as Python prints it
     except RecursionError:
         raise ValueError("the board's JSON is nested too deeply") from None
     except ValueError as error:
@@ -84,33 +86,43 @@ def _json_piles(parsed: Any) -> list[list[Card]]:
 
 
 def _text_piles(text: str) -> list[list[Card]]:
-    lines: list[tuple[int, list[list[Card]]]] = []
-    titled = False
+    lines: list[list[list[Card]]] = []  # the cards of each word of each line
     for number, line in enumerate(text.split("\n"), 1):
-        unlabelled = _LABEL.sub("", line.partition("#")[0].upper())
-        words = _words(unlabelled) or ["-"] * bool(re.search(r"\[\s*\]", unlabelled))
-        if words and not lines and _is_title(words):
-            titled = True
-        elif words and not (titled and not lines and re.fullmatch(r"\s*[-_=]{5,}\s*", line)):
-            lines.append((number, [_cards(word, f"line {number}") for word in words]))
-    if all(len(word) <= 1 for _, words in lines for word in words):  # cards stand apart
-        for number, words in lines:
-            if sum(map(len, words)) > PILE:
-                raise ValueError(
-                    f"line {number} has {sum(map(len, words))} separate cards, so it is unclear "
-                    "where its piles end; write one pile a line, or join each pile's cards (JQT7)"
-                )
-        return [pile for _, words in lines for pile in _one_pile(words)]
-    apart = [n for n, words in lines if 1 < sum(map(len, words)) == len(words) <= PILE]
-    if apart and all(sum(map(bool, words)) <= 1 for n, words in lines if n not in apart):
-        return [pile for n, words in lines for pile in (_one_pile(words) if n in apart else words)]
-    return [word for _, words in lines for word in words]
+        bare = _LABEL.sub("", line.partition("#")[0].upper())
+        bare = re.sub(r"\[\s*\]", "[-]", bare)
+        words = _words(bare)
+        if words and (lines or not (_is_title(words) or _UNDERLINE.fullmatch(bare))):
+            lines.append(_line(bare, f"line {number}"))
+    # Where no line holds two piles, separate cards on a line are one pile.
+    if all(_stand_apart(line) or sum(map(bool, line)) == 1 for line in lines):
+        return [pile for line in lines for pile in _one_pile(line)]
+    return [word for line in lines for word in line]
+
+
+def _line(text: str, where: str) -> list[list[Card]]:
+    words = [_cards(word, where) for word in _words(text)]
+    if not _stand_apart(words) or sum(map(len, words)) <= PILE:
+        return words
+    for separator in _BETWEEN_PILES:
+        groups = [_words(group) for group in re.split(separator, text) if _words(group)]
+        if 1 < max(map(len, groups)) <= PILE:
+            return [[card for word in group for card in _cards(word, where)] for group in groups]
+    raise ValueError(
+        f"{where} has {sum(map(len, words))} separate cards, so it is unclear where its piles "
+        "end; write one pile a line, or join each pile's cards (JQT7)"
+    )
+
+
+def _stand_apart(words: list[list[Card]]) -> bool:
+    return all(len(word) <= 1 for word in words)
 
 
 def _one_pile(words: list[list[Card]]) -> list[list[Card]]:
-    """A line of separate cards is one pile. A line of dashes is as many spaces, and of four dots one."""
+    """Separate cards are one pile. Dashes alone are as many spaces, but four are one empty pile."""
     cards = [card for word in words for card in word]
-    return [cards] if cards or len(words) == PILE else words
+    if _stand_apart(words) and (cards or len(words) == PILE):
+        return [cards]
+    return words
 
 
 def _words(line: str) -> list[str]:

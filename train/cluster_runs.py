@@ -58,8 +58,7 @@ def train_on_cluster(
                     run.save(checkpoint)
                     checkpoints[path] = checkpoint
                     bar.reach(sum(map(steps, configs)))
-                    score = checkpoint.history[-1]["validation"]
-                    bar.say(f"{path}: {steps(path):,} of {total:,} steps, validation {score:.3f}")
+                    bar.say(f"{path}: {checkpoint.describe(total)}")
 
 
 def _load_opponents(config: TrainConfig) -> dict[str, Any]:
@@ -72,31 +71,19 @@ def _load_opponents(config: TrainConfig) -> dict[str, Any]:
     }
 
 
-class _StageEnd(Exception):  # noqa: N818
-    pass
-
-
-class _NoFolder(RunFolder):
-    """Stops the training loop where it would write a checkpoint."""
-
-    def save(self, checkpoint: Checkpoint) -> None:
-        raise _StageEnd
-
-
 def _train_a_stage(
     config: TrainConfig, opponents: dict[str, Any], checkpoint: Checkpoint | None
 ) -> Checkpoint:
     with_agents = copy.copy(config)
     vars(with_agents).update(opponents)  # `load` takes an agent wherever it takes a name
-    with ppo._torch_threads(config.threads):
+    with ppo.torch_threads(config.threads):
         learner = Learner(with_agents)
         if checkpoint is None:
-            checkpoint = ppo._first_checkpoint(learner)
+            checkpoint = ppo.first_checkpoint(learner)
             checkpoint.settings = config.settings()
         else:
             learner.restore(checkpoint)
-        with contextlib.suppress(_StageEnd):
-            ppo._train_to_the_end(learner, checkpoint, _NoFolder(Path()), progress=False)
+        ppo.train_stage(learner, checkpoint)
     # The caller may have no GPU. The weights are on the CPU already.
     checkpoint.optimizer = {name: tensor.cpu() for name, tensor in checkpoint.optimizer.items()}
     return checkpoint

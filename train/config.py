@@ -3,9 +3,7 @@
 import dataclasses
 import json
 import math
-import re
 import tomllib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -136,13 +134,19 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "depth": 2,
         "num_envs": 512,
         "batch_size": 1024,
-        "precision": "float32",  # its layers are too small to gain from bfloat16
+        "precision": "float32",  # its layers are too small for bfloat16 to pay
         "gamma": 1.0,
         "gae_lambda": 0.5,
         "entropy_weight": 0.003,
         "checkpoint_every": 250_000,
     },
-    "mlp": {"depth": 2, "optimizer": "adam", "learning_rate": 1e-3, "verdict_weight": 0.0, "weight_decay": 0.0},
+    "mlp": {
+        "depth": 2,
+        "optimizer": "adam",
+        "learning_rate": 1e-3,
+        "weight_decay": 0.0,
+        "verdict_weight": 0.0,
+    },
 }
 
 
@@ -157,7 +161,8 @@ def make_config(game: str, file: str | Path | None = None, **settings: Any) -> T
         if SETTINGS[name].metadata["game"] not in (None, game):
             raise ValueError(f"{name} is a setting of {SETTINGS[name].metadata['game']} only")
     by_policy = DEFAULTS["mlp"] if given.get("policy") == "mlp" else {}
-    return TrainConfig(**DEFAULTS.get(game, {}) | by_policy | given | {"game": game})
+    given["game"] = game
+    return TrainConfig(**DEFAULTS.get(game, {}) | by_policy | given)
 
 
 def read_settings(file: str | Path) -> dict[str, Any]:
@@ -177,41 +182,6 @@ def read_settings(file: str | Path) -> dict[str, Any]:
     if len(settings) < len(table):
         raise ValueError(f"{path} gives a setting twice, once with - and once with _")
     return settings
-
-
-def parse_flags(flags: Mapping[str, str]) -> dict[str, Any]:
-    """Settings from the texts of command-line flags."""
-    parsed: dict[str, Any] = {}
-    for name, text in flags.items():
-        kind = SETTINGS[name].type
-        if kind == tuple[str, ...]:
-            parsed[name] = [part.strip() for part in text.split(",")]
-        elif kind == tuple[int, ...]:
-            parsed[name] = parse_numbers(name, text)
-        else:
-            parsed[name] = text if kind is str else _number(text)
-    return parsed
-
-
-def parse_numbers(name: str, text: str, most: int = 10_000) -> list[int]:
-    """Whole numbers from a list such as `2,4,6-8`."""
-    numbers: list[int] = []
-    for part in text.split(","):
-        match = re.fullmatch(r"\s*([0-9]{1,18})\s*(?:-\s*([0-9]{1,18})\s*)?", part)
-        span = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
-        if not span or len(numbers) + len(span) > most:
-            raise ValueError(f"{name} takes up to {most:,} numbers, as in 2,4,6-8; not {text!r}")
-        numbers += span
-    return numbers
-
-
-def _number(text: str) -> Any:
-    for kind in (int, float):
-        try:
-            return kind(text)
-        except ValueError:
-            continue
-    return text
 
 
 def _checked(field: dataclasses.Field[Any], value: Any) -> Any:

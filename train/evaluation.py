@@ -72,6 +72,7 @@ def evaluate(
     workers = workers if isinstance(workers, Workers) else Workers(workers)
     entrants, groups = _named(default_agents(game) if agents is None else agents)
     rivals = _rivals(game, entrants, opponents)
+    rival_names: list[str | None] = [*rivals] or [None]
 
     def agent(source: Any) -> Agent:
         return load(game, source, budget=budget, trust=trust)
@@ -85,7 +86,7 @@ def evaluate(
             seed,
             name if rival is None else f"{name} or its opponent {rival}",
         )
-        for (name, source), rival in itertools.product(entrants.items(), list(rivals) or [None])
+        for (name, source), rival in itertools.product(entrants.items(), rival_names)
     }
     per_batch = max(1, batch_size // options.get("players", 1))
     batches = [numbers[start : start + per_batch] for start in range(0, len(numbers), per_batch)]

@@ -11,7 +11,8 @@ class MuonWithAdam(torch.optim.Optimizer):
     def __init__(
         self, params: Iterable[Tensor], lr: float, weight_decay: float = 0.0, eps: float = 1e-5
     ) -> None:
-        matrices, others = [], []
+        matrices: list[Tensor] = []
+        others: list[Tensor] = []
         for param in params:
             (matrices if param.ndim == 2 and min(param.shape) > 2 else others).append(param)
         self._parts: list[torch.optim.Optimizer] = [

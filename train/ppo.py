@@ -1,7 +1,7 @@
 """Training: learn for a while, validate, save a checkpoint, and again."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -28,9 +28,9 @@ def train(
     """Train an agent into the new run folder `out`, which `agents.load` then opens."""
     run = RunFolder(Path(out))
     run.check_free(overwrite)
-    with _torch_threads(config.threads):
+    with torch_threads(config.threads):
         learner = Learner(config)  # before any file is touched, since it may refuse the config
-        checkpoint = _first_checkpoint(learner)
+        checkpoint = first_checkpoint(learner)
         with run.locked():
             run.check_free(overwrite)
             run.begin(config)
@@ -42,11 +42,11 @@ def resume(out: str | Path, *, progress: bool = False) -> Path:
     """Go on from a run's last checkpoint, exactly as if it had never stopped."""
     run = RunFolder(Path(out))
     config = run.config()
-    with _torch_threads(config.threads), run.locked():
+    with torch_threads(config.threads), run.locked():
         checkpoint = run.load()
         learner = Learner(config)
         if checkpoint is None:
-            checkpoint = _first_checkpoint(learner)
+            checkpoint = first_checkpoint(learner)
         else:
             learner.restore(checkpoint)
             run.publish(checkpoint)
@@ -57,30 +57,35 @@ def resume(out: str | Path, *, progress: bool = False) -> Path:
 def _train_to_the_end(
     learner: Learner, checkpoint: Checkpoint, run: RunFolder, progress: bool
 ) -> None:
-    config, game = learner.config, find_game(learner.config.game)
-    stage = max(1, round(config.checkpoint_every / config.rollout_size)) * config.rollout_size
-    last = checkpoint.history[-1] if checkpoint.history else {"seconds": 0, "cpu_seconds": 0}
-    started = time.perf_counter() - last["seconds"]
-    cpu_started = time.process_time() - last["cpu_seconds"]
+    config = learner.config
     with progress_bar(config.game, config.total_steps, progress, checkpoint.steps) as bar:
         while checkpoint.steps < config.total_steps:
-            statistics = learner.learn(min(stage, config.total_steps - checkpoint.steps), bar.reach)
-            learner.save_into(checkpoint)
-            score = validate(config, build_agent(game, checkpoint.latest, learner.network))
-            row = {
-                "steps": learner.model.num_timesteps,
-                "validation": score,
-                "seconds": time.perf_counter() - started,
-                "cpu_seconds": time.process_time() - cpu_started,
-                "time": time.time(),
-            }
-            checkpoint.history.append(row | statistics)
-            if checkpoint.best_row is checkpoint.history[-1]:
-                checkpoint.best = checkpoint.latest
+            train_stage(learner, checkpoint, bar.reach)
             run.save(checkpoint)
-            bar.say(
-                f"{run.path}: {checkpoint.steps:,} of {config.total_steps:,} steps, validation {score:.3f}"
-            )
+            bar.say(f"{run.path}: {checkpoint.describe(config.total_steps)}")
+
+
+def train_stage(
+    learner: Learner, checkpoint: Checkpoint, on_progress: Callable[[int], None] = lambda _: None
+) -> None:
+    """Learn until the next checkpoint is due, validate, and bring `checkpoint` up to date."""
+    config = learner.config
+    stage = max(1, round(config.checkpoint_every / config.rollout_size)) * config.rollout_size
+    last = checkpoint.history[-1] if checkpoint.history else {"seconds": 0, "cpu_seconds": 0}
+    started, cpu_started = time.perf_counter(), time.process_time()
+    statistics = learner.learn(min(stage, config.total_steps - checkpoint.steps), on_progress)
+    learner.save_into(checkpoint)
+    agent = build_agent(find_game(config.game), checkpoint.latest, learner.network)
+    row = {
+        "steps": learner.model.num_timesteps,
+        "validation": validate(config, agent),
+        "seconds": last["seconds"] + time.perf_counter() - started,
+        "cpu_seconds": last["cpu_seconds"] + time.process_time() - cpu_started,
+        "time": time.time(),
+    }
+    checkpoint.history.append(row | statistics)
+    if checkpoint.best_row is checkpoint.history[-1]:
+        checkpoint.best = checkpoint.latest
 
 
 def validate(config: TrainConfig, agent: Agent) -> float:
@@ -99,7 +104,7 @@ def validate(config: TrainConfig, agent: Agent) -> float:
     return float(np.mean([scores[players].mean() for players in config.players]))
 
 
-def _first_checkpoint(learner: Learner) -> Checkpoint:
+def first_checkpoint(learner: Learner) -> Checkpoint:
     config = learner.config
     names = _BASELINES[config.game]
     baselines = {name: validate(config, load(config.game, name)) for name in names}
@@ -107,7 +112,7 @@ def _first_checkpoint(learner: Learner) -> Checkpoint:
 
 
 @contextmanager
-def _torch_threads(threads: int) -> Iterator[None]:
+def torch_threads(threads: int) -> Iterator[None]:
     before = torch.get_num_threads()
     torch.set_num_threads(threads)
     try:

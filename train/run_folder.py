@@ -31,6 +31,8 @@ BEST, LATEST = RUN_WEIGHTS
 CHECKPOINT, CONFIG, RECORD = "checkpoint.safetensors", "config.toml", "run.json"
 PROGRESS, CURVE, TENSORBOARD, _LOCK = "progress.csv", "curve.png", "tensorboard", ".lock"
 _PACKAGES = ("pilegym", "numpy", "numba", "gymnasium", "torch", "stable-baselines3", "sb3-contrib")
+_DESCRIBED = ("settings", "network", "baselines", "history")  # in a checkpoint's header
+_TENSORS = ("latest", "best", "optimizer")
 
 Tensors = dict[str, Tensor]
 
@@ -53,6 +55,10 @@ class Checkpoint:
     @property
     def best_row(self) -> dict[str, float]:
         return max(reversed(self.history), key=lambda row: row["validation"])
+
+    def describe(self, total_steps: int) -> str:
+        score = self.history[-1]["validation"]
+        return f"{self.steps:,} of {total_steps:,} steps, validation {score:.3f}"
 
 
 class RunFolder:
@@ -130,9 +136,9 @@ class RunFolder:
             part, _, key = name.partition("/")
             parts.setdefault(part, {})[key] = tensor
         return Checkpoint(
-            *(header[key] for key in ("settings", "network", "baselines", "history")),
-            *(parts.pop(part) for part in ("latest", "best", "optimizer")),
-            pool=[parts[f"pool{index}"] for index in range(len(parts))],
+            **{key: header[key] for key in _DESCRIBED},
+            **{part: parts[part] for part in _TENSORS},  # type: ignore[arg-type]
+            pool=[parts[f"pool{index}"] for index in range(len(parts) - len(_TENSORS))],
         )
 
     def outcome(self) -> dict[str, Any]:
@@ -148,11 +154,10 @@ class RunFolder:
         }
 
     def save(self, checkpoint: Checkpoint) -> None:
-        parts = {part: getattr(checkpoint, part) for part in ("latest", "best", "optimizer")}
+        parts = {part: getattr(checkpoint, part) for part in _TENSORS}
         parts |= {f"pool{index}": snapshot for index, snapshot in enumerate(checkpoint.pool)}
         tensors = {f"{part}/{key}": t.clone() for part in parts for key, t in parts[part].items()}
-        keys = ("settings", "network", "baselines", "history")
-        header = {key: getattr(checkpoint, key) for key in keys}
+        header = {key: getattr(checkpoint, key) for key in _DESCRIBED}
         write_atomically(self.path / CHECKPOINT, weights.pack("checkpoint", tensors, header))
         self.publish(checkpoint)
 

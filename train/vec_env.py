@@ -1,5 +1,6 @@
 """The native batch envs for Stable-Baselines3."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from ..envs.arrays import Array, Masks
+from ..envs.display import present
 from ..envs.engine import Engine, Outputs
 from ..envs.vector import BatchEnv
 
@@ -66,7 +68,8 @@ class BatchVecEnv(VecEnv):
             masks = self.action_masks()
             return list(masks if indices is None else masks[list(self._get_indices(indices))])
         if method_name == "render" and self.render_mode is not None:
-            return [self.engine.render(row, self.render_mode) for row in self._get_indices(indices)]
+            draws = (functools.partial(self.engine.render, r) for r in self._get_indices(indices))
+            return [present(draw, self.render_mode) for draw in draws]
         raise AttributeError(f"the games of a native batch have no method {method_name!r}")
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:

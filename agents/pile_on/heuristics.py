@@ -12,25 +12,26 @@ from ..uniform import any_allowed
 from .progress import makes_progress, room_on_mixed
 
 # What `_judge` notes about a move, with the weights that (greedy, tips) give it. The weights come
-# from a search on shuffled deals.
+# from a cross-entropy search on shuffled deals, never on numbered ones.
 _CRITERIA = {
-    "removes a break": (2.0, 1.0),
-    "fills a space": (-4.0, -6.0),
-    "empties a pile": (6.0, 6.0),
-    "builds on a one-rank pile": (1.0, 2.0),
-    "cards moved": (0.5, 0.5),
-    "leaves a one-rank pile": (1.0, 1.0),
-    "uncovers a rank that shows elsewhere": (1.0, 1.0),
-    "fills the last space": (0.0, -1.0),
-    "fills a space, per free card of its rank": (0.0, 1.0),
+    "removes a break": (2.5, -3.0),
+    "fills a space": (-5.0, -8.0),
+    "empties a pile": (6.5, 8.0),
+    "builds on a one-rank pile": (1.0, 2.5),
+    "cards moved": (0.0, 2.5),
+    "leaves a one-rank pile": (-1.0, -1.0),
+    "uncovers cards that can move at once": (3.0, 0.5),
+    "fills the last space": (-2.0, -4.0),
+    "fills a space, per free card of its rank": (2.0, -0.5),
     "fills a space with a rank that has three free cards": (0.0, 2.0),
-    "fills a space with a rank that has a place already": (0.0, -2.0),
-    "lets the pile be emptied soon": (0.0, 4.0),
-    "lets the pile be dug further, per run": (0.0, 1.0),
-    "fills a space, per pile that its rank helps to empty": (0.0, 3.0),
-    "fills a space, per run that its rank helps to dig": (0.0, 1.0),
-    "builds three on a single card while the fourth is buried": (0.0, -2.0),
+    "fills a space with a rank that has a place already": (0.0, -5.0),
+    "lets the pile be emptied soon": (0.0, 4.5),
+    "lets the pile be dug further, per run": (0.0, 0.5),
+    "fills a space, per pile that its rank helps to empty": (0.0, 3.5),
+    "fills a space, per run that its rank helps to dig": (0.0, 2.5),
+    "builds three on a single card while the fourth is buried": (0.0, -3.0),
     "digs a short pile of two ranks": (0.0, 1.0),
+    "uncovers a rank that shows elsewhere": (0.0, 1.0),
 }
 _WEIGHTS = np.array(list(_CRITERIA.values())).T.copy()
 
@@ -90,7 +91,7 @@ def _judge(game: Record, source: int, target: int, count: int, notes: Array) -> 
     notes[3] = not into_space and rules.base(game, target) == 0
     notes[4] = count
     notes[5] = one_rank_left
-    notes[6] = shows
+    notes[6] = further > 0
     notes[7] = into_space and spaces == 1
     notes[8] = free * into_space
     notes[9] = into_space and free >= 3
@@ -101,6 +102,7 @@ def _judge(game: Record, source: int, target: int, count: int, notes: Array) -> 
     notes[14] = helped_runs
     notes[15] = on_single and free < PILE
     notes[16] = one_rank_left and game.height[source] < PILE
+    notes[17] = shows
 
 
 @inline

@@ -3,8 +3,9 @@
 import numpy as np
 
 from ...envs.arrays import Array, Ints, Masks, Record
-from ...envs.chance import uniform
-from ...envs.jit import inline, kernel
+from ...envs.cards import SUITS
+from ...envs.chance import derive
+from ...envs.jit import inline, kernel, lowest_bit
 from ...envs.steal_the_pile import observation, rules
 from ...envs.steal_the_pile.hidden import unseen_copies
 from ...envs.steal_the_pile.rules import CENTRE, DECK, GAME
@@ -15,10 +16,10 @@ from ..uniform import any_allowed
 @inline
 def chance_of_none(copies: int, drawn: int, unseen: int) -> float:
     """The chance that `drawn` of the `unseen` cards include none of the given `copies`."""
-    avoiding = ways = 1.0
-    for copy in range(copies):
-        avoiding *= max(unseen - drawn - copy, 0)
-        ways *= unseen - copy
+    avoiding = ways = 1
+    for copy in range(SUITS if copies <= SUITS else 2 * SUITS):  # a fixed count needs no branch
+        avoiding *= max(unseen - drawn - copy, 0) if copy < copies else 1
+        ways *= unseen - copy if copy < copies else 1
     return avoiding / ways
 
 
@@ -26,10 +27,10 @@ def chance_of_none(copies: int, drawn: int, unseen: int) -> float:
 def pile_after(game: Record, rank: int, target: int) -> tuple[int, int]:
     """The size and top rank of the own pile after the seat on turn plays this move."""
     seat = game.turn
-    if target == CENTRE and game.open[rank] == 0:
-        return game.pile[seat] + 0, game.top[seat] + 0
-    taken = 1 if target == CENTRE else game.pile[rules.to_the_left(game, seat, target - 1)]
-    return game.pile[seat] + 1 + (0 if target == 1 else taken), rank + 0
+    lays = (target == CENTRE) & (game.open[rank] == 0)
+    stolen = game.pile[rules.to_the_left(game, seat, max(target - 1, 0))] * (target > 1)
+    gain = (1 + (target == CENTRE) + stolen) * (1 - lays)
+    return game.pile[seat] + gain, game.top[seat] * lays + rank * (1 - lays)
 
 
 @inline
@@ -39,25 +40,23 @@ def best_move(game: Record, counting: bool, key: int) -> tuple[int, int]:
     unseen = game.decks * DECK - game.dealt + game.in_hands - game.hand_size[seat]
     # Full hands, even late in a round: the pile is still at risk after the next deal.
     held = min(unseen, (game.players - 1) * rules.cards_a_hand(game.players))
-    best_rank = best_target = 0
-    best_score = -1.0
+    best = 0
     for slot in range(game.hand_size[seat]):
         rank = game.hand[seat, slot]
         allowed = rules.targets(game, rank)
-        target = 0
-        while allowed >> target:
-            if (allowed >> target) & 1:
-                size, top = pile_after(game, rank, target)
-                score = float(size)
-                if counting and top:
-                    score *= chance_of_none(unseen_copies(game, seat, top), held, unseen)
-                if counting:  # among equals, keep a card that can win the pile back
-                    score += 1e-4 * rules.copies_held(game, seat, rank)
-                score += 1e-9 * uniform(key, rules.encode(game.players, rank, target))  # for ties
-                if score > best_score:
-                    best_rank, best_target, best_score = rank, target, score
-            target += 1
-    return best_rank, best_target
+        while allowed:
+            target = lowest_bit(allowed)
+            allowed &= allowed - 1
+            size, top = pile_after(game, rank, target)
+            score = size << 20
+            if counting:
+                safety = chance_of_none(unseen_copies(game, seat, top) * (top > 0), held, unseen)
+                # Among equals, keep a card that can win the pile back.
+                score = int(score * safety) << 3 | rules.copies_held(game, seat, rank)
+            # One number ranks the moves: the score, then a lot to break ties, then the move.
+            move = rank << 4 | target
+            best = max(best, score << 24 | (derive(key, move) & 0xFFFF) << 8 | move)
+    return (best >> 4) & 15, best & 15
 
 
 @inline

@@ -61,7 +61,7 @@ def _play(game: Record, action: int) -> None:
 @inline
 def _worth(game: Record) -> float:
     cards, share, _ = rules.outcome(game, 0, False)
-    return (1 - _MARGIN_WEIGHT) * share + _MARGIN_WEIGHT * cards / (game.decks * DECK)
+    return float((1 - _MARGIN_WEIGHT) * share + _MARGIN_WEIGHT * cards / (game.decks * DECK))
 
 
 @inline

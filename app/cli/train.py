@@ -5,21 +5,15 @@ import itertools
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from pilegym.agents.extras import require_extra
-from pilegym.train.config import (
-    DEFAULTS,
-    SETTINGS,
-    make_config,
-    parse_flags,
-    parse_numbers,
-    read_settings,
-)
+from pilegym.train.config import SETTINGS, make_config, read_settings
 
 from . import shared
+from .settings import flag_for, parse_flags, parse_numbers
 
 
 def train(
@@ -105,29 +99,8 @@ def new_folder(name: str) -> Path:
     return next(folder for folder in folders if not folder.exists())
 
 
-def _flag(name: str) -> inspect.Parameter:
-    field = SETTINGS[name]
-
-    def shown(value: Any) -> str:
-        return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
-
-    others = [f"{case}: {shown(each[name])}" for case, each in DEFAULTS.items() if name in each]
-    only = f"({field.metadata['game']}) " if field.metadata["game"] else ""
-    text = (
-        f"{only}{field.metadata['help']}  [default: {'; '.join([shown(field.default), *others])}]"
-    )
-    kinds: dict[Any, str] = {int: "N", float: "X", str: "TEXT"}
-    metavar = "|".join(field.metadata["choices"]) or kinds.get(field.type, "LIST")
-    return inspect.Parameter(
-        name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=None,
-        annotation=Annotated[str | None, typer.Option(help=text, metavar=metavar)],
-    )
-
-
 # Typer reads the signature, so the dataclass stays the only list of settings.
 _OWN = list(inspect.signature(train).parameters.values())[:-1]
 train.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-    _OWN + [_flag(name) for name in SETTINGS if name != "game"]
+    _OWN + [flag_for(name) for name in SETTINGS if name != "game"]
 )

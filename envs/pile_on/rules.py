@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array, Masks, Record
 from ..cards import RANKS
-from ..jit import inline
+from ..jit import inline, lowest_bit
 
 PILE = 4  # the most cards in a pile, and the number of cards of a rank
 MAX_SPACES = 4
@@ -31,6 +31,8 @@ GAME = np.dtype(
         ("ended", np.bool_),  # won, lost or out of steps
         ("cards", np.int8, (MAX_PLACES * PILE,)),  # place by place, bottom first
         # What follows from the cards, kept up to date by `summarise`:
+        ("with_room", np.int32),  # the places that are not full, as a bit set
+        ("showing", np.int32, (RANKS + 1,)),  # likewise the places by top rank; 0 has the spaces
         ("height", np.int8, (MAX_PLACES,)),
         ("top", np.int8, (MAX_PLACES,)),  # rank, or 0
         ("run", np.int8, (MAX_PLACES,)),
@@ -48,7 +50,8 @@ def encode(places: int, source: int, target: int, count: int) -> int:
 def decode(places: int, action: int) -> tuple[int, int, int]:
     """The source, target and count of an action."""
     pair = action // PILE
-    return pair // places, pair % places, action % PILE + 1
+    source = pair // places
+    return source, pair - source * places, action % PILE + 1
 
 
 @inline
@@ -66,12 +69,15 @@ def base(game: Record, place: int) -> int:
 @inline
 def summarise(game: Record, place: int) -> None:
     height = top = run = 0
-    for level in range(PILE):
+    for level in range(PILE):  # arithmetic, since branches on random cards are mispredicted
         rank = rank_at(game, place, level)
-        if rank:
-            run = run + 1 if rank == top else 1
-            top = rank
-            height += 1
+        empty = rank == 0
+        run = run * ((rank == top) | empty) + 1 - empty
+        top = top * empty + rank
+        height += 1 - empty
+    game.showing[game.top[place]] &= ~(1 << place)
+    game.showing[top] |= 1 << place
+    game.with_room = game.with_room & ~(1 << place) | (height < PILE) << place
     game.height[place] = height
     game.top[place] = top
     game.run[place] = run
@@ -80,11 +86,14 @@ def summarise(game: Record, place: int) -> None:
 @inline
 def begin(game: Record) -> None:
     """Start a game from the position in `game.cards`."""
-    breaks = 0
+    breaks = game.with_room = 0
+    for rank in range(RANKS + 1):
+        game.showing[rank] = 0
     for place in range(game.places):
         summarise(game, place)
-        for level in range(1, game.height[place]):
-            breaks += rank_at(game, place, level) != rank_at(game, place, level - 1)
+        for level in range(1, PILE):
+            rank = rank_at(game, place, level)
+            breaks += (rank != 0) & (rank != rank_at(game, place, level - 1))
     game.breaks = game.dealt_breaks = breaks
     game.steps = 0
     game.reward = 0.0
@@ -109,18 +118,14 @@ def read(game: Record, observation: Array) -> None:
 @inline
 def most_cards(game: Record, source: int, target: int) -> int:
     """How many cards can move from source to target. Any smaller number can too."""
-    if source == target or (game.top[target] != 0 and game.top[target] != game.top[source]):
-        return 0
-    count: int = min(game.run[source], PILE - game.height[target])
+    fits = (source != target) & ((game.top[target] == 0) | (game.top[target] == game.top[source]))
+    count: int = fits * min(game.run[source], PILE - game.height[target])
     return count
 
 
 @inline
 def first_space(game: Record) -> int:
-    for place in range(game.places):
-        if game.height[place] == 0:
-            return place
-    return -1
+    return lowest_bit(game.showing[0]) if game.showing[0] else -1
 
 
 @inline
@@ -216,10 +221,12 @@ def can_dig(free: int, room: int, slack: int, rank: int, below: int) -> bool:
 
 @inline
 def is_lost(game: Record) -> bool:
-    if game.breaks == 0:
+    if game.breaks == 0 or game.showing[0]:  # any run can go into a space
         return False
     free, room, slack = tally(game)
-    for place in range(game.places):  # noqa: SIM110 (Numba has no `any` over generators)
+    if slack:
+        return False
+    for place in range(game.places):
         if can_dig(free, room, slack, game.top[place], base(game, place)):
             return False
     return True
@@ -231,21 +238,28 @@ def write_observation(game: Record, observation: Array) -> None:
         observation[slot] = game.cards[slot] & RANK_BITS
 
 
+# The four entries of a mask for one source and target, by [useful][most cards], as one word
+_MASK_ENTRIES = np.array([np.tri(PILE + 1, PILE, -1), np.eye(PILE + 1, PILE, -1)], np.int8)
+_MASK_WORDS = _MASK_ENTRIES.view(np.int32)[:, :, 0].copy()
+
+
 @inline
 def write_mask(game: Record, useful: bool, mask: Masks) -> None:
-    for action in range(len(mask)):
-        mask[action] = 0
-    places = game.places
-    space = first_space(game) if useful else -1
-    for target in range(places):
-        if game.height[target] == PILE:
-            continue
-        for source in range(places):
-            first = encode(places, source, target, 1)
+    words = mask.view(np.int32)
+    for pair in range(len(words)):
+        words[pair] = 0
+    places, space = game.places, first_space(game)
+    targets = game.with_room
+    while targets:
+        target = lowest_bit(targets)
+        targets &= targets - 1
+        sources = game.showing[game.top[target]] if game.top[target] else (1 << places) - 1
+        sources &= ~(1 << target)
+        while sources:
+            source = lowest_bit(sources)
+            sources &= sources - 1
             if useful:
-                count = useful_cards(game, source, target, space)
-                if count:
-                    mask[first + count - 1] = 1
+                word = _MASK_WORDS[1, useful_cards(game, source, target, space)]
             else:
-                for card in range(most_cards(game, source, target)):
-                    mask[first + card] = 1
+                word = _MASK_WORDS[0, most_cards(game, source, target)]
+            words[np.uint64(source * places + target)] = word

@@ -61,7 +61,7 @@ def start_of(field: tuple[int, int], players: int) -> int:
 @inline
 def whole(stored: float, scale: int) -> int:
     """The count behind a stored value."""
-    return int(stored * scale + 0.5)
+    return int(stored * np.float32(scale) + np.float32(0.5))
 
 
 def observation_size(players: int) -> int:
@@ -130,24 +130,26 @@ def read(game: Record, observation: Array) -> None:
     players = game.players = whole(observation[PLAYERS], MAX_PLAYERS)
     decks = game.decks = whole(observation[DECKS], 2)
     game.dealt = decks * DECK - whole(observation[DECK_LEFT], decks * DECK)
-    held = 0
+    hand = 0  # four bits a card
     for rank in range(1, RANKS + 1):
         game.open[rank] = whole(observation[OPEN_PILES + rank - 1], 4)
         game.played[rank] = whole(observation[PLAYED + rank - 1], decks * SUITS)
-        for _ in range(whole(observation[HAND + rank - 1], MAX_HAND)):
-            game.hand[0, held] = rank
-            held += 1
-    game.in_hands = 0
+        bits = 4 * whole(observation[HAND + rank - 1], MAX_HAND)
+        hand = hand << bits | (rank * 0x1111) >> (4 * MAX_HAND - bits)
+    for slot in range(MAX_HAND):
+        game.hand[0, slot] = (hand >> (4 * slot)) & 15
+    game.in_hands = dealer = 0
     for seat in range(players):
         top = 0
         for rank in range(1, RANKS + 1):
-            top = rank if observation[PILE_TOPS + seat * RANKS + rank - 1] > 0.5 else top
+            shown = observation[np.uint64(PILE_TOPS + seat * RANKS + rank - 1)] > 0.5
+            top = rank if shown else top
         game.top[seat] = top
         game.pile[seat] = whole(observation[start_of(PILE_SIZES, players) + seat], decks * DECK)
         game.hand_size[seat] = whole(observation[start_of(HAND_SIZES, players) + seat], MAX_HAND)
         game.in_hands += game.hand_size[seat]
-        if observation[start_of(DEALER, players) + seat] > 0.5:
-            game.dealer = seat
+        dealer = seat if observation[start_of(DEALER, players) + seat] > 0.5 else dealer
+    game.dealer = dealer
     game.moves = game.dealt - game.in_hands - rules.first_open_cards(players)
     # Every round but the last is a whole number of laps.
     game.turn = (game.dealer + 1 + game.moves) % players

@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Masks, Record
 from ..cards import RANKS, SUITS
 from ..chance import shuffle
-from ..jit import inline
+from ..jit import inline, lowest_bit
 
 MIN_PLAYERS = 2
 MAX_PLAYERS = 12
@@ -13,6 +13,8 @@ DECK = RANKS * SUITS
 MAX_HAND = 4
 CENTRE = 0  # the target of an action; 1 is the own pile, 1 + k the pile k seats to the left
 NOBODY = -1
+
+_SORTED_DECKS = np.arange(2 * DECK, dtype=np.int8) % RANKS + 1
 
 GAME = np.dtype(
     [
@@ -81,8 +83,8 @@ def to_the_left(game: Record, seat: int, steps: int) -> int:
 
 @inline
 def shuffle_deck(game: Record, key: int) -> None:
-    for slot in range(game.decks * DECK):
-        game.deck[slot] = slot % RANKS + 1
+    for slot in range(2 * DECK):
+        game.deck[slot] = _SORTED_DECKS[slot]
     shuffle(game.deck, 0, game.decks * DECK, key)
 
 
@@ -131,7 +133,8 @@ def targets(game: Record, rank: int) -> int:
     piles = 0
     for steps in range(game.players):
         piles |= (game.top[to_the_left(game, game.turn, steps)] == rank) << (1 + steps)
-    return piles | ((game.open[rank] > 0) | (piles == 0))
+    allowed: int = piles | ((game.open[rank] > 0) | (piles == 0))
+    return allowed
 
 
 @inline
@@ -157,18 +160,17 @@ def play(game: Record, rank: int, target: int) -> None:
     game.history[game.moves] = encode(game.players, rank, target)
     game.moves += 1
 
-    if target != CENTRE:
-        victim = to_the_left(game, seat, target - 1)
-        stolen = game.pile[victim]
-        game.pile[victim] = game.top[victim] = 0
-        game.pile[seat] += stolen + 1
-        game.top[seat] = rank
-    elif game.open[rank]:
-        game.open[rank] -= 1
-        game.pile[seat] += 2
-        game.top[seat] = rank
-    else:
-        game.open[rank] = 1
+    # The three kinds of move in arithmetic, since a branch on them is mispredicted half the time
+    from_player = target != CENTRE
+    from_centre = (target == CENTRE) & (game.open[rank] > 0)
+    lays = 1 - from_player - from_centre
+    victim = to_the_left(game, seat, max(target - 1, 0))
+    stolen = game.pile[victim] * from_player
+    game.pile[victim] -= stolen
+    game.top[victim] *= 1 - from_player
+    game.open[rank] += lays - from_centre
+    game.pile[seat] += stolen + from_centre + 1 - lays
+    game.top[seat] = game.top[seat] * lays + rank * (1 - lays)
 
     if game.in_hands:
         # Play goes round in the order of dealing, so even after a short deal no empty hand is met.
@@ -239,5 +241,6 @@ def write_mask(game: Record, seat: int, mask: Masks) -> None:
     for slot in range(game.hand_size[seat]):
         rank = game.hand[seat, slot]
         allowed = targets(game, rank)
-        for target in range(game.players + 1):
-            mask[encode(game.players, rank, target)] = (allowed >> target) & 1
+        while allowed:
+            mask[encode(game.players, rank, lowest_bit(allowed))] = 1
+            allowed &= allowed - 1

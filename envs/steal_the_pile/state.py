@@ -15,7 +15,7 @@ def state_size(table: Table) -> int:
 
 
 def full_state(game: Record) -> Array:
-    """Hands, pile tops, pile sizes, dealer, turn, open piles, played cards, and the deck to come."""
+    """Hands, pile tops, pile sizes, dealer, turn, open piles, played cards and the deck to come."""
     players, size = int(game["players"]), int(game["decks"]) * DECK
     seats = np.arange(players)
     held = np.arange(MAX_HAND) < game["hand_size"][:players, None]

@@ -36,7 +36,6 @@ def _fault(game: Record, observation: Array, players: int, rewritten: Array) -> 
         held += layout.whole(observation[layout.HAND + rank], MAX_HAND)
     if held > MAX_HAND:
         return 2
-    game.dealer = 0
     layout.read(game, observation)
     if game.hand_size[0] != held:
         return 3
