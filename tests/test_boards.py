@@ -42,6 +42,7 @@ FORMS = {
     "json numbers": json.dumps(PILES, indent=1),
     "json words": json.dumps(WORDS),
     "json cards": json.dumps({"piles": [list(word) for word in WORDS]}),
+    "markdown": f"```json\n{json.dumps(PILES)}\n```",
     "python lists": str([list(word) for word in WORDS]),
 }
 

@@ -20,6 +20,7 @@ _LABEL = re.compile(r"^\s*(?:(?:PILE|PLACE)\s*)?\d+\s*(?::|\)|\.\s)")
 _INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff\x1a]")
 _BETWEEN = re.compile(r"""[\s,;|/"'“”‘’\[\]()]+""")  # noqa: RUF001
 _BETWEEN_PILES = (r"[\])]", r"[|/]", ";", "\t", ",", " {2,}", " ")  # tried in turn
+_FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)  # of a board pasted from Markdown
 _UNDERLINE = re.compile(r"\s*[-_=]{5,}\s*")
 
 Card = tuple[int, str]  # rank, and suit or ""
@@ -37,7 +38,7 @@ def parse_board(text: str, spaces: int | None = None) -> Piles:
 
     It is needed only if the board leaves out its empty spaces and has other than two.
     """
-    text = _INVISIBLE.sub("", text)
+    text = _FENCE.sub("", _INVISIBLE.sub("", text))
     parsed = _json(text)
     piles = _text_piles(text) if parsed is None else _json_piles(parsed)
     if not any(piles):

@@ -22,7 +22,7 @@ class Bar:
     def say(self, line: str) -> None:
         """A line above the bar. It also reaches a log file, where there is no bar."""
         if self._shown:
-            self._display.console.print(line, markup=False, highlight=False)
+            self._display.console.print(line, markup=False, highlight=False, soft_wrap=True)
 
 
 @contextmanager

@@ -98,7 +98,7 @@ def _spreads(games: dict[str, Columns], label: str, pick: Callable[[Columns], Ar
     for index, (agent, columns) in enumerate(games.items()):
         values = pick(columns)
         if (values >= 0).any():
-            lines.append(axes.ecdf(values[values >= 0], color=f"C{index}", compress=True))
+            lines.append(axes.ecdf(values[values >= 0], color=f"C{index}"))
             names.append(_short(agent))
     axes.set(xlabel=label, ylabel="share of games up to here")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
