@@ -77,7 +77,7 @@ def start_up():
 
 
 def main():
-    header = ["env", "games", "ns a move, one thread", "speed-up on two threads"]
+    header = ["env", "games", "ns a step, one thread", "speed-up on two threads"]
     print_table(header, [row for env_id in IDS for row in speed(env_id)])
     # A new process for each, so that no case inherits another's heap
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
