@@ -239,6 +239,16 @@ class Terminal:
             shown += more
         return shown.decode()
 
+    def interrupt(self):
+        """Press Ctrl-C, and give what is shown.
+
+        Python's readline misses a signal that comes in the instant between printing the prompt and
+        waiting for a key. So press again after a long silence, as a person would.
+        """
+        os.write(self._keys, b"\x03")
+        answered = select.select([self._keys], [], [], 10)[0]
+        return self.type("" if answered else "\x03")
+
     def close(self):
         self.process.kill()
         self.process.wait()
@@ -274,7 +284,7 @@ def test_steal_the_pile_in_a_terminal_with_ctrl_c(terminal):
     game = terminal("steal-the-pile --deal 1 --players 3 --seat 1 --delay 0")
     assert "Your move: A, 3, 4, Q." in game.type()
     assert "player_1 lays a Three in the centre" in game.type("3\n")
-    last = game.type("\x03")
+    last = game.interrupt()
     assert "add --deal 1" in last
     assert "Traceback" not in last
     assert game.process.wait() == 130
