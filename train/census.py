@@ -29,7 +29,7 @@ def census(
         raise ValueError(f"deals must be consecutive numbers, not {numbers}")
     for end in (numbers[0], numbers[-1]):
         checks.whole_number("a deal", end, 1, deals.MAX_DEAL)
-    workers = workers if isinstance(workers, Workers) else Workers(workers)
+    workers = Workers.of(workers)
     size = 100 if optimal else 10_000
     jobs = (
         (numbers[at : at + size], ranks, spaces, optimal) for at in range(0, len(numbers), size)

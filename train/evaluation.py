@@ -69,7 +69,7 @@ def evaluate(
     numbers = _deal_numbers(game, deals)
     seed = checks.whole_number("seed", seed, 0, 2**28 - 1)
     batch_size = checks.whole_number("batch_size", batch_size, 1, 100_000)
-    workers = workers if isinstance(workers, Workers) else Workers(workers)
+    workers = Workers.of(workers)
     entrants, groups = _named(default_agents(game) if agents is None else agents)
     rivals = _rivals(game, entrants, opponents)
     rival_names: list[str | None] = [*rivals] or [None]

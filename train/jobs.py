@@ -29,6 +29,11 @@ class Workers:
                 raise ValueError("give --workers or --ray, not both: a cluster uses all its CPUs")
             require_extra("ray", "a Ray cluster")
 
+    @classmethod
+    def of(cls, workers: "int | Workers") -> "Workers":
+        """What a `workers` argument means: a count on this machine, or a `Workers` as it is."""
+        return workers if isinstance(workers, Workers) else cls(workers)
+
     def disconnect(self) -> None:
         """Leave the cluster, if any. Until then its workers stay warm for the next `map`."""
         if self.ray is not None:

@@ -26,7 +26,7 @@ def train_seeds(
         raise ValueError("give at least one seed")
     if len(set(seeds)) < len(seeds):
         raise ValueError("seeds lists a seed twice")
-    workers = workers if isinstance(workers, Workers) else Workers(workers)
+    workers = Workers.of(workers)
     configs = {Path(out, f"seed-{seed}"): dataclasses.replace(config, seed=seed) for seed in seeds}
     begun = [path for path in configs if resuming and (path / RECORD).exists()]
     for path, own in configs.items():
