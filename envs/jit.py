@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import intrinsic, register_jitable
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,17 +31,6 @@ def inline(function: Function) -> Function:
     """Let kernels call this function at no cost. From Python it runs as plain Python."""
     options = {"_nrt": False, "forceinline": True, "error_model": "numpy"}
     return cast(Function, register_jitable(**options)(function))
-
-
-def _count_trailing_zeros(_typing: Any, _bits: Any) -> Any:
-    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], context.get_constant(numba.types.boolean, False))
-
-    return numba.int64(numba.int64), generate
-
-
-# For kernels: the index of the lowest set bit, in one instruction
-lowest_bit: Callable[[int], int] = intrinsic(_count_trailing_zeros)
 
 
 def _compile(function: Function, **options: bool) -> Function:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from ...envs.arrays import Array, Ints, Masks, Record
+from ...envs.bits import lowest_bit
 from ...envs.cards import SUITS
 from ...envs.chance import derive
-from ...envs.jit import inline, kernel, lowest_bit
+from ...envs.jit import inline, kernel
 from ...envs.steal_the_pile import observation, rules
 from ...envs.steal_the_pile.hidden import unseen_copies
 from ...envs.steal_the_pile.rules import CENTRE, DECK, GAME

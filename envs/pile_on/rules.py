@@ -6,14 +6,18 @@ A *break* lies between two touching cards of different rank, and a pile with one
 
 import numpy as np
 
-from ..arrays import Array, Masks, Record
+from ..arrays import Array, Record
+from ..bits import bit_count, bit_length, lowest_bit
 from ..cards import RANKS
-from ..jit import inline, lowest_bit
+from ..jit import inline
+from ..lanes import bit_set, convert, load, load_word, store, total, where
 
 PILE = 4  # the most cards in a pile, and the number of cards of a rank
 MAX_SPACES = 4
 MAX_PLACES = RANKS + MAX_SPACES
 RANK_BITS = 15  # a card is `rank + 16 * suit`; only drawings use the suit
+EACH_CARD = 0x01010101  # a pile is also handled as one word, with a byte for each card
+_ALL_PLACES = 20  # lanes: MAX_PLACES, rounded up to whole vectors
 
 GAME = np.dtype(
     [
@@ -30,12 +34,10 @@ GAME = np.dtype(
         ("illegal", np.bool_),  # the last action was
         ("ended", np.bool_),  # won, lost or out of steps
         ("cards", np.int8, (MAX_PLACES * PILE,)),  # place by place, bottom first
-        # What follows from the cards, kept up to date by `summarise`:
-        ("with_room", np.int32),  # the places that are not full, as a bit set
-        ("showing", np.int32, (RANKS + 1,)),  # likewise the places by top rank; 0 has the spaces
-        ("height", np.int8, (MAX_PLACES,)),
-        ("top", np.int8, (MAX_PLACES,)),  # rank, or 0
-        ("run", np.int8, (MAX_PLACES,)),
+        # What follows from the cards, by place. Past the last place it is 0.
+        ("height", np.int8, (_ALL_PLACES,)),
+        ("top", np.int8, (_ALL_PLACES,)),  # rank, or 0
+        ("run", np.int8, (_ALL_PLACES,)),
     ],
     align=True,
 )
@@ -67,33 +69,26 @@ def base(game: Record, place: int) -> int:
 
 
 @inline
-def summarise(game: Record, place: int) -> None:
-    height = top = run = 0
-    for level in range(PILE):  # arithmetic, since branches on random cards are mispredicted
-        rank = rank_at(game, place, level)
-        empty = rank == 0
-        run = run * ((rank == top) | empty) + 1 - empty
-        top = top * empty + rank
-        height += 1 - empty
-    game.showing[game.top[place]] &= ~(1 << place)
-    game.showing[top] |= 1 << place
-    game.with_room = game.with_room & ~(1 << place) | (height < PILE) << place
+def _put_pile(game: Record, place: int, pile: int) -> None:
+    store(game.cards, place * PILE, np.int32(pile))
+    ranks = pile & RANK_BITS * EACH_CARD
+    height = (bit_length(ranks) + 7) >> 3
+    top = ranks << 8 >> (8 * height)
+    unlike_top = (ranks ^ top * EACH_CARD) & ((1 << (8 * height)) - 1)
     game.height[place] = height
     game.top[place] = top
-    game.run[place] = run
+    game.run[place] = height - ((bit_length(unlike_top) + 7) >> 3)
 
 
 @inline
 def begin(game: Record) -> None:
     """Start a game from the position in `game.cards`."""
-    breaks = game.with_room = 0
-    for rank in range(RANKS + 1):
-        game.showing[rank] = 0
-    for place in range(game.places):
-        summarise(game, place)
-        for level in range(1, PILE):
-            rank = rank_at(game, place, level)
-            breaks += (rank != 0) & (rank != rank_at(game, place, level - 1))
+    breaks = 0
+    for place in range(MAX_PLACES):
+        _put_pile(game, place, load_word(game.cards, place * PILE) * (place < game.places))
+        ranks = load(game.cards, place * PILE, PILE) & RANK_BITS
+        above = load(game.cards, place * PILE + 1, PILE) & RANK_BITS
+        breaks += bit_count(bit_set((above != ranks) & (above != 0)) & 0b111)
     game.breaks = game.dealt_breaks = breaks
     game.steps = 0
     game.reward = 0.0
@@ -125,7 +120,8 @@ def most_cards(game: Record, source: int, target: int) -> int:
 
 @inline
 def first_space(game: Record) -> int:
-    return lowest_bit(game.showing[0]) if game.showing[0] else -1
+    place = lowest_bit(bit_set(load(game.height, 0, _ALL_PLACES) == 0))
+    return place if place < game.places else -1
 
 
 @inline
@@ -138,19 +134,17 @@ def useful_cards(game: Record, source: int, target: int, space: int) -> int:
 
 @inline
 def removes_break(game: Record, source: int, count: int) -> bool:
-    return bool(count == game.run[source] and count < game.height[source])
+    return bool((count == game.run[source]) & (count < game.height[source]))
 
 
 @inline
 def shift(game: Record, source: int, target: int, count: int) -> None:
-    """Move cards with no regard to the rules, as searches do to take a move back."""
-    leaving = source * PILE + game.height[source] - count
-    arriving = target * PILE + game.height[target]
-    for card in range(count):
-        game.cards[arriving + card] = game.cards[leaving + card]
-        game.cards[leaving + card] = 0
-    summarise(game, source)
-    summarise(game, target)
+    """Move the cards, and leave the count of breaks and the verdict as they were."""
+    pile = load_word(game.cards, source * PILE)
+    kept_bits = 8 * (game.height[source] - count)
+    arriving = pile >> kept_bits << (8 * game.height[target])
+    _put_pile(game, target, load_word(game.cards, target * PILE) | arriving)
+    _put_pile(game, source, pile & ((1 << kept_bits) - 1))
 
 
 @inline
@@ -158,20 +152,15 @@ def move(game: Record, source: int, target: int, count: int) -> bool:
     """Carry out a legal move, and say whether it removed a break."""
     dug = removes_break(game, source, count)
     shift(game, source, target, count)
-    if dug:  # any other move can be undone, so it cannot lose the game
-        game.breaks -= 1
-        game.lost = is_lost(game)
+    game.breaks -= dug
+    game.lost = is_lost(game)
     game.won = is_won(game)
     return dug
 
 
 @inline
 def is_won(game: Record) -> bool:
-    if game.breaks:
-        return False
-    finished = 0
-    for place in range(game.places):
-        finished += game.run[place] == PILE
+    finished = bit_count(bit_set(load(game.run, 0, _ALL_PLACES) == PILE))
     return bool(finished == game.ranks)
 
 
@@ -219,47 +208,21 @@ def can_dig(free: int, room: int, slack: int, rank: int, below: int) -> bool:
     return below > 0 and needs_place(free, without, rank) - needs_place(free, room, rank) <= slack
 
 
+_EIGHTS, _SEVENS = 0x88888888888888, 0x77777777777777  # in the four bits of each rank
+
+
 @inline
 def is_lost(game: Record) -> bool:
-    if game.breaks == 0 or game.showing[0]:  # any run can go into a space
-        return False
-    free, room, slack = tally(game)
-    if slack:
-        return False
-    for place in range(game.places):
-        if can_dig(free, room, slack, game.top[place], base(game, place)):
-            return False
-    return True
-
-
-@inline
-def write_observation(game: Record, observation: Array) -> None:
-    for slot in range(len(observation)):
-        observation[slot] = game.cards[slot] & RANK_BITS
-
-
-# The four entries of a mask for one source and target, by [useful][most cards], as one word
-_MASK_ENTRIES = np.array([np.tri(PILE + 1, PILE, -1), np.eye(PILE + 1, PILE, -1)], np.int8)
-_MASK_WORDS = _MASK_ENTRIES.view(np.int32)[:, :, 0].copy()
-
-
-@inline
-def write_mask(game: Record, useful: bool, mask: Masks) -> None:
-    words = mask.view(np.int32)
-    for pair in range(len(words)):
-        words[pair] = 0
-    places, space = game.places, first_space(game)
-    targets = game.with_room
-    while targets:
-        target = lowest_bit(targets)
-        targets &= targets - 1
-        sources = game.showing[game.top[target]] if game.top[target] else (1 << places) - 1
-        sources &= ~(1 << target)
-        while sources:
-            source = lowest_bit(sources)
-            sources &= sources - 1
-            if useful:
-                word = _MASK_WORDS[1, useful_cards(game, source, target, space)]
-            else:
-                word = _MASK_WORDS[0, most_cards(game, source, target)]
-            words[np.uint64(source * places + target)] = word
+    """Whether breaks are left and `can_dig` holds nowhere, worked out for all places at once."""
+    run = load(game.run, 0, _ALL_PLACES)
+    below = load(game.height, 0, _ALL_PLACES) - run
+    mixed = below > 0
+    room = where(mixed, PILE - below, 0)
+    shifts = convert(load(game.top, 0, _ALL_PLACES) << 2, np.int64)
+    # By rank, free cards less room. That lies in -8 to 4, so with 8 added it fits four bits.
+    surpluses = total(convert(run - room, np.int64) << shifts) + _EIGHTS
+    needing = bit_count(surpluses & ((surpluses & _SEVENS) + _SEVENS) & _EIGHTS)
+    slack = game.places - bit_count(bit_set(mixed)) - needing
+    surplus = (convert(surpluses >> shifts, np.int8) & 15) - 8
+    diggable = bit_set(mixed & ((surplus > 0) | (surplus + room <= 0)))
+    return bool((game.breaks > 0) & (slack == 0) & (diggable == 0))

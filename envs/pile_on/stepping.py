@@ -2,7 +2,7 @@
 
 from ..arrays import Array, Ints, Masks, Record
 from ..jit import inline, kernel
-from . import rules
+from . import observation, rules
 from .deals import deal_shuffled
 
 
@@ -21,10 +21,8 @@ def _step(game: Record, action: int, progress_reward: bool) -> None:
         return
     source, target, count = rules.decode(game.places, action)
     game.last_action = action
-    if rules.move(game, source, target, count) and progress_reward:
-        game.reward += 1 / game.dealt_breaks
-    if game.won:
-        game.reward += 1.0
+    paid = rules.move(game, source, target, count) & progress_reward
+    game.reward = paid / max(game.dealt_breaks, 1) + game.won
 
 
 @kernel
@@ -64,8 +62,8 @@ def report(
 ) -> None:
     for row in range(len(games)):
         game = games[row]
-        rules.write_observation(game, observations[row])
-        rules.write_mask(game, useful, masks[row])
+        observation.write(game, observations[row])
+        observation.write_mask(game, useful, masks[row])
         rewards[row] = game.reward
         terminated[row] = game.won | game.lost
         truncated[row] = game.steps >= max_steps
@@ -76,7 +74,7 @@ def report(
 
 @kernel
 def step_one(
-    games: Array, action: int, progress_reward: bool, useful: bool, observation: Array, mask: Masks
+    games: Array, action: int, progress_reward: bool, useful: bool, seen: Array, mask: Masks
 ) -> tuple[float, bool, bool, bool]:
     """A single env's whole step in one call: reward, terminated, won, illegal."""
     game = games[0]
@@ -85,6 +83,6 @@ def step_one(
     else:
         _step(game, action, progress_reward)
         game.ended = game.won | game.lost
-    rules.write_observation(game, observation)
-    rules.write_mask(game, useful, mask)
+    observation.write(game, seen)
+    observation.write_mask(game, useful, mask)
     return game.reward, game.ended, game.won, game.illegal

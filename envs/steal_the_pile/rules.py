@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..arrays import Masks, Record
+from ..bits import lowest_bit
 from ..cards import RANKS, SUITS
 from ..chance import shuffle
-from ..jit import inline, lowest_bit
+from ..jit import inline
 
 MIN_PLAYERS = 2
 MAX_PLAYERS = 12

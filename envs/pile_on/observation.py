@@ -1,0 +1,95 @@
+"""What an agent gets of a game of Pile-On: the observation and the mask.
+
+The mask has a byte for each source, target and count. For each count, a source makes an *offer*
+and a target a *demand* on some bits of it, so one comparison of lanes settles 32 actions.
+"""
+
+import numpy as np
+
+from ..arrays import Array, Masks, Record
+from ..jit import inline
+from ..lanes import Lanes, convert, load, reinterpret, store, where
+from . import rules
+from .rules import EACH_CARD, MAX_PLACES, PILE, RANK_BITS
+
+_TARGETS = 8  # written at once
+_ACTIONS = _TARGETS * PILE
+_PLACES = np.arange(MAX_PLACES, dtype=np.int32)
+_OFFERED, _MIXED = 16, 32  # beside the rank, in an offer
+_NEVER = -1  # a demand that no offer meets
+
+# The offers for all counts as one word, by `run + 8 * (top + 16 * mixed)`
+_OFFERS = np.array(
+    [
+        int.from_bytes(bytes([top | _OFFERED | mixed] * min(run, PILE)), "little")
+        for mixed in (0, _MIXED)
+        for top in range(16)
+        for run in range(8)
+    ],
+    np.int32,
+)
+# Ones for each target's actions, but for the source's, which lies at `_SOURCE`
+_SOURCE = MAX_PLACES * PILE
+_OTHER_TARGETS = np.ones(2 * _SOURCE, np.int8)
+_OTHER_TARGETS[_SOURCE : _SOURCE + PILE] = 0
+
+
+@inline
+def write(game: Record, observation: Array) -> None:
+    for slot in range(0, len(observation), PILE):
+        store(observation, slot, convert(load(game.cards, slot, PILE), np.int64) & RANK_BITS)
+
+
+@inline
+def write_mask(game: Record, useful: bool, mask: Masks) -> None:
+    places, space = game.places, rules.first_space(game)
+    if places < _TARGETS:
+        _write_small_mask(game, useful, space, mask)
+        return
+    # Two groups of targets, which may overlap, cover all but the largest table.
+    right = places - _TARGETS
+    right_demands = _demands(game, useful, space, right)
+    for left in range(0, max(right, 1), _TARGETS):
+        left_demands = _demands(game, useful, space, left)
+        for source in range(places):
+            mixed = useful and rules.base(game, source) > 0
+            offers = _OFFERS[np.uint8(game.run[source] + 8 * (game.top[source] + 16 * mixed))]
+            row = source * places
+            store(mask, (row + left) * PILE, _moves(offers, left_demands, left - source, useful))
+            store(mask, (row + right) * PILE, _moves(offers, right_demands, right - source, useful))
+
+
+@inline
+def _write_small_mask(game: Record, useful: bool, space: int, mask: Masks) -> None:
+    for source in range(game.places):
+        for target in range(game.places):
+            most = rules.most_cards(game, source, target)
+            counts = EACH_CARD >> (8 * (PILE - most))
+            if useful:
+                counts = 1 << (8 * rules.useful_cards(game, source, target, space)) >> 8
+            store(mask, rules.encode(game.places, source, target, 1), np.int32(counts))
+
+
+@inline
+def _demands(game: Record, useful: bool, space: int, first: int) -> tuple[Lanes, Lanes]:
+    """For the targets from `first` on: the bits of an offer that count, and what they must be."""
+    tops = convert(load(game.top, first, _TARGETS), np.int32)
+    heights = convert(load(game.height, first, _TARGETS), np.int32)
+    spaces = convert(tops == 0, np.int32)
+    wanted = tops | _OFFERED | spaces * (_MIXED * useful)
+    counting = wanted | (1 - spaces) * RANK_BITS
+    # The counts that do not fit. In two steps, since a shift by all 32 bits is not defined.
+    refused = _NEVER << (4 * (PILE - heights)) << (4 * (PILE - heights))
+    if useful:
+        refused = refused | where(load(_PLACES, first, _TARGETS) != space, spaces * _NEVER, 0)
+    return counting * EACH_CARD, reinterpret(wanted * EACH_CARD | refused, np.int8)
+
+
+@inline
+def _moves(offers: int, demands: tuple[Lanes, Lanes], past_source: int, useful: bool) -> Lanes:
+    """The mask from one source to a group of targets, which begins `past_source` places on."""
+    counting, wanted = demands
+    others = load(_OTHER_TARGETS, _SOURCE + past_source * PILE, _ACTIONS)
+    legal = where(reinterpret(counting & offers, np.int8) == wanted, others, 0)
+    counts = reinterpret(legal, np.int32)
+    return counts ^ (counts >> 8) if useful else counts
