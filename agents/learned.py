@@ -10,7 +10,7 @@ from ..envs.arrays import Array, Ints, Masks
 from ..envs.chance import uniform
 from ..envs.games import Game
 from ..envs.jit import kernel
-from ..envs.pile_on import rules
+from ..envs.pile_on import observation, rules
 from .base import Agent
 from .network import RULED_OUT, Network
 from .uniform import choose_uniformly
@@ -31,7 +31,7 @@ def _gumbel_noise(keys: Ints, actions: Ints, noise: Array) -> None:
 def _useful_masks(observations: Array, games: Array, masks: Masks) -> None:
     for row in range(len(observations)):
         rules.read(games[0], observations[row])
-        rules.write_mask(games[0], True, masks[row])
+        observation.write_mask(games[0], True, masks[row])
 
 
 class NetworkAgent(Agent):

@@ -3,38 +3,47 @@
 import numpy as np
 
 from ..envs.arrays import Array, Ints, Masks
+from ..envs.bits import bit_count
 from ..envs.chance import below
 from ..envs.jit import inline, kernel
+from ..envs.lanes import bit_set, load
 from .base import Agent
 
-_STRIDE = 64  # entries summed at once while skipping through a long, sparse mask
+_AT_ONCE = 32  # entries of a mask; those of both games have more
 
 
 @inline
-def _count(mask: Masks, start: int, stop: int) -> int:
-    part = mask[start:stop]
-    total = np.int16(0)
-    for action in range(len(part)):
-        total = np.int16(total + part[action])
-    return total + 0  # type: ignore[return-value]
+def _allowed(mask: Masks, start: int) -> int:
+    """Bit i is set if action `start + i` is allowed, for the next 64 actions or the last ones."""
+    allowed = 0
+    for half in (start, start + _AT_ONCE):
+        first = min(half, len(mask) - _AT_ONCE)
+        entries = bit_set(load(mask, first, _AT_ONCE) != 0) >> min(half - first, _AT_ONCE)
+        allowed |= entries << (half - start)
+    return allowed
 
 
 @inline
 def any_allowed(mask: Masks, key: int) -> int:
     """A uniform choice among the allowed actions, or 0 if there is none."""
-    skip = below(key, 0, _count(mask, 0, len(mask)))
-    start = 0
-    while start + _STRIDE < len(mask):
-        here = _count(mask, start, start + _STRIDE)
-        if here > skip:
-            break
-        skip -= here
-        start += _STRIDE
-    for action in range(start, len(mask)):
-        skip -= mask[action]
-        if skip < 0:
-            return action
-    return 0
+    count = 0
+    for start in range(0, len(mask), 2 * _AT_ONCE):
+        count += bit_count(_allowed(mask, start))
+    skip = below(key, 0, count)
+    # Selections rather than branches, which chance would have mispredicted
+    action = allowed = rest = 0
+    for start in range(0, len(mask), 2 * _AT_ONCE):
+        here = _allowed(mask, start)
+        action, allowed, rest = (start, here, skip) if skip >= 0 else (action, allowed, rest)
+        skip -= bit_count(here)
+    for halving in range(6):
+        width = _AT_ONCE >> halving
+        lower = bit_count(allowed & ((1 << width) - 1))
+        passed = -(rest >= lower)
+        rest -= lower & passed
+        allowed >>= width & passed
+        action += width & passed
+    return action if count else 0
 
 
 @kernel
@@ -45,7 +54,9 @@ def _choose(masks: Masks, keys: Ints, actions: Ints) -> None:
 
 def choose_uniformly(masks: Masks, keys: Ints) -> Ints:
     actions = np.empty(len(masks), np.int64)
-    _choose(masks, keys, actions)
+    if masks.shape[1] < _AT_ONCE:
+        masks = np.pad(masks, ((0, 0), (0, _AT_ONCE)))
+    _choose(np.ascontiguousarray(masks, np.int8), keys, actions)
     return actions
 
 

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Record
+from ..arrays import Array, Masks, Record
+from ..bits import bit_length
 from ..cards import RANKS, SUITS
 from ..jit import inline
+from ..lanes import Lanes, bit_set, convert, load, store, where
 from . import rules
-from .rules import DECK, MAX_HAND, MAX_PLAYERS, MIN_PLAYERS
+from .rules import CENTRE, DECK, LANES, MAX_HAND, MAX_PLAYERS, MIN_PLAYERS
 
 
 class Field(NamedTuple):
@@ -51,6 +53,11 @@ HAND, OPEN_PILES, PLAYED, DECK_LEFT, DECKS, PLAYERS, PILE_TOPS = (
     for name in ("hand", "open_piles", "played", "deck_left", "decks", "players", "pile_tops")
 )
 PILE_SIZES, HAND_SIZES, DEALER = map(_start, ("pile_sizes", "hand_sizes", "dealer"))
+
+_INDICES = np.arange(LANES + 1, dtype=np.int32)
+_RANK_SET = (1 << (RANKS + 1)) - 2  # bit r stands for rank r
+_CLEARED = 32  # actions at once; every mask has more
+_ZEROS = np.zeros(_CLEARED, np.int8)
 
 
 @inline
@@ -97,28 +104,78 @@ def decode_observation(observation: Any) -> dict[str, Any]:
 
 @inline
 def write(game: Record, seat: int, observation: Array) -> None:
-    """Write what `seat` sees. Entries past this table's size become 0."""
-    players = game.players
+    """Write what `seat` sees. Entries past this table's size become 0.
+
+    Lanes are longer than a field by rank, so the fields go in order: each covers the overhang.
+    """
+    seat, players = seat & 15, game.players & 15
     quarter = np.float32(0.25)
     per_copy = np.float32(1) / np.float32(SUITS * game.decks)
     per_card = np.float32(1) / np.float32(DECK * game.decks)
-    for entry in range(len(observation)):
-        observation[entry] = 0
-    for slot in range(game.hand_size[seat]):
-        observation[HAND + game.hand[seat, slot] - 1] += quarter
-    for rank in range(RANKS):
-        observation[OPEN_PILES + rank] = np.float32(game.open[rank + 1]) * quarter
-        observation[PLAYED + rank] = np.float32(game.played[rank + 1]) * per_copy
+    ranks, hand = load(_INDICES, 1, LANES), rules.hand_of(game, seat)
+    held = convert(ranks == hand & 15, np.int32)
+    for slot in range(1, MAX_HAND):
+        held = held + convert(ranks == hand >> (8 * slot) & 15, np.int32)
+    store(observation, HAND, convert(held, np.float32) * quarter)
+    store(observation, OPEN_PILES, convert(load(game.open, 1, LANES), np.float32) * quarter)
+    store(observation, PLAYED, convert(load(game.played, 1, LANES), np.float32) * per_copy)
     observation[DECK_LEFT] = np.float32(game.decks * DECK - game.dealt) * per_card
     observation[DECKS] = game.decks * 0.5
     observation[PLAYERS] = players * (1 / MAX_PLAYERS)
     for steps in range(players):
+        top = game.top[rules.to_the_left(game, seat, steps)]
+        store(observation, PILE_TOPS + steps * RANKS, convert(ranks == top, np.float32))
+    for steps in range(players):
         other = rules.to_the_left(game, seat, steps)
-        top = game.top[other]
-        observation[PILE_TOPS + steps * RANKS + max(top - 1, 0)] = top > 0
         observation[start_of(PILE_SIZES, players) + steps] = np.float32(game.pile[other]) * per_card
         observation[start_of(HAND_SIZES, players) + steps] = game.hand_size[other] * quarter
         observation[start_of(DEALER, players) + steps] = other == game.dealer
+    for entry in range(start_of(DEALER, players) + players, len(observation)):
+        observation[entry] = 0
+
+
+@inline
+def write_mask(game: Record, seat: int, mask: Masks) -> None:
+    store(mask, 0, load(_ZEROS, 0, _CLEARED))
+    for start in range(_CLEARED, len(mask), _CLEARED):
+        store(mask, min(start, len(mask) - _CLEARED), load(_ZEROS, 0, _CLEARED))
+    if game.over or seat != game.turn:
+        return
+    # Sets of ranks. An empty slot or pile stands in for an Ace, and writes what is true of that.
+    seat, players = seat & 15, game.players & 15
+    hand, held, on_piles = rules.hand_of(game, seat), 0, 0
+    for slot in range(MAX_HAND):
+        held |= 1 << (hand >> (8 * slot) & 15) & _RANK_SET
+    for steps in range(players):
+        top = game.top[rules.to_the_left(game, seat, steps)]
+        on_piles |= 1 << top
+        store(mask, rules.encode(players, max(top, 1), 1 + steps), np.int8(held >> top & 1))
+    to_centre = held & (bit_set(load(game.open, 0, LANES) > 0) | ~on_piles)
+    for slot in range(MAX_HAND):
+        rank = max(hand >> (8 * slot) & 15, 1)
+        store(mask, rules.encode(players, rank, CENTRE), np.int8(to_centre >> rank & 1))
+
+
+@inline
+def _counts(observation: Array, start: int, scale: int) -> Lanes:
+    """The counts behind a field by rank, with rank r in lane r."""
+    stored = load(observation, start - 1, LANES)
+    counts = convert(stored * np.float32(scale) + np.float32(0.5), np.int32)
+    lanes = load(_INDICES, 0, LANES)
+    return where((lanes > 0) & (lanes <= RANKS), counts, 0)
+
+
+@inline
+def _read_hand(observation: Array) -> int:
+    """The observer's hand as one word, with the highest rank first."""
+    quarters = load(observation, HAND, LANES) * np.float32(MAX_HAND) + np.float32(0.5)
+    held, ranks = convert(convert(quarters, np.int32), np.int8), load(_INDICES, 1, LANES)
+    hand = 0
+    for slot in range(MAX_HAND):
+        rank = bit_length(bit_set(held > 0) & _RANK_SET >> 1)
+        held = held - convert(convert(ranks, np.int8) == rank, np.int8)
+        hand |= rank << (8 * slot)
+    return hand
 
 
 @inline
@@ -127,24 +184,17 @@ def read(game: Record, observation: Array) -> None:
 
     The other hands and the deck are left as they were: the observation does not tell them.
     """
-    players = game.players = whole(observation[PLAYERS], MAX_PLAYERS)
+    players = game.players = whole(observation[PLAYERS], MAX_PLAYERS) & 15
     decks = game.decks = whole(observation[DECKS], 2)
     game.dealt = decks * DECK - whole(observation[DECK_LEFT], decks * DECK)
-    hand = 0  # four bits a card
-    for rank in range(1, RANKS + 1):
-        game.open[rank] = whole(observation[OPEN_PILES + rank - 1], 4)
-        game.played[rank] = whole(observation[PLAYED + rank - 1], decks * SUITS)
-        bits = 4 * whole(observation[HAND + rank - 1], MAX_HAND)
-        hand = hand << bits | (rank * 0x1111) >> (4 * MAX_HAND - bits)
-    for slot in range(MAX_HAND):
-        game.hand[0, slot] = (hand >> (4 * slot)) & 15
+    store(game.open, 0, convert(_counts(observation, OPEN_PILES, 4), np.int8))
+    store(game.played, 0, convert(_counts(observation, PLAYED, decks * SUITS), np.int8))
+    store(game.hand, 0, np.int32(_read_hand(observation)))
+    store(game.top, 0, load(_ZEROS, 0, LANES))
     game.in_hands = dealer = 0
     for seat in range(players):
-        top = 0
-        for rank in range(1, RANKS + 1):
-            shown = observation[np.uint64(PILE_TOPS + seat * RANKS + rank - 1)] > 0.5
-            top = rank if shown else top
-        game.top[seat] = top
+        shown = bit_set(load(observation, PILE_TOPS + seat * RANKS, LANES) > np.float32(0.5))
+        game.top[seat] = bit_length(shown & _RANK_SET >> 1)
         game.pile[seat] = whole(observation[start_of(PILE_SIZES, players) + seat], decks * DECK)
         game.hand_size[seat] = whole(observation[start_of(HAND_SIZES, players) + seat], MAX_HAND)
         game.in_hands += game.hand_size[seat]

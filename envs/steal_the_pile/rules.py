@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from ..arrays import Masks, Record
-from ..bits import lowest_bit
+from ..arrays import Record
+from ..bits import bit_count, bit_length
 from ..cards import RANKS, SUITS
 from ..chance import shuffle
 from ..jit import inline
+from ..lanes import bit_set, load, load_word
 
 MIN_PLAYERS = 2
 MAX_PLAYERS = 12
@@ -14,8 +15,11 @@ DECK = RANKS * SUITS
 MAX_HAND = 4
 CENTRE = 0  # the target of an action; 1 is the own pile, 1 + k the pile k seats to the left
 NOBODY = -1
+LANES = 16  # hold a value for each rank, or for each seat
 
 _SORTED_DECKS = np.arange(2 * DECK, dtype=np.int8) % RANKS + 1
+# Of the number of targets, in 16 bits, by players. Multiplying is faster than dividing.
+_RECIPROCALS = 2**16 // np.arange(1, LANES + 1) + 1
 
 GAME = np.dtype(
     [
@@ -34,11 +38,11 @@ GAME = np.dtype(
         ("ended", np.bool_),  # over, and reported so
         ("seat", np.int8),  # the learner's
         ("lineup", np.int8, (MAX_PLAYERS,)),  # which opponent holds each other seat
-        # By rank, where index 0 is unused:
-        ("open", np.int8, (RANKS + 1,)),  # open piles, which are single cards
-        ("played", np.int8, (RANKS + 1,)),  # cards shown so far, the first open ones included
+        # By rank, and 0 at the other indices:
+        ("open", np.int8, (LANES,)),  # open piles, which are single cards
+        ("played", np.int8, (LANES,)),  # cards shown so far, the first open ones included
         # By seat:
-        ("top", np.int8, (MAX_PLAYERS,)),  # rank, or 0
+        ("top", np.int8, (LANES,)),  # rank, or 0, as it is past the last seat
         ("pile", np.int8, (MAX_PLAYERS,)),  # size
         ("hand_size", np.int8, (MAX_PLAYERS,)),
         ("hand", np.int8, (MAX_PLAYERS, MAX_HAND)),  # ranks in the first `hand_size` slots
@@ -72,14 +76,15 @@ def encode(players: int, rank: int, target: int) -> int:
 @inline
 def decode(players: int, action: int) -> tuple[int, int]:
     """The rank and target of an action."""
-    return action // (players + 1) + 1, action % (players + 1)
+    earlier_ranks = action * _RECIPROCALS[players & 15] >> 16
+    return earlier_ranks + 1, action - earlier_ranks * (players + 1)
 
 
 @inline
 def to_the_left(game: Record, seat: int, steps: int) -> int:
     """The seat `steps` to the left, for at most one lap."""
     seat += steps
-    return seat - game.players if seat >= game.players else seat
+    return (seat - game.players if seat >= game.players else seat) & 15
 
 
 @inline
@@ -92,10 +97,10 @@ def shuffle_deck(game: Record, key: int) -> None:
 @inline
 def begin(game: Record) -> None:
     """Start a game from the cards in `game.deck`."""
-    for rank in range(RANKS + 1):
-        game.open[rank] = game.played[rank] = 0
+    for lane in range(LANES):
+        game.open[lane] = game.played[lane] = game.top[lane] = 0
     for seat in range(MAX_PLAYERS):
-        game.top[seat] = game.pile[seat] = game.hand_size[seat] = 0
+        game.pile[seat] = game.hand_size[seat] = 0
     game.dealt = game.moves = 0
     game.dealer = game.players - 1
     game.offender = NOBODY
@@ -121,40 +126,58 @@ def _deal_hands(game: Record) -> None:
 
 
 @inline
+def on_turn(game: Record) -> int:
+    """The seat on turn. The compiler sees that it is not negative, and indexes faster with it."""
+    seat: int = game.turn & 15
+    return seat
+
+
+@inline
+def hand_of(game: Record, seat: int) -> int:
+    """A hand as one word, with a byte for each slot and 0 in the empty ones."""
+    return load_word(game.hand, seat * MAX_HAND) & ((1 << (8 * game.hand_size[seat])) - 1)
+
+
+@inline
+def _slots_with(game: Record, seat: int, rank: int) -> int:
+    """Bit i is set if slot i of the hand holds `rank`."""
+    matches = bit_set(load(game.hand, seat * MAX_HAND, MAX_HAND) == rank)
+    return matches & ((1 << game.hand_size[seat]) - 1)
+
+
+@inline
 def copies_held(game: Record, seat: int, rank: int) -> int:
-    copies = 0
-    for slot in range(MAX_HAND):
-        copies += (slot < game.hand_size[seat]) & (game.hand[seat, slot] == rank)
-    return copies
+    return bit_count(_slots_with(game, seat, rank))
 
 
 @inline
 def targets(game: Record, rank: int) -> int:
     """Where the seat on turn may play `rank`: bit t is set for target t."""
-    piles = 0
-    for steps in range(game.players):
-        piles |= (game.top[to_the_left(game, game.turn, steps)] == rank) << (1 + steps)
-    allowed: int = piles | ((game.open[rank] > 0) | (piles == 0))
+    seats = bit_set(load(game.top, 0, LANES) == rank)
+    piles = (seats << game.players | seats) >> game.turn & ((1 << game.players) - 1)
+    allowed: int = piles << 1 | ((game.open[rank & 15] > 0) | (seats == 0))
     return allowed
+
+
+@inline
+def _is_legal(game: Record, rank: int, target: int) -> bool:
+    held = _slots_with(game, on_turn(game), rank) != 0
+    return bool(held & (targets(game, rank) >> target & 1) & (not game.over))
 
 
 @inline
 def is_legal(game: Record, action: int) -> bool:
     rank, target = decode(game.players, action)
-    if game.over or copies_held(game, game.turn, rank) == 0:
-        return False
-    return (targets(game, rank) >> target) & 1 == 1
+    return _is_legal(game, rank, target)
 
 
 @inline
 def play(game: Record, rank: int, target: int) -> None:
     """Carry out a legal move."""
-    seat = game.turn
+    seat, rank = on_turn(game), rank & 15
     last = game.hand_size[seat] - 1
-    found = 0
-    for slot in range(MAX_HAND):
-        found = slot if (slot <= last) & (game.hand[seat, slot] == rank) else found
-    game.hand[seat, found] = game.hand[seat, last]
+    found = bit_length(_slots_with(game, seat, rank)) - 1
+    game.hand[seat, found & 3] = game.hand[seat, last & 3]
     game.hand_size[seat] = last
     game.in_hands -= 1
     game.played[rank] += 1
@@ -185,8 +208,8 @@ def play(game: Record, rank: int, target: int) -> None:
 
 @inline
 def play_or_forfeit(game: Record, action: int) -> None:
-    if is_legal(game, action):
-        rank, target = decode(game.players, action)
+    rank, target = decode(game.players, action)
+    if _is_legal(game, rank, target):
         play(game, rank, target)
     else:
         game.offender = game.turn
@@ -231,17 +254,3 @@ def outcome(game: Record, seat: int, reward_cards: bool) -> tuple[int, float, fl
     if reward_cards:
         return own, share, (own - total / players) / (game.decks * DECK)
     return own, share, (players * share - 1) / (players - 1)
-
-
-@inline
-def write_mask(game: Record, seat: int, mask: Masks) -> None:
-    for action in range(len(mask)):
-        mask[action] = 0
-    if game.over or seat != game.turn:
-        return
-    for slot in range(game.hand_size[seat]):
-        rank = game.hand[seat, slot]
-        allowed = targets(game, rank)
-        while allowed:
-            mask[encode(game.players, rank, lowest_bit(allowed))] = 1
-            allowed &= allowed - 1

@@ -79,7 +79,7 @@ class _Cards:
         suits = np.tile(np.arange(SUITS), (RANKS + 1, int(game["decks"])))
         shuffler = np.random.default_rng(int(game["key"]) % 2**64)
         self._unused_suits: list[list[int]] = shuffler.permuted(suits, axis=1).tolist()
-        ranks = np.repeat(np.arange(RANKS + 1), game["open"]).tolist()
+        ranks = np.repeat(np.arange(len(game["open"])), game["open"]).tolist()
         self.open = [self._new(rank) for rank in ranks]
         tops = game["top"][: game["players"]].tolist()
         self.tops = [self._new(rank) if rank else None for rank in tops]

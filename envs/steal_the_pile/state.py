@@ -27,8 +27,8 @@ def full_state(game: Record) -> Array:
         game["pile"][:players] / size,
         seats == game["dealer"],
         (seats == game["turn"]) & ~game["over"],
-        game["open"][1:] / 4,
-        game["played"][1:] / (game["decks"] * SUITS),
+        game["open"][1 : RANKS + 1] / 4,
+        game["played"][1 : RANKS + 1] / (game["decks"] * SUITS),
         _ONE_HOT[to_come],
     ]
     return np.concatenate([part.ravel() for part in parts], dtype=np.float32)

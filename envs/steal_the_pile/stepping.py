@@ -72,11 +72,11 @@ def ask(
     for row in range(len(games)):  # apart from the writing, this loop needs no branch
         game = games[row]
         rows[waiting] = row
-        waiting += (not game.over) & (game.turn != game.seat) & (entries >> game.lineup[game.turn])
+        waiting += (not game.over) & (game.turn != game.seat) & (entries >> game.lineup[rules.on_turn(game)])
     for index in range(waiting):
         game = games[rows[index]]
         observation.write(game, game.turn, observations[index])
-        rules.write_mask(game, game.turn, masks[index])
+        observation.write_mask(game, game.turn, masks[index])
         keys[index] = derive(derive(game.key, _OPPONENT_MOVES), game.moves)
     return waiting
 
@@ -105,7 +105,7 @@ def report(
     for row in range(len(games)):
         game = games[row]
         observation.write(game, game.seat, observations[row])
-        rules.write_mask(game, game.seat, masks[row])
+        observation.write_mask(game, game.seat, masks[row])
         # The learner hears of the end in a step, even if the game was over before its first turn.
         terminated[row] = game.ended = game.over & game.stepped
         truncated[row] = False
@@ -120,7 +120,7 @@ def report(
 @kernel
 def observe_one(games: Array, seat: int, seen: Array, mask: Masks) -> None:
     observation.write(games[0], seat, seen)
-    rules.write_mask(games[0], seat, mask)
+    observation.write_mask(games[0], seat, mask)
 
 
 @kernel
