@@ -112,17 +112,16 @@ class StealThePileEngine(Engine):
         rows, keys = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
         observations = np.empty((len(games), self._observation_size), np.float32)
         masks = np.empty((len(games), self.num_actions), np.int8)
-        moved = True
-        while moved:
-            moved = False
+        waiting = True
+        while waiting:
+            waiting = False
             for opponent, entries in self._distinct_opponents:
                 count = stepping.ask(games, entries, rows, observations, masks, keys)
                 if count:
                     chosen = opponent.choose(observations[:count], masks[:count], keys[:count])
                     actions = checks.action_array(chosen, count)
                     self._check_opponent(games, rows[:count], actions)
-                    stepping.answer(games, rows, actions)
-                    moved = True
+                    waiting |= stepping.answer(games, rows, actions)
 
     def _check_opponent(self, games: Array, rows: Ints, actions: Ints) -> None:
         worst = actions[actions.view(np.uint64).argmax()]  # negative actions turn into huge ones

@@ -55,6 +55,7 @@ HAND, OPEN_PILES, PLAYED, DECK_LEFT, DECKS, PLAYERS, PILE_TOPS = (
 PILE_SIZES, HAND_SIZES, DEALER = map(_start, ("pile_sizes", "hand_sizes", "dealer"))
 
 _INDICES = np.arange(LANES + 1, dtype=np.int32)
+_ONE_HOT = np.eye(LANES, k=-1, dtype=np.float32).ravel()  # by rank; all zeros for rank 0
 _RANK_SET = (1 << (RANKS + 1)) - 2  # bit r stands for rank r
 _CLEARED = 32  # actions at once; every mask has more
 _ZEROS = np.zeros(_CLEARED, np.int8)
@@ -103,51 +104,59 @@ def decode_observation(observation: Any) -> dict[str, Any]:
 
 
 @inline
-def write(game: Record, seat: int, observation: Array) -> None:
-    """Write what `seat` sees. Entries past this table's size become 0.
-
-    Lanes are longer than a field by rank, so the fields go in order: each covers the overhang.
-    """
-    seat, players = seat & 15, game.players & 15
-    quarter = np.float32(0.25)
-    per_copy = np.float32(1) / np.float32(SUITS * game.decks)
-    per_card = np.float32(1) / np.float32(DECK * game.decks)
-    ranks, hand = load(_INDICES, 1, LANES), rules.hand_of(game, seat)
-    held = convert(ranks == hand & 15, np.int32)
-    for slot in range(1, MAX_HAND):
-        held = held + convert(ranks == hand >> (8 * slot) & 15, np.int32)
-    store(observation, HAND, convert(held, np.float32) * quarter)
-    store(observation, OPEN_PILES, convert(load(game.open, 1, LANES), np.float32) * quarter)
-    store(observation, PLAYED, convert(load(game.played, 1, LANES), np.float32) * per_copy)
-    observation[DECK_LEFT] = np.float32(game.decks * DECK - game.dealt) * per_card
-    observation[DECKS] = game.decks * 0.5
-    observation[PLAYERS] = players * (1 / MAX_PLAYERS)
-    for steps in range(players):
-        top = game.top[rules.to_the_left(game, seat, steps)]
-        store(observation, PILE_TOPS + steps * RANKS, convert(ranks == top, np.float32))
-    for steps in range(players):
-        other = rules.to_the_left(game, seat, steps)
-        observation[start_of(PILE_SIZES, players) + steps] = np.float32(game.pile[other]) * per_card
-        observation[start_of(HAND_SIZES, players) + steps] = game.hand_size[other] * quarter
-        observation[start_of(DEALER, players) + steps] = other == game.dealer
-    for entry in range(start_of(DEALER, players) + players, len(observation)):
-        observation[entry] = 0
+def write(game: Record, seat: int, observation: Array, mask: Masks) -> None:
+    """Write what `seat` sees and may do. Entries past this table's size become 0."""
+    # The same twice: given a constant, the compiler unrolls the loops for the usual table.
+    if len(mask) == RANKS * (MIN_PLAYERS + 1):
+        _write_table(game, MIN_PLAYERS, seat & 1, observation)
+        _write_mask(game, MIN_PLAYERS, seat & 1, mask[: RANKS * (MIN_PLAYERS + 1)])
+    else:
+        _write_table(game, game.players & 15, seat & 15, observation)
+        _write_mask(game, game.players & 15, seat & 15, mask)
+        padding = observation[start_of(DEALER, game.players) + game.players :]
+        for entry in range(len(padding)):
+            padding[entry] = 0
 
 
 @inline
-def write_mask(game: Record, seat: int, mask: Masks) -> None:
-    store(mask, 0, load(_ZEROS, 0, _CLEARED))
-    for start in range(_CLEARED, len(mask), _CLEARED):
+def _write_table(game: Record, players: int, seat: int, observation: Array) -> None:
+    """Lanes are longer than a field by rank, so the fields go in order: each covers the overhang."""
+    quarter = np.float32(0.25)
+    per_deck = np.float32(1 if game.decks == 1 else 0.5)
+    per_card = per_deck * (np.float32(1) / np.float32(DECK))
+    hand = rules.hand_of(game, seat)
+    held = load(_ONE_HOT, LANES * (hand & 15), LANES)
+    for slot in range(1, MAX_HAND):
+        held = held + load(_ONE_HOT, LANES * (hand >> (8 * slot) & 15), LANES)
+    store(observation, HAND, held * quarter)
+    store(observation, OPEN_PILES, convert(load(game.open, 1, LANES), np.float32) * quarter)
+    played = convert(load(game.played, 1, LANES), np.float32)
+    store(observation, PLAYED, played * (per_deck / np.float32(SUITS)))
+    observation[DECK_LEFT] = np.float32(game.decks * DECK - game.dealt) * per_card
+    observation[DECKS] = 0.5 if game.decks == 1 else 1.0
+    observation[PLAYERS] = players * (1 / MAX_PLAYERS)
+    for steps in range(players):
+        top = game.top[rules.seat_after(players, seat, steps)]
+        store(observation, PILE_TOPS + steps * RANKS, load(_ONE_HOT, LANES * top, LANES))
+    for steps in range(players):
+        other = rules.seat_after(players, seat, steps)
+        observation[start_of(PILE_SIZES, players) + steps] = np.float32(game.pile[other]) * per_card
+        observation[start_of(HAND_SIZES, players) + steps] = game.hand_size[other] * quarter
+        observation[start_of(DEALER, players) + steps] = other == game.dealer
+
+
+@inline
+def _write_mask(game: Record, players: int, seat: int, mask: Masks) -> None:
+    for start in range(0, len(mask), _CLEARED):
         store(mask, min(start, len(mask) - _CLEARED), load(_ZEROS, 0, _CLEARED))
     if game.over or seat != game.turn:
         return
     # Sets of ranks. An empty slot or pile stands in for an Ace, and writes what is true of that.
-    seat, players = seat & 15, game.players & 15
     hand, held, on_piles = rules.hand_of(game, seat), 0, 0
     for slot in range(MAX_HAND):
         held |= 1 << (hand >> (8 * slot) & 15) & _RANK_SET
     for steps in range(players):
-        top = game.top[rules.to_the_left(game, seat, steps)]
+        top = game.top[rules.seat_after(players, seat, steps)]
         on_piles |= 1 << top
         store(mask, rules.encode(players, max(top, 1), 1 + steps), np.int8(held >> top & 1))
     to_centre = held & (bit_set(load(game.open, 0, LANES) > 0) | ~on_piles)

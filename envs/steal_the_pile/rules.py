@@ -81,10 +81,17 @@ def decode(players: int, action: int) -> tuple[int, int]:
 
 
 @inline
-def to_the_left(game: Record, seat: int, steps: int) -> int:
+def seat_after(players: int, seat: int, steps: int) -> int:
     """The seat `steps` to the left, for at most one lap."""
+    if players == 2:
+        return (seat + steps) & 1
     seat += steps
-    return (seat - game.players if seat >= game.players else seat) & 15
+    return (seat - players if seat >= players else seat) & 15
+
+
+@inline
+def to_the_left(game: Record, seat: int, steps: int) -> int:
+    return seat_after(game.players, seat, steps)
 
 
 @inline

@@ -60,6 +60,11 @@ def advance(games: Array, actions: Ints, opponents: int) -> None:
             _play(game, actions[row])
 
 
+@inline
+def _awaits_opponent(game: Record) -> bool:
+    return bool((not game.over) & (game.turn != game.seat))
+
+
 @kernel
 def ask(
     games: Array, entries: int, rows: Ints, observations: Array, masks: Masks, keys: Ints
@@ -72,19 +77,23 @@ def ask(
     for row in range(len(games)):  # apart from the writing, this loop needs no branch
         game = games[row]
         rows[waiting] = row
-        waiting += (not game.over) & (game.turn != game.seat) & (entries >> game.lineup[rules.on_turn(game)])
+        waiting += _awaits_opponent(game) & (entries >> game.lineup[rules.on_turn(game)] & 1)
     for index in range(waiting):
         game = games[rows[index]]
-        observation.write(game, game.turn, observations[index])
-        observation.write_mask(game, game.turn, masks[index])
+        observation.write(game, game.turn, observations[index], masks[index])
         keys[index] = derive(derive(game.key, _OPPONENT_MOVES), game.moves)
     return waiting
 
 
 @kernel
-def answer(games: Array, rows: Ints, actions: Ints) -> None:
+def answer(games: Array, rows: Ints, actions: Ints) -> bool:
+    """Play the opponents' actions, and say whether one of these games awaits an opponent again."""
+    again = False
     for index in range(len(actions)):
-        _play(games[rows[index]], actions[index])
+        game = games[rows[index]]
+        _play(game, actions[index])
+        again |= _awaits_opponent(game)
+    return again
 
 
 @kernel
@@ -104,23 +113,20 @@ def report(
 ) -> None:
     for row in range(len(games)):
         game = games[row]
-        observation.write(game, game.seat, observations[row])
-        observation.write_mask(game, game.seat, masks[row])
+        observation.write(game, game.seat, observations[row], masks[row])
         # The learner hears of the end in a step, even if the game was over before its first turn.
-        terminated[row] = game.ended = game.over & game.stepped
-        truncated[row] = False
-        cards[row], share, reward = rules.outcome(game, game.seat, reward_cards)
-        win_shares[row] = share if game.ended else 0.0
-        rewards[row] = reward if game.ended else 0.0
-        seats[row] = game.seat
-        is_success[row] = win_shares[row] > 0
-        illegal[row] = game.offender == game.seat
+        ended = game.ended = game.over & game.stepped
+        own, share, reward = rules.outcome(game, game.seat & 15, reward_cards)
+        if not ended:
+            share = reward = 0.0
+        seats[row], cards[row], illegal[row] = game.seat, own, game.offender == game.seat
+        rewards[row], win_shares[row], is_success[row] = reward, share, share > 0
+        terminated[row], truncated[row] = ended, False
 
 
 @kernel
 def observe_one(games: Array, seat: int, seen: Array, mask: Masks) -> None:
-    observation.write(games[0], seat, seen)
-    observation.write_mask(games[0], seat, mask)
+    observation.write(games[0], seat, seen, mask)
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Record
+from ..arrays import Array, Masks, Record
 from ..cards import RANKS, SUITS
 from ..jit import inline, kernel
 from . import observation as layout
@@ -24,7 +24,7 @@ _FAULTS = (
 
 
 @inline
-def _fault(game: Record, observation: Array, players: int, rewritten: Array) -> int:
+def _fault(game: Record, observation: Array, players: int, rewritten: Array, mask: Masks) -> int:
     for value in observation:
         if not 0 <= value <= 1:
             return 0
@@ -39,7 +39,7 @@ def _fault(game: Record, observation: Array, players: int, rewritten: Array) -> 
     layout.read(game, observation)
     if game.hand_size[0] != held:
         return 3
-    layout.write(game, 0, rewritten)
+    layout.write(game, 0, rewritten, mask)
     for entry in range(len(observation)):
         if abs(rewritten[entry] - observation[entry]) > 2e-3:
             return 3
@@ -76,9 +76,11 @@ def _hands_fit(game: Record) -> bool:
 
 
 @kernel
-def _first_fault(observations: Array, players: int, games: Array, rewritten: Array) -> int:
+def _first_fault(
+    observations: Array, players: int, games: Array, rewritten: Array, mask: Masks
+) -> int:
     for row in range(len(observations)):
-        fault = _fault(games[0], observations[row], players, rewritten)
+        fault = _fault(games[0], observations[row], players, rewritten, mask)
         if fault >= 0:
             return fault
     return -1
@@ -90,10 +92,12 @@ def check_observations(observations: Array) -> tuple[Array, int]:
     if observations.dtype.kind not in "fiu":
         raise ValueError(f"an observation holds numbers, not {observations.dtype}")
     checked = np.array(observations, np.float32, order="C")
-    fault = _first_fault(checked, players, np.zeros(1, GAME), np.empty(size, np.float32))
+    actions = RANKS * (players + 1)
+    scratch = np.zeros(1, GAME), np.empty(size, np.float32), np.empty(actions, np.int8)
+    fault = _first_fault(checked, players, *scratch)
     if fault >= 0:
         raise ValueError(f"this is no observation of Steal the Pile: its {_FAULTS[fault]}")
-    return checked, RANKS * (players + 1)
+    return checked, actions
 
 
 def check_table(options: Mapping[str, Any]) -> None:
