@@ -24,26 +24,33 @@ def _allowed(mask: Masks, start: int) -> int:
 
 
 @inline
-def any_allowed(mask: Masks, key: int) -> int:
-    """A uniform choice among the allowed actions, or 0 if there is none."""
-    count = 0
-    for start in range(0, len(mask), 2 * _AT_ONCE):
-        count += bit_count(_allowed(mask, start))
-    skip = below(key, 0, count)
-    # Selections rather than branches, which chance would have mispredicted
-    action = allowed = rest = 0
-    for start in range(0, len(mask), 2 * _AT_ONCE):
-        here = _allowed(mask, start)
-        action, allowed, rest = (start, here, skip) if skip >= 0 else (action, allowed, rest)
-        skip -= bit_count(here)
+def _set_bit(bits: int, skip: int) -> int:
+    """The index of the set bit that has `skip` others below it. Without branches, by halving."""
+    index = 0
     for halving in range(6):
         width = _AT_ONCE >> halving
-        lower = bit_count(allowed & ((1 << width) - 1))
-        passed = -(rest >= lower)
-        rest -= lower & passed
-        allowed >>= width & passed
-        action += width & passed
-    return action if count else 0
+        lower = bit_count(bits >> index & ((1 << width) - 1))
+        passed = -(skip >= lower)
+        skip -= lower & passed
+        index += width & passed
+    return index
+
+
+@inline
+def any_allowed(mask: Masks, key: int) -> int:
+    """A uniform choice among the allowed actions, or 0 if there is none."""
+    allowed = _allowed(mask, 0)
+    count = passed = bit_count(allowed)
+    for start in range(2 * _AT_ONCE, len(mask), 2 * _AT_ONCE):
+        count += bit_count(_allowed(mask, start))
+    drawn = skip = below(key, 0, count)
+    first = 0
+    for start in range(2 * _AT_ONCE, len(mask), 2 * _AT_ONCE):
+        here = _allowed(mask, start)
+        if drawn >= passed:
+            first, allowed, skip = start, here, drawn - passed
+        passed += bit_count(here)
+    return first + _set_bit(allowed, skip) if count else 0
 
 
 @kernel

@@ -34,8 +34,9 @@ def uniform(key: int, index: int) -> float:
 @inline
 def shuffle(cards: Array, start: int, stop: int, key: int) -> None:
     for last in range(stop - 1, start, -1):
-        other = start + below(key, last, last - start + 1)
-        cards[last], cards[other] = cards[other], cards[last]
+        # Unsigned indices spare the check for negative ones.
+        one, other = np.uint64(last), np.uint64(start + below(key, last, last - start + 1))
+        cards[one], cards[other] = cards[other], cards[one]
 
 
 @kernel

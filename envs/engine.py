@@ -132,7 +132,11 @@ class Engine(ABC):
             self._advance(games, checked[rows])
             self._report(games, outputs.rows(rows))
 
-        self._for_blocks(step_block)
+        if self.num_games <= BLOCK and self.threads == 1:  # spares a dozen slices
+            self._advance(self.games, checked)
+            self._report(self.games, outputs)
+        else:
+            self._for_blocks(step_block)
         return outputs
 
     def restart_ended(self, outputs: Outputs) -> tuple[Ints, Outputs]:
@@ -215,7 +219,7 @@ class Engine(ABC):
         self.require_started()
         checked = checks.action_array(actions, self.num_games)
         unsigned = checked.view(np.uint64)  # negative actions turn into huge ones
-        if unsigned.max() >= self.num_actions:
+        if unsigned[unsigned.argmax()] >= self.num_actions:
             outside = np.flatnonzero((unsigned >= self.num_actions) & ~self.games["ended"])
             if len(outside):
                 raise ValueError(

@@ -28,6 +28,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         self.single_observation_space = engine.observation_space
         self.single_action_space = spaces.Discrete(engine.num_actions)
         self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, engine.num_actions))
+        self._every_game = np.ones(self.num_envs, np.bool_)
 
     @functools.cached_property
     def observation_space(self) -> spaces.Space[Any]:  # type: ignore[override]
@@ -69,7 +70,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
 
     def _infos(self, outputs: Outputs) -> dict[str, Any]:
         infos = {"action_mask": outputs.masks, **outputs.infos}
-        return _with_presence(infos, np.ones(self.num_envs, np.bool_))
+        return _with_presence(infos, self._every_game)
 
     def _final_infos(self, rows: Ints, last: Outputs) -> dict[str, Any]:
         if not len(rows):

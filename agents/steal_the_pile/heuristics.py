@@ -1,5 +1,7 @@
 """The `greedy` and `counting` agents of Steal the Pile."""
 
+import math
+
 import numpy as np
 
 from ...envs.arrays import Array, Ints, Masks, Record
@@ -13,21 +15,24 @@ from ...envs.steal_the_pile.rules import CENTRE, DECK, GAME
 from ..base import Agent
 from ..uniform import any_allowed
 
+# The ways to lay out so many cards, of so many
+_ARRANGEMENTS = np.array(
+    [[math.perm(cards, laid) for laid in range(2 * SUITS + 1)] for cards in range(2 * DECK + 1)],
+    np.float64,
+)
+
 
 @inline
 def chance_of_none(copies: int, drawn: int, unseen: int) -> float:
     """The chance that `drawn` of the `unseen` cards include none of the given `copies`."""
-    avoiding = ways = 1
-    for copy in range(SUITS if copies <= SUITS else 2 * SUITS):  # a fixed count needs no branch
-        avoiding *= max(unseen - drawn - copy, 0) if copy < copies else 1
-        ways *= unseen - copy if copy < copies else 1
-    return avoiding / ways
+    avoiding = _ARRANGEMENTS[np.uint8(max(unseen - drawn, 0)), np.uint8(copies)]
+    return float(avoiding / _ARRANGEMENTS[np.uint8(unseen), np.uint8(copies)])
 
 
 @inline
 def pile_after(game: Record, rank: int, target: int) -> tuple[int, int]:
     """The size and top rank of the own pile after the seat on turn plays this move."""
-    seat = game.turn
+    seat = rules.on_turn(game)
     lays = (target == CENTRE) & (game.open[rank] == 0)
     stolen = game.pile[rules.to_the_left(game, seat, max(target - 1, 0))] * (target > 1)
     gain = (1 + (target == CENTRE) + stolen) * (1 - lays)
@@ -37,13 +42,13 @@ def pile_after(game: Record, rank: int, target: int) -> tuple[int, int]:
 @inline
 def best_move(game: Record, counting: bool, key: int) -> tuple[int, int]:
     """The rank and target that a heuristic plays. It looks only at what the seat on turn sees."""
-    seat = game.turn
+    seat = rules.on_turn(game)
     unseen = game.decks * DECK - game.dealt + game.in_hands - game.hand_size[seat]
     # Full hands, even late in a round: the pile is still at risk after the next deal.
     held = min(unseen, (game.players - 1) * rules.cards_a_hand(game.players))
     best = 0
     for slot in range(game.hand_size[seat]):
-        rank = game.hand[seat, slot]
+        rank = game.hand[seat, slot] & 15
         allowed = rules.targets(game, rank)
         while allowed:
             target = lowest_bit(allowed)

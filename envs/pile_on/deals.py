@@ -10,11 +10,15 @@ from ..arrays import Array, Ints, Record
 from ..cards import RANK_LETTERS, RANKS, SUITS
 from ..chance import derive, shuffle
 from ..jit import inline, kernel
+from ..lanes import load, store, where
 from . import rules
 from .rules import GAME, MAX_PLACES, MAX_SPACES, PILE
 
 MAX_DEAL = 2**31 - 1
 MIN_RANKS = 2
+_SIZE = MAX_PLACES * PILE
+_SLOTS = np.arange(_SIZE, dtype=np.int8)
+_SORTED = _SLOTS // SUITS + 1 + 16 * (_SLOTS % SUITS)
 
 Piles = list[list[int]]
 
@@ -22,8 +26,7 @@ Piles = list[list[int]]
 @inline
 def _sorted_deck(game: Record) -> int:
     size: int = game.ranks * SUITS
-    for slot in range(len(game.cards)):
-        game.cards[slot] = slot // SUITS + 1 + 16 * (slot % SUITS) if slot < size else 0
+    store(game.cards, 0, where(load(_SLOTS, 0, _SIZE) < size, load(_SORTED, 0, _SIZE), 0))
     return size
 
 

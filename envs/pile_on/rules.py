@@ -10,7 +10,7 @@ from ..arrays import Array, Record
 from ..bits import bit_count, bit_length, lowest_bit
 from ..cards import RANKS
 from ..jit import inline
-from ..lanes import bit_set, convert, load, load_word, store, total, where
+from ..lanes import bit_set, convert, load, load_word, reinterpret, store, total, where
 
 PILE = 4  # the most cards in a pile, and the number of cards of a rank
 MAX_SPACES = 4
@@ -18,6 +18,9 @@ MAX_PLACES = RANKS + MAX_SPACES
 RANK_BITS = 15  # a card is `rank + 16 * suit`; only drawings use the suit
 EACH_CARD = 0x01010101  # a pile is also handled as one word, with a byte for each card
 _ALL_PLACES = 20  # lanes: MAX_PLACES, rounded up to whole vectors
+_ALL_SLOTS = _ALL_PLACES * PILE
+_PLACES = np.arange(_ALL_PLACES, dtype=np.int32)
+_RECIPROCALS = (0, *(2**16 // places + 1 for places in range(1, 32)))  # in 16 bits
 
 GAME = np.dtype(
     [
@@ -51,9 +54,10 @@ def encode(places: int, source: int, target: int, count: int) -> int:
 @inline
 def decode(places: int, action: int) -> tuple[int, int, int]:
     """The source, target and count of an action."""
+    # Unlike a division, the multiplication takes no time. The masks show that no index is negative.
     pair = action // PILE
-    source = pair // places
-    return source, pair - source * places, action % PILE + 1
+    source = pair * _RECIPROCALS[places & 31] >> 16
+    return source & 31, (pair - source * places) & 31, action % PILE + 1
 
 
 @inline
@@ -83,19 +87,27 @@ def _put_pile(game: Record, place: int, pile: int) -> None:
 @inline
 def begin(game: Record) -> None:
     """Start a game from the position in `game.cards`."""
+    piles = reinterpret(load(game.cards, 0, _ALL_SLOTS), np.int32)
+    piles = where(load(_PLACES, 0, _ALL_PLACES) < game.places, piles, 0)
+    top = piles & RANK_BITS
+    height = run = convert(top != 0, np.int32)
     breaks = 0
-    for place in range(MAX_PLACES):
-        _put_pile(game, place, load_word(game.cards, place * PILE) * (place < game.places))
-        ranks = load(game.cards, place * PILE, PILE) & RANK_BITS
-        above = load(game.cards, place * PILE + 1, PILE) & RANK_BITS
-        breaks += bit_count(bit_set((above != ranks) & (above != 0)) & 0b111)
+    for level in range(1, PILE):
+        rank = piles >> (8 * level) & RANK_BITS
+        breaks += bit_count(bit_set((rank != 0) & (rank != top)))
+        height = height + convert(rank != 0, np.int32)
+        run = where(rank != 0, where(rank == top, run + 1, 1), run)
+        top = where(rank != 0, rank, top)
+    store(game.cards, 0, piles)  # hangs over into `height`
+    store(game.height, 0, convert(height, np.int8))
+    store(game.top, 0, convert(top, np.int8))
+    store(game.run, 0, convert(run, np.int8))
     game.breaks = game.dealt_breaks = breaks
     game.steps = 0
     game.reward = 0.0
     game.last_action = -1
     game.illegal = game.ended = False
-    game.won = is_won(game)
-    game.lost = is_lost(game)
+    judge(game)
 
 
 @inline
@@ -153,9 +165,13 @@ def move(game: Record, source: int, target: int, count: int) -> bool:
     dug = removes_break(game, source, count)
     shift(game, source, target, count)
     game.breaks -= dug
-    game.lost = is_lost(game)
-    game.won = is_won(game)
+    judge(game)
     return dug
+
+
+@inline
+def judge(game: Record) -> None:
+    game.won, game.lost = is_won(game), is_lost(game)
 
 
 @inline

@@ -13,16 +13,25 @@ def _is_legal(game: Record, action: int) -> bool:
 
 
 @inline
-def _step(game: Record, action: int, progress_reward: bool) -> None:
+def _move(game: Record, action: int, progress_reward: bool) -> None:
+    """The first half of a step. `_judge` is the second."""
     game.steps += 1
     game.reward = 0.0
-    game.illegal = not _is_legal(game, action)
+    source, target, count = rules.decode(game.places, action)
+    game.illegal = count > rules.most_cards(game, source, target)
     if game.illegal:
         return
-    source, target, count = rules.decode(game.places, action)
     game.last_action = action
-    paid = rules.move(game, source, target, count) & progress_reward
-    game.reward = paid / max(game.dealt_breaks, 1) + game.won
+    dug = rules.removes_break(game, source, count)
+    rules.shift(game, source, target, count)
+    game.breaks -= dug
+    game.reward = (dug & progress_reward) / max(game.dealt_breaks, 1)
+
+
+@inline
+def _judge(game: Record) -> None:
+    rules.judge(game)
+    game.reward += game.won & (not game.ended)
 
 
 @kernel
@@ -37,7 +46,10 @@ def first_illegal(games: Array, actions: Ints) -> int:
 def advance(games: Array, actions: Ints, progress_reward: bool) -> None:
     for row in range(len(games)):
         if not games[row].ended:
-            _step(games[row], actions[row], progress_reward)
+            _move(games[row], actions[row], progress_reward)
+    # A loop of its own: lanes stall when they read bytes that were just written.
+    for row in range(len(games)):
+        _judge(games[row])
 
 
 @kernel
@@ -81,7 +93,8 @@ def step_one(
     if game.ended:
         game.reward = 0.0
     else:
-        _step(game, action, progress_reward)
+        _move(game, action, progress_reward)
+        _judge(game)
         game.ended = game.won | game.lost
     observation.write(game, seen)
     observation.write_mask(game, useful, mask)
