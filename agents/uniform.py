@@ -10,11 +10,14 @@ from ..envs.lanes import bit_set, load
 from .base import Agent
 
 _AT_ONCE = 32  # entries of a mask; those of both games have more
+_WORD = 2 * _AT_ONCE
 
 
 @inline
 def _allowed(mask: Masks, start: int) -> int:
     """Bit i is set if action `start + i` is allowed, for the next 64 actions or the last ones."""
+    if start + _WORD <= len(mask):
+        return bit_set(load(mask, start, _WORD) != 0)
     allowed = 0
     for half in (start, start + _AT_ONCE):
         first = min(half, len(mask) - _AT_ONCE)
@@ -41,11 +44,11 @@ def any_allowed(mask: Masks, key: int) -> int:
     """A uniform choice among the allowed actions, or 0 if there is none."""
     allowed = _allowed(mask, 0)
     count = passed = bit_count(allowed)
-    for start in range(2 * _AT_ONCE, len(mask), 2 * _AT_ONCE):
+    for start in range(_WORD, len(mask), _WORD):
         count += bit_count(_allowed(mask, start))
     drawn = skip = below(key, 0, count)
     first = 0
-    for start in range(2 * _AT_ONCE, len(mask), 2 * _AT_ONCE):
+    for start in range(_WORD, len(mask), _WORD):
         here = _allowed(mask, start)
         if drawn >= passed:
             first, allowed, skip = start, here, drawn - passed

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from .arrays import Array
 
 _SMALL = 64 * 1024  # bytes; the allocator recycles less than this by itself
-_CACHE_LINE = 64
+CACHE_LINE = 64
 _KEPT = 2  # a stepping loop holds one result while it asks for the next
 
 
@@ -36,8 +36,8 @@ class Recycler:
         for index, (_, loan) in enumerate(self._loans):
             if loan() is None:
                 return self._loans.pop(index)[0]
-        memory = np.empty(self._bytes + _CACHE_LINE, np.uint8)
-        start = -memory.ctypes.data % _CACHE_LINE  # so that fewer wide stores span two lines
+        memory = np.empty(self._bytes + CACHE_LINE, np.uint8)
+        start = -memory.ctypes.data % CACHE_LINE  # so that fewer wide stores span two lines
         return memory[start : start + self._bytes].data
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -35,6 +35,7 @@ def for_blocks(work: Callable[[slice], None], rows: int, block: int, threads: in
     try:
         drain()
     finally:
+        helpers = [helper for helper in helpers if not helper.cancel()]  # those that ever began
         wait(helpers)
     for helper in helpers:
         helper.result()

@@ -15,6 +15,7 @@ from ...envs.steal_the_pile.rules import CENTRE, DECK, GAME
 from ..base import Agent
 from ..uniform import any_allowed
 
+_READ_AHEAD = 16  # observations
 # The ways to lay out so many cards, of so many
 _ARRANGEMENTS = np.array(
     [[math.perm(cards, laid) for laid in range(2 * SUITS + 1)] for cards in range(2 * DECK + 1)],
@@ -76,12 +77,15 @@ def within_mask(game: Record, rank: int, target: int, mask: Masks, key: int) -> 
 def _choose(
     observations: Array, masks: Masks, keys: Ints, counting: bool, games: Array, actions: Ints
 ) -> None:
-    game = games[0]
-    for row in range(len(observations)):
-        observation.read(game, observations[row])
-        game.turn = 0
-        rank, target = best_move(game, counting, keys[row])
-        actions[row] = within_mask(game, rank, target, masks[row], keys[row])
+    # In two loops, since lanes stall when they read bytes that were just written
+    for first in range(0, len(observations), len(games)):
+        rows = range(first, min(first + len(games), len(observations)))
+        for row in rows:
+            observation.read(games[row - first], observations[row])
+            games[row - first].turn = 0
+        for row in rows:
+            rank, target = best_move(games[row - first], counting, keys[row])
+            actions[row] = within_mask(games[row - first], rank, target, masks[row], keys[row])
 
 
 class GreedyAgent(Agent):
@@ -92,7 +96,7 @@ class GreedyAgent(Agent):
 
     def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         actions = np.empty(len(masks), np.int64)
-        _choose(observations, masks, keys, self.counting, np.zeros(1, GAME), actions)
+        _choose(observations, masks, keys, self.counting, np.zeros(_READ_AHEAD, GAME), actions)
         return actions
 
 

@@ -10,7 +10,7 @@ from .. import checks
 from ..arrays import Array, Ints
 from ..cards import RANK_LETTERS, RANKS
 from ..engine import Engine, Outputs
-from . import deals, rules, solvability, stepping, text, view
+from . import deals, rules, solvability, stepping, streaming, text, view
 from .rules import PILE
 
 
@@ -48,6 +48,8 @@ class PileOnEngine(Engine):
             threads=threads,
         )
         self.games["ranks"], self.games["places"] = self.ranks, self.places
+        output_bytes = self.num_games * (self.num_actions + 8 * self._observation_size)
+        self._large = output_bytes >= streaming.LARGE
 
     def explain_illegal(self, row: int, action: int) -> str:
         return text.explain_illegal(deals.piles_of(self.games[row]), *self.decode(action))
@@ -100,4 +102,7 @@ class PileOnEngine(Engine):
         self._deal_ended(games)
 
     def _report(self, games: Array, outputs: Outputs) -> None:
-        stepping.report(games, self.useful, self.max_steps, *outputs[:-1], *outputs.infos.values())
+        streams = self._large and streaming.can_write(outputs.observations)
+        write = streaming.write if streams else stepping.observe
+        write(games, self.useful, outputs.observations, outputs.masks)
+        stepping.report(games, self.max_steps, *outputs[2:-1], *outputs.infos.values())

@@ -35,9 +35,14 @@ _OTHER_TARGETS[_SOURCE : _SOURCE + PILE] = 0
 
 
 @inline
+def pile_at(game: Record, slot: int) -> Lanes:
+    return convert(load(game.cards, slot, PILE), np.int64) & RANK_BITS
+
+
+@inline
 def write(game: Record, observation: Array) -> None:
     for slot in range(0, len(observation), PILE):
-        store(observation, slot, convert(load(game.cards, slot, PILE), np.int64) & RANK_BITS)
+        store(observation, slot, pile_at(game, slot))
 
 
 @inline

@@ -60,12 +60,16 @@ def deal_ended(games: Array) -> None:
 
 
 @kernel
+def observe(games: Array, useful: bool, observations: Array, masks: Masks) -> None:
+    for row in range(len(games)):
+        observation.write(games[row], observations[row])
+        observation.write_mask(games[row], useful, masks[row])
+
+
+@kernel
 def report(
     games: Array,
-    useful: bool,
     max_steps: int,
-    observations: Array,
-    masks: Masks,
     rewards: Array,
     terminated: Array,
     truncated: Array,
@@ -74,8 +78,6 @@ def report(
 ) -> None:
     for row in range(len(games)):
         game = games[row]
-        observation.write(game, observations[row])
-        observation.write_mask(game, useful, masks[row])
         rewards[row] = game.reward
         terminated[row] = game.won | game.lost
         truncated[row] = game.steps >= max_steps
