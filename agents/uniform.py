@@ -17,7 +17,7 @@ _WORD = 2 * _AT_ONCE
 def _allowed(mask: Masks, start: int) -> int:
     """Bit i is set if action `start + i` is allowed, for the next 64 actions or the last ones."""
     if start + _WORD <= len(mask):
-        return bit_set(load(mask, start, _WORD) != 0)
+        return int(bit_set(load(mask, start, _WORD) != 0))
     allowed = 0
     for half in (start, start + _AT_ONCE):
         first = min(half, len(mask) - _AT_ONCE)

@@ -4,6 +4,7 @@ Each player is a generator that makes some moves and yields how many. It makes e
 `with choosing`, so that the env's own time can be told from the time spent choosing.
 """
 
+import functools
 import random
 import time
 
@@ -13,6 +14,8 @@ import numpy as np
 
 from pilegym.agents.uniform import choose_uniformly
 from pilegym.envs import steal_the_pile_v0
+from pilegym.envs.engine import BLOCK
+from pilegym.envs.threads import for_blocks
 
 GAMES = 4096
 
@@ -102,22 +105,27 @@ def cartpole(choosing):
             moving = GAMES - np.count_nonzero(terminated | truncated)
 
 
-@numba.njit
+@numba.njit(nogil=True)
 def _fill(array, value):
     flat = array.reshape(-1)
     for index in range(len(flat)):
         flat[index] = value
 
 
-def limit(_choosing, env_id):
+def _fill_rows(arrays, rows):
+    for array in arrays:
+        _fill(array[rows], 0)
+
+
+def limit(_choosing, env_id, games=GAMES, threads=1):
     """No game at all: only writes arrays like those that a step returns, in two sets by turns."""
-    engine = gymnasium.make_vec(env_id, GAMES).engine
+    engine = gymnasium.make_vec(env_id, games).engine
     sets = [engine.reset(0), engine.observe()]
     while True:
         for *arrays, infos in sets:
-            for array in (*arrays, *infos.values()):
-                _fill(array, 0)
-            yield GAMES
+            fill = functools.partial(_fill_rows, [*arrays, *infos.values()])
+            for_blocks(fill, games, BLOCK, threads)
+            yield games
 
 
 def open_spiel(choosing, name):

@@ -20,18 +20,19 @@ FIRST_STEP = "import gymnasium; e = gymnasium.make('pilegym:{}'); e.reset(); e.s
 
 def speed(env_id):
     cases = {
-        (games, threads): (functools.partial(players.batch, threads=threads), env_id, games)
+        (player, games, threads): (functools.partial(player, threads=threads), env_id, games)
         for games in SIZES
+        for player in (players.batch, players.limit)
         for threads in (1, 2)
     }
-    rates = {key: each[0] for key, each in steps_per_second(cases, 5, 0.5).items()}
+    rates = {key: each[0] for key, each in steps_per_second(cases, 15, 0.4).items()}
+
+    def cells(player, games):
+        one, two = rates[player, games, 1], rates[player, games, 2]
+        return with_spread([1e9 / rate for rate in one]), with_spread(ratios(two, one))
+
     return [
-        [
-            env_id,
-            f"{games:,}",
-            with_spread([1e9 / rate for rate in rates[games, 1]]),
-            with_spread(ratios(rates[games, 2], rates[games, 1])),
-        ]
+        [env_id, f"{games:,}", *cells(players.batch, games), *cells(players.limit, games)]
         for games in SIZES
     ]
 
@@ -77,7 +78,7 @@ def start_up():
 
 
 def main():
-    header = ["env", "games", "ns a step, one thread", "speed-up on two threads"]
+    header = ["env", "games", "ns a step", "speed-up on two threads", "limit, ns", "its speed-up"]
     print_table(header, [row for env_id in IDS for row in speed(env_id)])
     # A new process for each, so that no case inherits another's heap
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:

@@ -40,8 +40,8 @@ def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, of: Any) -> Any:
     """Where the index in the second argument points in the array that is the first."""
-    if signature.args[0].layout != "C":
-        raise TypeError("lanes need a contiguous array")
+    if signature.args[0].layout != "C" or signature.args[0].dtype == types.boolean:
+        raise TypeError("lanes need a contiguous array of numbers")
     data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
     return builder.bitcast(builder.gep(data, [arguments[1]]), of.as_pointer())
 

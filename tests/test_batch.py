@@ -137,7 +137,7 @@ def test_a_pickled_batch_goes_on_identically(env_id):
 
 @pytest.mark.parametrize(("env_id", "options"), [ENVS[0], ("StealThePile-v0", {"players": 12})])
 def test_a_game_takes_at_most_3_kb_and_nothing_leaks(env_id, options):
-    list(first_legal_play(gymnasium.make_vec(env_id, 2, **options)))
+    list(first_legal_play(gymnasium.make_vec(env_id, 40_000, **options), 2))  # compiles
     tracemalloc.start()
     try:
         play = first_legal_play(gymnasium.make_vec(env_id, 40_000, **options), 30)

@@ -7,7 +7,7 @@ import numpy as np
 from ...envs.arrays import Array, Ints, Masks
 from ...envs.games import Game
 from ...envs.jit import kernel
-from ...envs.pile_on import deals, rules
+from ...envs.pile_on import deals, observation, rules
 from ..base import Agent
 from .heuristics import TipsAgent
 from .plans import any_plan, shortest_plan
@@ -29,15 +29,15 @@ def solve(piles: Any, optimal: bool = False) -> list[Move] | None:
 
 
 @kernel
-def _read(games: Array, observation: Array) -> None:
-    rules.read(games[0], observation)
+def _read(games: Array, seen: Array) -> None:
+    rules.read(games[0], seen)
 
 
 @kernel
-def _play(games: Array, action: int, observation: Array) -> None:
+def _play(games: Array, action: int, seen: Array) -> None:
     source, target, count = rules.decode(games[0].places, action)
     rules.move(games[0], source, target, count)
-    rules.write_observation(games[0], observation)
+    observation.write(games[0], seen)
 
 
 class SolverAgent(Agent):
@@ -56,9 +56,9 @@ class SolverAgent(Agent):
         actions = self._fallback.choose(observations, masks, keys)
         plans, self._plans = self._plans, {}
         games, after = np.zeros(1, rules.GAME), np.empty_like(observations[0])
-        for row, observation in enumerate(observations):
-            _read(games, observation)
-            plan = plans.get(observation.tobytes())
+        for row, seen in enumerate(observations):
+            _read(games, seen)
+            plan = plans.get(seen.tobytes())
             if plan is None:
                 plan = shortest_plan(games)[1].copy()
             if len(plan) and not masks[row, plan[0]]:

@@ -30,7 +30,7 @@ def _write_group(
     games: Array, useful: bool, draft: Masks, observations: Array, masks: Masks
 ) -> None:
     size = len(masks) // len(games)
-    head = sent = min(-np.int64(masks.ctypes.data) % CACHE_LINE, len(masks))
+    head = sent = min(-int(np.int64(masks.ctypes.data)) % CACHE_LINE, len(masks))
     for row in range(len(games)):
         for slot in range(0, observations.shape[1], PILE):
             stream(observations[row], slot, observation.pile_at(games[row], slot))

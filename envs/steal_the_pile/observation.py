@@ -120,7 +120,7 @@ def write(game: Record, seat: int, observation: Array, mask: Masks) -> None:
 
 @inline
 def _write_table(game: Record, players: int, seat: int, observation: Array) -> None:
-    """Lanes are longer than a field by rank, so the fields go in order: each covers the overhang."""
+    # Lanes are longer than a field by rank, so the fields go in order: each covers an overhang.
     quarter = np.float32(0.25)
     per_deck = np.float32(1 if game.decks == 1 else 0.5)
     per_card = per_deck * (np.float32(1) / np.float32(DECK))

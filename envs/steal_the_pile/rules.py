@@ -142,14 +142,16 @@ def on_turn(game: Record) -> int:
 @inline
 def hand_of(game: Record, seat: int) -> int:
     """A hand as one word, with a byte for each slot and 0 in the empty ones."""
-    return load_word(game.hand, seat * MAX_HAND) & ((1 << (8 * game.hand_size[seat])) - 1)
+    hand: int = load_word(game.hand, seat * MAX_HAND) & ((1 << (8 * game.hand_size[seat])) - 1)
+    return hand
 
 
 @inline
 def _slots_with(game: Record, seat: int, rank: int) -> int:
     """Bit i is set if slot i of the hand holds `rank`."""
     matches = bit_set(load(game.hand, seat * MAX_HAND, MAX_HAND) == rank)
-    return matches & ((1 << game.hand_size[seat]) - 1)
+    slots: int = matches & ((1 << game.hand_size[seat]) - 1)
+    return slots
 
 
 @inline
