@@ -15,7 +15,12 @@ from timing import print_table, ratios, short, steps_per_second, with_spread
 
 IDS = ("PileOn-v0", "StealThePile-v0")
 SIZES = (4096, 40_000, 400_000)
-FIRST_STEP = "import gymnasium; e = gymnasium.make('pilegym:{}'); e.reset(); e.step(0)"
+# The action is a legal one: after a forfeit no opponent moves, and its kernels stay uncompiled.
+FIRST_STEP = """
+import gymnasium
+env = gymnasium.make("pilegym:{}")
+env.step(env.reset(seed=0)[1]["action_mask"].argmax())
+"""
 
 
 def speed(env_id):
