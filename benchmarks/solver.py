@@ -52,7 +52,6 @@ def plain_search(starts):
             next_pair[depth] = source * places + target + 1
             path[depth + 1] = game
             count = rules.most_cards(game, source, target)
-            path[depth + 1].breaks -= rules.removes_break(game, source, count)
             rules.shift(path[depth + 1], source, target, count)
             known = len(seen)
             seen.add(position_key(path[depth + 1], codes))

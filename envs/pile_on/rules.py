@@ -150,21 +150,22 @@ def removes_break(game: Record, source: int, count: int) -> bool:
 
 
 @inline
-def shift(game: Record, source: int, target: int, count: int) -> None:
-    """Move the cards, and leave the count of breaks and the verdict as they were."""
+def shift(game: Record, source: int, target: int, count: int) -> bool:
+    """Like `move`, but leaves the verdict to `judge`."""
+    dug = removes_break(game, source, count)
     pile = load_word(game.cards, source * PILE)
     kept_bits = 8 * (game.height[source] - count)
     arriving = pile >> kept_bits << (8 * game.height[target])
     _put_pile(game, target, load_word(game.cards, target * PILE) | arriving)
     _put_pile(game, source, pile & ((1 << kept_bits) - 1))
+    game.breaks -= dug
+    return dug
 
 
 @inline
 def move(game: Record, source: int, target: int, count: int) -> bool:
     """Carry out a legal move, and say whether it removed a break."""
-    dug = removes_break(game, source, count)
-    shift(game, source, target, count)
-    game.breaks -= dug
+    dug = shift(game, source, target, count)
     judge(game)
     return dug
 

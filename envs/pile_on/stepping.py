@@ -22,9 +22,7 @@ def _move(game: Record, action: int, progress_reward: bool) -> None:
     if game.illegal:
         return
     game.last_action = action
-    dug = rules.removes_break(game, source, count)
-    rules.shift(game, source, target, count)
-    game.breaks -= dug
+    dug = rules.shift(game, source, target, count)
     game.reward = (dug & progress_reward) / max(game.dealt_breaks, 1)
 
 
