@@ -57,6 +57,7 @@ PILE_SIZES, HAND_SIZES, DEALER = map(_start, ("pile_sizes", "hand_sizes", "deale
 _INDICES = np.arange(LANES + 1, dtype=np.int32)
 _ONE_HOT = np.eye(LANES, k=-1, dtype=np.float32).ravel()  # by rank; all zeros for rank 0
 _RANK_SET = (1 << (RANKS + 1)) - 2  # bit r stands for rank r
+_USUAL_ACTIONS = rules.num_actions(MIN_PLAYERS)
 _CLEARED = 32  # actions at once; every mask has more
 _ZEROS = np.zeros(_CLEARED, np.int8)
 
@@ -107,9 +108,9 @@ def decode_observation(observation: Any) -> dict[str, Any]:
 def write(game: Record, seat: int, observation: Array, mask: Masks) -> None:
     """Write what `seat` sees and may do. Entries past this table's size become 0."""
     # The same twice: given a constant, the compiler unrolls the loops for the usual table.
-    if len(mask) == RANKS * (MIN_PLAYERS + 1):
+    if len(mask) == _USUAL_ACTIONS:
         _write_table(game, MIN_PLAYERS, seat & 1, observation)
-        _write_mask(game, MIN_PLAYERS, seat & 1, mask[: RANKS * (MIN_PLAYERS + 1)])
+        _write_mask(game, MIN_PLAYERS, seat & 1, mask[:_USUAL_ACTIONS])
     else:
         _write_table(game, game.players & 15, seat & 15, observation)
         _write_mask(game, game.players & 15, seat & 15, mask)

@@ -29,7 +29,7 @@ class Table:
 
     @property
     def num_actions(self) -> int:
-        return RANKS * (self.players + 1)
+        return rules.num_actions(self.players)
 
     def observation_space(self) -> Box:
         return Box(0.0, 1.0, (observation_size(self.players),), np.float32)

@@ -69,6 +69,11 @@ def first_open_cards(players: int) -> int:
 
 
 @inline
+def num_actions(players: int) -> int:
+    return RANKS * (players + 1)
+
+
+@inline
 def encode(players: int, rank: int, target: int) -> int:
     return (rank - 1) * (players + 1) + target
 

@@ -92,7 +92,7 @@ def check_observations(observations: Array) -> tuple[Array, int]:
     if observations.dtype.kind not in "fiu":
         raise ValueError(f"an observation holds numbers, not {observations.dtype}")
     checked = np.array(observations, np.float32, order="C")
-    actions = RANKS * (players + 1)
+    actions = rules.num_actions(players)
     scratch = np.zeros(1, GAME), np.empty(size, np.float32), np.empty(actions, np.int8)
     fault = _first_fault(checked, players, *scratch)
     if fault >= 0:
