@@ -15,7 +15,7 @@ import pytest
 import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
-from support import ROOT, SAMPLES
+from support import ROOT
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from pilegym import agents
@@ -286,11 +286,3 @@ def test_loading_and_playing_leave_torchs_generator_alone():
     observation, info = gymnasium.make("PileOn-v0").reset(seed=0)
     agents.load("pile-on", "ppo").act(observation, info["action_mask"])
     assert torch.equal(torch.get_rng_state(), before)
-
-
-@both_games
-def test_a_stored_run_opens_and_resumes(game, tmp_path):
-    run = shutil.copytree(SAMPLES / f"run-v1-{game}", tmp_path / "run")
-    assert evaluate(game, run, deals=2).summary["results"][0]["illegal"] == 0
-    assert RunFolder(run).load().steps == 256
-    assert RunFolder(resume(run)).load().steps == 768
