@@ -33,8 +33,8 @@ examples: $(FRAMEWORKS)/.installed
 	$(FRAMEWORKS)/bin/pytest -n 2 -v tests/integration/test_examples.py
 
 test-oldest: $(FRAMEWORKS)/.installed
-	$(FRAMEWORKS)/bin/pytest -n 2 tests/test_conformance.py tests/test_pitfalls.py \
-		tests/test_batch.py tests/test_wrappers.py
+	$(FRAMEWORKS)/bin/pytest -n 2 tests/envs/test_conformance.py tests/envs/test_pitfalls.py \
+		tests/envs/test_batch.py tests/envs/test_wrappers.py
 
 test-ray: $(FRAMEWORKS)/.installed
 	$(FRAMEWORKS)/bin/pytest tests/integration/test_ray.py

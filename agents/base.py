@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..envs import checks
-from ..envs.arrays import Array, Ints, Masks
-from ..envs.chance import derive_each, keys_from_seed
+from ..envs.core import checks
+from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.games import Game
+from ..envs.kernels.prng import derive_each, keys_from_seed
 
 
 class Agent(ABC):

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..envs.arrays import Array, Ints, Masks
+from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.games import Game
 from .base import Agent
 

@@ -33,7 +33,7 @@ def names(game: str | Game) -> list[str]:
 
 
 def shipped_weights(game: Game) -> Path:
-    return Path(__file__).with_name(game.folder) / "ppo.safetensors"
+    return Path(__file__).with_name(game.folder) / "v1" / "ppo.safetensors"
 
 
 def load(
@@ -102,7 +102,7 @@ def _from_file(game: Game, path: Path, seed: int | None, deterministic: bool, tr
         if not found:
             raise ValueError(f"{path} is no run folder with weights: it has no {RUN_WEIGHTS[0]}")
         path = found[0]
-    from .weights import load_agent
+    from .neural.weights import load_agent
 
     return load_agent(game, path, seed, deterministic)
 

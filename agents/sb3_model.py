@@ -11,7 +11,7 @@ from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 
-from ..envs.arrays import Array, Ints, Masks
+from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.games import Game
 from ..envs.wrappers import CONVENTIONS, one_hot
 from .base import Agent

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..envs.arrays import Array, Ints, Masks
-from ..envs.bits import bit_count
-from ..envs.chance import below
-from ..envs.jit import inline, kernel
-from ..envs.lanes import bit_set, load
+from ..envs.core.arrays import Array, Ints, Masks
+from ..envs.kernels.bits import bit_count
+from ..envs.kernels.jit import inline, kernel
+from ..envs.kernels.prng import below
+from ..envs.kernels.simd import bit_set, load
 from .base import Agent
 
 _AT_ONCE = 32  # entries of a mask; those of both games have more

@@ -1,7 +1,11 @@
 """Card games for reinforcement learning. Importing the package registers its envs."""
 
+import sys
+
 import gymnasium
 import pettingzoo
+
+from .moved import MovedModules
 
 __version__ = "0.1.0"
 
@@ -35,3 +39,4 @@ def _register() -> None:
 
 
 _register()
+sys.meta_path.append(MovedModules())

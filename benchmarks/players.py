@@ -14,8 +14,8 @@ import numpy as np
 
 from pilegym.agents.uniform import choose_uniformly
 from pilegym.envs import steal_the_pile_v0
-from pilegym.envs.engine import BLOCK
-from pilegym.envs.threads import for_blocks
+from pilegym.envs.core.engine import BLOCK
+from pilegym.envs.kernels.threads import for_blocks
 
 GAMES = 4096
 

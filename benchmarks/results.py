@@ -9,9 +9,10 @@ from pathlib import Path
 from timing import print_table
 
 from pilegym import agents
-from pilegym.train import evaluate, make_config, plots, resume, train, train_seeds
-from pilegym.train.run_folder import RunFolder
-from pilegym.train.tables import show, tables
+from pilegym.train import evaluate, make_config, resume, train, train_seeds
+from pilegym.train.benchmark.tables import show, tables
+from pilegym.train.io import plots
+from pilegym.train.runs.folder import RunFolder
 
 STEAL = "steal-the-pile"
 SEED_RUN_STEPS = {"pile-on": 24 * 8192, STEAL: 24 * 16384}

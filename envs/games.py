@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-from . import checks
-from .arrays import Array
+from .core import checks
+from .core.arrays import Array
 
 
 @dataclass(frozen=True)

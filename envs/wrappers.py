@@ -11,8 +11,8 @@ from gymnasium.vector.utils import batch_space
 from pettingzoo import AECEnv
 from pettingzoo.utils.wrappers import BaseWrapper
 
-from . import checks
-from .arrays import Array, Masks
+from .core import checks
+from .core.arrays import Array, Masks
 
 __all__ = [
     "AECMaskInObservation",

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from pilegym.agents.weights import unpack
+from pilegym.agents.neural.weights import unpack
 from pilegym.train.config import make_config
 
 PATIENCE = 300  # seconds until a test that hangs is given up

@@ -1,5 +1,7 @@
 """What several test files need."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import gymnasium
@@ -20,6 +22,13 @@ ENVS = [
     ("StealThePile-v0", {}),
     ("StealThePile-v0", {"players": 7, "opponents": ["random", "greedy"], "reward": "cards"}),
 ]
+
+
+def python(code, **options):
+    """The last line that a fresh interpreter prints."""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()[-1]
 
 
 def random_action(mask, random):

@@ -1,5 +1,6 @@
 """Programs written against the release keep working, and what they stored keeps opening."""
 
+import importlib
 import json
 import shutil
 
@@ -11,6 +12,7 @@ from sb3_contrib import MaskablePPO
 from support import SAMPLES
 
 from pilegym import agents
+from pilegym.moved import MOVED
 from pilegym.train import evaluate, make_vec_env, resume
 
 INTERFACE = json.loads((FOLDER / "interface.json").read_text())
@@ -66,3 +68,12 @@ def test_an_unfinished_run_opens_and_goes_on(game, tmp_path):
     after = agents.load(game, run / "latest.safetensors").network.state_dict()
     # Eight small updates on from the stored weights, not from new ones
     assert 0 < max(float((after[name] - weights[name]).abs().max()) for name in after) < 0.1
+
+
+def test_moved_modules_keep_their_old_names():
+    for old, new in MOVED.items():
+        if not new.endswith("ray_pool"):  # which needs Ray
+            assert importlib.import_module(old) is importlib.import_module(new)
+    from pilegym.train.report import write_report
+
+    assert callable(write_report)

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from ..agents.extras import require_extra
 
 if TYPE_CHECKING:
+    from .benchmark.evaluation import Evaluation, evaluate
     from .config import TrainConfig, make_config
-    from .evaluation import Evaluation, evaluate
+    from .learning.vec_env import BatchVecEnv, make_vec_env
     from .policies import PileOnPolicy, StealThePilePolicy
-    from .ppo import resume, train
-    from .seed_runs import train_seeds
-    from .vec_env import BatchVecEnv, make_vec_env
+    from .runs.seeds import train_seeds
+    from .runs.training import resume, train
 
 __all__ = [
     "BatchVecEnv",
@@ -29,11 +29,11 @@ __all__ = [
 
 _HOMES = {
     "config": ("TrainConfig", "make_config"),
-    "evaluation": ("Evaluation", "evaluate"),
+    "benchmark.evaluation": ("Evaluation", "evaluate"),
     "policies": ("PileOnPolicy", "StealThePilePolicy"),
-    "ppo": ("resume", "train"),
-    "seed_runs": ("train_seeds",),
-    "vec_env": ("BatchVecEnv", "make_vec_env"),
+    "runs.training": ("resume", "train"),
+    "runs.seeds": ("train_seeds",),
+    "learning.vec_env": ("BatchVecEnv", "make_vec_env"),
 }
 
 
@@ -41,7 +41,7 @@ def __getattr__(name: str) -> Any:
     # On demand, so that evaluation works without torch.
     for module, names in _HOMES.items():
         if name in names:
-            if module not in ("config", "evaluation"):
+            if module not in ("config", "benchmark.evaluation"):
                 require_extra("train", f"pilegym.train.{name}")
             return getattr(importlib.import_module(f".{module}", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

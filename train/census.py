@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..envs import checks
+from ..envs.core import checks
 from ..envs.pile_on import deals
 from ..envs.pile_on.solvability import solvable_numbers
 from . import sets
+from .io.progress import progress_bar
 from .jobs import Workers
-from .progress import progress_bar
 
 _EXAMPLES = 10
 

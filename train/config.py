@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..envs import checks
+from ..envs.core import checks
 from ..envs.games import GAMES, PILE_ON, STEAL_THE_PILE, find_game
-from .files import decode_text
+from .io.files import decode_text
 
 CONFIGS = Path(__file__).with_name("configs")
 SELF = "self"  # the opponent that stands for past snapshots of the learner

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ..agents.extras import require_extra
-from ..envs import checks
-from .pools import Pool, ProcessPool, ThreadPool
+from ..envs.core import checks
+from .parallel.pools import Pool, ProcessPool, ThreadPool
 
 Result = TypeVar("Result")
 
@@ -37,7 +37,7 @@ class Workers:
     def disconnect(self) -> None:
         """Leave the cluster, if any. Until then its workers stay warm for the next `map`."""
         if self.ray is not None:
-            from .ray_pool import disconnect
+            from .parallel.ray_pool import disconnect
 
             disconnect()
 
@@ -57,7 +57,7 @@ class Workers:
         """
         pool: Pool
         if self.ray is not None:
-            from .ray_pool import RayPool
+            from .parallel.ray_pool import RayPool
 
             pool = RayPool(self.ray, cpus, gpus)
         elif self.count > 1:

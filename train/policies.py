@@ -11,10 +11,10 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from ..agents.network import RULED_OUT, Network, Scores
-from ..agents.pile_on.network import PileOnNetwork
-from ..agents.steal_the_pile.network import StealThePileNetwork
-from ..envs.arrays import Array
+from ..agents.neural.base import RULED_OUT, Network, Scores
+from ..agents.pile_on.v1.network import PileOnNetwork
+from ..agents.steal_the_pile.v1.network import StealThePileNetwork
+from ..envs.core.arrays import Array
 from ..envs.games import PILE_ON, STEAL_THE_PILE, Game
 
 

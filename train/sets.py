@@ -10,14 +10,14 @@ import numpy as np
 
 from .. import seeds
 from ..agents.pile_on.plans import shortest_plan
-from ..envs.arrays import Array, Ints
-from ..envs.cards import RANK_LETTERS
-from ..envs.chance import derive
+from ..envs.core.arrays import Array, Ints
+from ..envs.core.cards import RANK_LETTERS
 from ..envs.games import PILE_ON, STEAL_THE_PILE
-from ..envs.jit import kernel
+from ..envs.kernels.jit import kernel
+from ..envs.kernels.prng import derive
 from ..envs.pile_on import deals
 from ..envs.steal_the_pile import rules
-from .files import write_atomically
+from .io.files import write_atomically
 from .jobs import Workers
 
 VERSION = 1

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...envs.arrays import Array, Ints, Masks, Record
-from ...envs.chance import uniform
-from ...envs.jit import inline, kernel
+from ...envs.core.arrays import Array, Ints, Masks, Record
+from ...envs.kernels.jit import inline, kernel
+from ...envs.kernels.prng import uniform
 from ...envs.pile_on import rules
 from ...envs.pile_on.rules import GAME, PILE
 from ..base import Agent

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ...envs.arrays import Array, Ints, Record
-from ...envs.jit import allocating_kernel, inline
+from ...envs.core.arrays import Array, Ints, Record
+from ...envs.kernels.jit import allocating_kernel, inline
 from ...envs.pile_on import rules
 from ...envs.pile_on.rules import PILE, count_of, counted
 from ...envs.pile_on.solvability import MAX_BREAKS, find_digs

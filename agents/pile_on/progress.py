@@ -1,7 +1,7 @@
 """Which moves of Pile-On make progress, so that a player of such moves never goes in circles."""
 
-from ...envs.arrays import Record
-from ...envs.jit import inline
+from ...envs.core.arrays import Record
+from ...envs.kernels.jit import inline
 from ...envs.pile_on import rules
 from ...envs.pile_on.rules import PILE
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from ...envs.arrays import Array, Ints, Masks
+from ...envs.core.arrays import Array, Ints, Masks
 from ...envs.games import Game
-from ...envs.jit import kernel
+from ...envs.kernels.jit import kernel
 from ...envs.pile_on import deals, observation, rules
 from ..base import Agent
 from .heuristics import TipsAgent

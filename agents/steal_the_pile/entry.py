@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ...envs import checks
-from ...envs.display import METADATA
+from ...envs.core import checks
+from ...envs.core.display import METADATA
 from ...envs.games import STEAL_THE_PILE
 from ...envs.steal_the_pile.seat_env import StealThePileEnv, StealThePileVectorEnv
 from ..base import Agent

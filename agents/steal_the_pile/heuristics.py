@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from ...envs.arrays import Array, Ints, Masks, Record
-from ...envs.bits import lowest_bit
-from ...envs.cards import SUITS
-from ...envs.chance import derive
-from ...envs.jit import inline, kernel
+from ...envs.core.arrays import Array, Ints, Masks, Record
+from ...envs.core.cards import SUITS
+from ...envs.kernels.bits import lowest_bit
+from ...envs.kernels.jit import inline, kernel
+from ...envs.kernels.prng import derive
 from ...envs.steal_the_pile import observation, rules
 from ...envs.steal_the_pile.hidden import unseen_copies
 from ...envs.steal_the_pile.rules import CENTRE, DECK, GAME

@@ -8,11 +8,11 @@ import math
 
 import numpy as np
 
-from ...envs import checks
-from ...envs.arrays import Array, Ints, Masks, Record
-from ...envs.chance import derive
+from ...envs.core import checks
+from ...envs.core.arrays import Array, Ints, Masks, Record
 from ...envs.games import Game
-from ...envs.jit import allocating_kernel, inline
+from ...envs.kernels.jit import allocating_kernel, inline
+from ...envs.kernels.prng import derive
 from ...envs.steal_the_pile import observation, rules
 from ...envs.steal_the_pile.hidden import redeal_hidden
 from ...envs.steal_the_pile.rules import DECK, GAME, MAX_HAND, MAX_PLAYERS

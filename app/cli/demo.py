@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from pilegym.agents.extras import require_extra
-from pilegym.train.tables import headline, tables
+from pilegym.train.benchmark.tables import headline, tables
 
 from . import shared
 from .train import new_folder
@@ -24,7 +24,7 @@ def demo(
     """Train an agent for each game, and show it beside the baselines and the shipped agent."""
     require_extra("train", "the demo")
 
-    from pilegym.train.demo import run_demo
+    from pilegym.demo import run_demo
 
     out = out or new_folder("demo")
     summaries = run_demo(out, scale)

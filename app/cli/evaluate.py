@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from pilegym.agents.extras import require_extra
-from pilegym.train.files import check_writable
+from pilegym.train.io.files import check_writable
 
 from . import shared
 
@@ -57,7 +57,8 @@ def evaluate(
         if csv and csv.resolve() == report.resolve():
             raise ValueError("--csv and --report name the same file")
 
-    from pilegym.train import evaluation, games_csv
+    from pilegym.train.benchmark import evaluation
+    from pilegym.train.episodes import games_csv
 
     with shared.working_on(workers, ray) as pool:
         result = evaluation.evaluate(
@@ -78,7 +79,7 @@ def evaluate(
     if csv:
         games_csv.write_games(result, csv)
     if report:
-        from pilegym.train.report import write_report
+        from pilegym.train.benchmark.report import write_report
 
         write_report(result, report)
 

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from pilegym.envs.games import PILE_ON, STEAL_THE_PILE, Game, find_game
-from pilegym.train.files import check_writable
+from pilegym.train.io.files import check_writable
 
 from . import shared
 
 if TYPE_CHECKING:
     from pilegym.agents import Agent
-    from pilegym.train.recordings import Recording
+    from pilegym.train.episodes.recordings import Recording
 
 _TABLE = ("ranks", "spaces", "mask", "players", "decks")
 _ONLY_FOR = {
@@ -96,7 +96,7 @@ def play(
 
     from pilegym.envs.drawing import colour
     from pilegym.terminal.watch import watch
-    from pilegym.train import games_csv, replays
+    from pilegym.train.episodes import games_csv, replays
 
     recording = games_csv.read_game(replay, row) if replay else _record(found, flags, trust)
     if recording.game != found:
@@ -106,7 +106,7 @@ def play(
         watch(shown, delay)
         return
 
-    from pilegym.train.gifs import write_gif
+    from pilegym.train.episodes.gifs import write_gif
 
     write_gif(shown, gif, delay)
     colour.show(f"{shown.title}\n{shown.verdict}\nSaved as {gif}")
@@ -144,8 +144,8 @@ def _load(game: Game, name: str, seed: int, flags: dict[str, Any], trust: bool) 
 
 
 def _record(game: Game, flags: dict[str, Any], trust: bool) -> "Recording":
-    from pilegym.train.matches import Match
-    from pilegym.train.recordings import random_deal, record
+    from pilegym.train.episodes.matches import Match
+    from pilegym.train.episodes.recordings import random_deal, record
 
     name, seed = flags["agent"], flags.get("seed", 0)
     rival = None if game == PILE_ON else flags.get("opponent", [_USUAL_OPPONENT])[0]
@@ -163,7 +163,7 @@ def _record(game: Game, flags: dict[str, Any], trust: bool) -> "Recording":
 def _sit_down(game: Game, flags: dict[str, Any], delay: float, trust: bool) -> None:
     from pilegym.terminal.pile_on import PileOnSitting
     from pilegym.terminal.steal_the_pile import StealThePileSitting
-    from pilegym.train.recordings import random_deal
+    from pilegym.train.episodes.recordings import random_deal
 
     sitting: PileOnSitting | StealThePileSitting
     if game == PILE_ON:

@@ -14,8 +14,8 @@ from rich.console import Console
 from rich.text import Text
 
 from pilegym.envs.games import GAMES
+from pilegym.train.benchmark.tables import Summary, Table, headline, tables
 from pilegym.train.jobs import Workers
-from pilegym.train.tables import Summary, Table, headline, tables
 
 GameArgument = Annotated[str, typer.Argument(metavar="GAME", help=" or ".join(GAMES))]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]

@@ -45,8 +45,8 @@ def solve(
         return
 
     from pilegym import agents
+    from pilegym.boards import read_board
     from pilegym.envs.pile_on.deals import numbered_deal
-    from pilegym.train.boards import read_board
 
     if deal is not None:
         piles = numbered_deal(deal, **table)
@@ -61,7 +61,7 @@ def solve(
 
 
 def _print_solution(result: dict[str, Any]) -> None:
-    from pilegym.envs.pile_on.text import compact
+    from pilegym.envs.pile_on.render.text import compact
 
     piles = [list(pile) for pile in result["piles"]]
     print(compact(piles))

@@ -53,19 +53,21 @@ def train(
     numbers = None if seeds is None else parse_numbers("--seeds", seeds)
     require_extra("train", "training")
 
-    from pilegym.train import ppo, run_folder, seed_runs
+    from pilegym.train.runs import training
+    from pilegym.train.runs.folder import RECORD, RunFolder
+    from pilegym.train.runs.seeds import train_seeds
 
     out = out or new_folder(game)
     if resume:  # what is not given again is as the run began
-        records = [] if numbers is None else sorted(out.glob(f"seed-*/{run_folder.RECORD}"))
-        before = run_folder.RunFolder(records[0].parent if records else out).config()
+        records = [] if numbers is None else sorted(out.glob(f"seed-*/{RECORD}"))
+        before = RunFolder(records[0].parent if records else out).config()
         wanted = make_config(**before.settings() | settings | {"game": before.game})
         if before.game != game:
             raise ValueError(f"the run in {out} is for {before.game}, not for {game}")
     try:
         if numbers is not None:
             with shared.working_on(workers, ray) as pool:
-                runs = seed_runs.train_seeds(
+                runs = train_seeds(
                     wanted,
                     numbers,
                     out,
@@ -75,16 +77,16 @@ def train(
                     progress=True,
                 )
         elif resume:
-            run_folder.RunFolder(out).check_same(wanted)
-            runs = [ppo.resume(out, progress=True)]
+            RunFolder(out).check_same(wanted)
+            runs = [training.resume(out, progress=True)]
         else:
-            runs = [ppo.train(wanted, out, overwrite=overwrite, progress=True)]
+            runs = [training.train(wanted, out, overwrite=overwrite, progress=True)]
     except KeyboardInterrupt:
         kept = shared.given(out=out, seeds=seeds, workers=workers if workers > 1 else None, ray=ray)
         again = " ".join(f"--{name} {shlex.quote(str(value))}" for name, value in kept.items())
         print(f"Stopped. To go on: pilegym train {game} {again} --resume", file=sys.stderr)
         raise
-    results = [run_folder.RunFolder(run).outcome() for run in runs]
+    results = [RunFolder(run).outcome() for run in runs]
     if as_json:
         shared.print_json(results if seeds else results[0])
         return

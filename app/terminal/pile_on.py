@@ -5,14 +5,15 @@ import re
 import numpy as np
 
 from pilegym.agents.pile_on.solver import solve
-from pilegym.envs import checks
-from pilegym.envs.arrays import Array
-from pilegym.envs.cards import RANKS
+from pilegym.envs.core import checks
+from pilegym.envs.core.arrays import Array
+from pilegym.envs.core.cards import RANKS
 from pilegym.envs.drawing import colour
 from pilegym.envs.drawing.card import counted
-from pilegym.envs.pile_on import coloured, deals, rules, stepping, text
+from pilegym.envs.pile_on import deals, rules, stepping
+from pilegym.envs.pile_on.render import coloured, text
 from pilegym.envs.pile_on.solvability import solvable
-from pilegym.train.recordings import random_deal
+from pilegym.train.episodes.recordings import random_deal
 
 from . import prompt
 

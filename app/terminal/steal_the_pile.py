@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from pilegym.agents.base import Agent
-from pilegym.envs import checks
-from pilegym.envs.cards import RANK_LETTERS, RANKS
+from pilegym.envs.core import checks
+from pilegym.envs.core.cards import RANK_LETTERS, RANKS
 from pilegym.envs.drawing import colour
 from pilegym.envs.drawing.card import RANK_NAMES, counted, rank_in_words
-from pilegym.envs.steal_the_pile import coloured, rules, text
-from pilegym.envs.steal_the_pile.scene import Scene, scene_of
-from pilegym.train.replays import numbered_table
+from pilegym.envs.steal_the_pile import rules
+from pilegym.envs.steal_the_pile.render import coloured, text
+from pilegym.envs.steal_the_pile.render.scene import Scene, scene_of
+from pilegym.train.episodes.replays import numbered_table
 
 from . import prompt
 

@@ -3,7 +3,7 @@
 import time
 
 from pilegym.envs.drawing import colour
-from pilegym.train.replays import Replay
+from pilegym.train.episodes.replays import Replay
 
 
 def watch(replay: Replay, delay: float) -> None:

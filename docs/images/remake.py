@@ -6,7 +6,7 @@ import gymnasium
 from PIL import Image
 
 from pilegym import agents
-from pilegym.envs.arrays import Array
+from pilegym.envs.core.arrays import Array
 
 
 def pile_on(layout: str) -> Array:

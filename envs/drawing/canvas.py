@@ -5,7 +5,7 @@ import functools
 import numpy as np
 from PIL import Image, ImageDraw
 
-from ..arrays import Array
+from ..core.arrays import Array
 from . import faces
 from .card import Card
 from .faces import FINE, HEIGHT, RADIUS, WIDTH

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..cards import RANK_LETTERS, SUIT_LETTERS, SUIT_SYMBOLS
+from ..core.cards import RANK_LETTERS, SUIT_LETTERS, SUIT_SYMBOLS
 
 _LOW_NAMES = ("Ace", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine", "Ten")
 RANK_NAMES = ("", *_LOW_NAMES, "Jack", "Queen", "King")

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ..cards import RANK_LETTERS, SUIT_LETTERS
+from ..core.cards import RANK_LETTERS, SUIT_LETTERS
 from .card import Card
 
 WIDTH, HEIGHT, RADIUS = 72, 100, 6

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..arrays import Array, Ints, Record
-from ..cards import RANK_LETTERS, RANKS, SUITS
-from ..chance import derive, shuffle
-from ..jit import inline, kernel
-from ..lanes import load, store, where
+from ..core import checks
+from ..core.arrays import Array, Ints, Record
+from ..core.cards import RANK_LETTERS, RANKS, SUITS
+from ..kernels.jit import inline, kernel
+from ..kernels.prng import derive, shuffle
+from ..kernels.simd import load, store, where
 from . import rules
 from .rules import GAME, MAX_PLACES, MAX_SPACES, PILE
 

@@ -6,11 +6,12 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium.spaces import MultiDiscrete
 
-from .. import checks
-from ..arrays import Array, Ints
-from ..cards import RANK_LETTERS, RANKS
-from ..engine import Engine, Outputs
-from . import deals, rules, solvability, stepping, streaming, text, view
+from ..core import checks
+from ..core.arrays import Array, Ints
+from ..core.cards import RANK_LETTERS, RANKS
+from ..core.engine import Engine, Outputs
+from . import deals, rules, solvability, stepping, streaming
+from .render import text, view
 from .rules import PILE
 
 

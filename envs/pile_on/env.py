@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from ..cards import RANKS
-from ..single import SingleEnv, Step
-from ..vector import BatchEnv
+from ..core.cards import RANKS
+from ..core.single import SingleEnv, Step
+from ..core.vector import BatchEnv
 from . import stepping
 from .engine import PileOnEngine
 from .rules import PILE

@@ -6,9 +6,9 @@ and a target a *demand* on some bits of it, so one comparison of lanes settles 3
 
 import numpy as np
 
-from ..arrays import Array, Masks, Record
-from ..jit import inline
-from ..lanes import Lanes, convert, load, reinterpret, store, where
+from ..core.arrays import Array, Masks, Record
+from ..kernels.jit import inline
+from ..kernels.simd import Lanes, convert, load, reinterpret, store, where
 from . import rules
 from .rules import EACH_CARD, MAX_PLACES, PILE, RANK_BITS
 

@@ -6,11 +6,11 @@ A *break* lies between two touching cards of different rank, and a pile with one
 
 import numpy as np
 
-from ..arrays import Array, Record
-from ..bits import bit_count, bit_length, lowest_bit
-from ..cards import RANKS
-from ..jit import inline
-from ..lanes import bit_set, convert, load, load_word, reinterpret, store, total, where
+from ..core.arrays import Array, Record
+from ..core.cards import RANKS
+from ..kernels.bits import bit_count, bit_length, lowest_bit
+from ..kernels.jit import inline
+from ..kernels.simd import bit_set, convert, load, load_word, reinterpret, store, total, where
 
 PILE = 4  # the most cards in a pile, and the number of cards of a rank
 MAX_SPACES = 4

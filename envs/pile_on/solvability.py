@@ -6,9 +6,9 @@ search state is the bases' heights, two bits a place: the state itself, not a ha
 
 import numpy as np
 
-from ..arrays import Array, Ints, Record
-from ..cards import RANKS, SUITS
-from ..jit import allocating_kernel, inline
+from ..core.arrays import Array, Ints, Record
+from ..core.cards import RANKS, SUITS
+from ..kernels.jit import allocating_kernel, inline
 from . import rules
 from .deals import deal_numbered, deal_shuffled
 from .rules import MAX_PLACES, PILE, counted, needs_place

@@ -1,7 +1,7 @@
 """The kernels that step games of Pile-On and write what the envs return."""
 
-from ..arrays import Array, Ints, Masks, Record
-from ..jit import inline, kernel
+from ..core.arrays import Array, Ints, Masks, Record
+from ..kernels.jit import inline, kernel
 from . import observation, rules
 from .deals import deal_shuffled
 

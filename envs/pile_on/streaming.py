@@ -6,10 +6,10 @@ more threads do not help with it. Streamed stores fetch nothing, but must fill w
 
 import numpy as np
 
-from ..arrays import Array, Masks
-from ..buffers import CACHE_LINE
-from ..jit import inline, kernel
-from ..lanes import finish_streams, load, stream
+from ..core.arrays import Array, Masks
+from ..kernels.buffers import CACHE_LINE
+from ..kernels.jit import inline, kernel
+from ..kernels.simd import finish_streams, load, stream
 from . import observation
 from .rules import PILE
 

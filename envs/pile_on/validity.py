@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
-from ..cards import RANKS
-from ..jit import kernel
+from ..core.arrays import Array
+from ..core.cards import RANKS
+from ..kernels.jit import kernel
 from . import rules
 from .deals import MIN_RANKS, check_piles, check_size
 from .rules import MAX_PLACES, MAX_SPACES, PILE

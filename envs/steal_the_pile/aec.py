@@ -9,13 +9,14 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from .. import checks
-from ..arrays import Array
-from ..chance import keys_from_seed
-from ..display import METADATA, check_render_mode, present
-from . import hidden, rules, stepping, text, view
+from ..core import checks
+from ..core.arrays import Array
+from ..core.display import METADATA, check_render_mode, present
+from ..kernels.prng import keys_from_seed
+from . import hidden, rules, stepping
 from .observation import observation_size
 from .options import Table, raises_on_illegal, rewards_cards
+from .render import text, view
 from .state import full_state, state_size
 
 

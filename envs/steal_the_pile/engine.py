@@ -5,12 +5,13 @@ from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from .. import checks
-from ..arrays import Array, Ints, Masks
-from ..engine import BLOCK, Engine, Outputs
-from ..threads import for_blocks
-from . import rules, stepping, text, view
+from ..core import checks
+from ..core.arrays import Array, Ints, Masks
+from ..core.engine import BLOCK, Engine, Outputs
+from ..kernels.threads import for_blocks
+from . import rules, stepping
 from .options import Table, raises_on_illegal, rewards_cards
+from .render import text, view
 
 MAX_OPPONENTS = 62
 

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import checks
-from ..arrays import Array, Record
-from ..cards import RANKS, SUITS
-from ..chance import keys_from_seed, shuffle
-from ..jit import inline, kernel
+from ..core import checks
+from ..core.arrays import Array, Record
+from ..core.cards import RANKS, SUITS
+from ..kernels.jit import inline, kernel
+from ..kernels.prng import keys_from_seed, shuffle
 from . import observation as layout
 from . import rules
 from .rules import DECK, GAME

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arrays import Array, Masks, Record
-from ..bits import bit_length
-from ..cards import RANKS, SUITS
-from ..jit import inline
-from ..lanes import Lanes, bit_set, convert, load, store, where
+from ..core.arrays import Array, Masks, Record
+from ..core.cards import RANKS, SUITS
+from ..kernels.bits import bit_length
+from ..kernels.jit import inline
+from ..kernels.simd import Lanes, bit_set, convert, load, store, where
 from . import rules
 from .rules import CENTRE, DECK, LANES, MAX_HAND, MAX_PLAYERS, MIN_PLAYERS
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
-from .. import checks
-from ..arrays import Array
-from ..cards import RANK_LETTERS, RANKS, SUITS
+from ..core import checks
+from ..core.arrays import Array
+from ..core.cards import RANK_LETTERS, RANKS, SUITS
 from . import rules
 from .observation import observation_size
 from .rules import DECK, MAX_PLAYERS, MIN_PLAYERS

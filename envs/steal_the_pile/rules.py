@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..arrays import Record
-from ..bits import bit_count, bit_length
-from ..cards import RANKS, SUITS
-from ..chance import shuffle
-from ..jit import inline
-from ..lanes import bit_set, load, load_word
+from ..core.arrays import Record
+from ..core.cards import RANKS, SUITS
+from ..kernels.bits import bit_count, bit_length
+from ..kernels.jit import inline
+from ..kernels.prng import shuffle
+from ..kernels.simd import bit_set, load, load_word
 
 MIN_PLAYERS = 2
 MAX_PLAYERS = 12

@@ -5,8 +5,8 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
-from ..single import SingleEnv
-from ..vector import BatchEnv
+from ..core.single import SingleEnv
+from ..core.vector import BatchEnv
 from .engine import Opponent, StealThePileEngine
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..arrays import Array, Record
-from ..cards import RANKS, SUITS
+from ..core.arrays import Array, Record
+from ..core.cards import RANKS, SUITS
 from .options import Table
 from .rules import DECK, MAX_HAND
 

@@ -1,8 +1,8 @@
 """The kernels that step games of Steal the Pile and write what the envs return."""
 
-from ..arrays import Array, Ints, Masks, Record
-from ..chance import below, derive
-from ..jit import inline, kernel
+from ..core.arrays import Array, Ints, Masks, Record
+from ..kernels.jit import inline, kernel
+from ..kernels.prng import below, derive
 from . import observation, rules
 
 # What a game's key is used for, by the index of the derived key

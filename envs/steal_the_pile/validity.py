@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Masks, Record
-from ..cards import RANKS, SUITS
-from ..jit import inline, kernel
+from ..core.arrays import Array, Masks, Record
+from ..core.cards import RANKS, SUITS
+from ..kernels.jit import inline, kernel
 from . import observation as layout
 from . import rules
 from .options import Table

@@ -97,7 +97,7 @@ def test_the_wheel_has_every_file_of_the_package_and_nothing_beside_it(source, w
     with zipfile.ZipFile(wheel) as archive:
         packed = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert packed == {f"pilegym/{name.removeprefix('app/')}" for name in files}
-    assert "pilegym/agents/pile_on/ppo.safetensors" in packed
+    assert "pilegym/agents/pile_on/v1/ppo.safetensors" in packed
 
 
 def test_the_core_works_beside_a_users_own_envs_agents_and_train(core, project):

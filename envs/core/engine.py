@@ -1,0 +1,247 @@
+"""What the two games' batch engines share: seeding, checking, stepping and restarting."""
+
+import secrets
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from ..kernels.buffers import Recycler
+from ..kernels.prng import keys_from_seed
+from ..kernels.threads import MAX_THREADS, for_blocks
+from . import checks
+from .arrays import Array, Ints, Masks
+
+MAX_GAMES = 4_000_000
+NO_STEP_LIMIT = 2**31 - 1
+BLOCK = 4096  # games taken through all phases of a step together, so that they stay in cache
+
+
+class Outputs(NamedTuple):
+    """What a step gives, one row per game."""
+
+    observations: Array
+    masks: Masks
+    rewards: Array
+    terminated: Array
+    truncated: Array
+    infos: dict[str, Array]
+
+    def rows(self, rows: slice | Ints) -> "Outputs":
+        return Outputs(
+            self.observations[rows],
+            self.masks[rows],
+            self.rewards[rows],
+            self.terminated[rows],
+            self.truncated[rows],
+            {key: values[rows] for key, values in self.infos.items()},
+        )
+
+
+class Engine(ABC):
+    """A batch of games in one structured array, with the fields `key` and `ended` at least.
+
+    Single envs, vector envs and evaluation are thin layers over this.
+    """
+
+    info_types: ClassVar[dict[str, type[np.generic]]]
+    # Reset option -> how many list levels one game's value has
+    reset_options: ClassVar[dict[str, int]]
+
+    def __init__(
+        self,
+        num_games: int,
+        dtype: np.dtype[Any],
+        observation_space: spaces.Space[Array],
+        num_actions: int,
+        *,
+        raise_on_illegal: bool,
+        max_steps: int | None = None,
+        threads: int = 1,
+    ) -> None:
+        self.num_games = checks.whole_number("num_envs", num_games, 1, MAX_GAMES)
+        self.threads = checks.whole_number("threads", threads, 1, MAX_THREADS)
+        self.max_steps = NO_STEP_LIMIT
+        if max_steps not in (None, -1):  # -1 is Gymnasium's word for no limit
+            self.max_steps = checks.whole_number("max_episode_steps", max_steps, 1, NO_STEP_LIMIT)
+        self.observation_space = observation_space
+        self.num_actions = num_actions
+        self.raise_on_illegal = raise_on_illegal
+        self.games: Array = np.zeros(self.num_games, dtype)
+        self.started = False
+        self._observation_size = int(np.prod(observation_space.shape or ()))
+        self._observations = Recycler(
+            (self.num_games, self._observation_size), np.dtype(observation_space.dtype)
+        )
+        self._masks = Recycler((self.num_games, num_actions), np.int8)
+
+    @abstractmethod
+    def _deal(self, games: Array, options: Mapping[str, Sequence[Any]]) -> None:
+        """Start new games in all of `games`. Each option has one unchecked value per game."""
+
+    @abstractmethod
+    def _advance(self, games: Array, actions: Ints) -> None:
+        """Play one action in each game, and deal the ended ones anew instead."""
+
+    @abstractmethod
+    def _report(self, games: Array, outputs: Outputs) -> None:
+        """Fill `outputs`, and mark the games that have ended."""
+
+    @abstractmethod
+    def explain_illegal(self, row: int, action: int) -> str:
+        """The rule that `action` breaks in game `row`."""
+
+    @abstractmethod
+    def _first_illegal(self, actions: Ints) -> int:
+        """The first running game whose action is illegal, or -1."""
+
+    def reset(
+        self,
+        seed: int | Sequence[int | None] | None = None,
+        options: Mapping[str, Any] | None = None,
+        only: Array | None = None,
+    ) -> Outputs:
+        """Start new games: all, or those flagged in `only`. Game i takes the seed `seed + i`.
+
+        An option holds one value for all games or a list with one for each. An error changes
+        nothing.
+        """
+        per_game = self._per_game(options)
+        games = self.games.copy()
+        games["key"] = self._keys(seed)
+        if only is None:
+            self._deal(games, per_game)
+            self.games = games
+        else:
+            rows = np.flatnonzero(only).tolist()
+            games = games[rows]
+            self._deal(games, {key: [each[r] for r in rows] for key, each in per_game.items()})
+            self.games[rows] = games
+        self.started = True
+        return self.observe()
+
+    def step(self, actions: Any) -> Outputs:
+        """Play one action in each game. A game that has ended ignores it and starts anew."""
+        checked = self._checked(actions)
+        outputs = self._new_outputs()
+
+        def step_block(rows: slice) -> None:
+            games = self.games[rows]
+            self._advance(games, checked[rows])
+            self._report(games, outputs.rows(rows))
+
+        if self.num_games <= BLOCK and self.threads == 1:  # spares a dozen slices
+            self._advance(self.games, checked)
+            self._report(self.games, outputs)
+        else:
+            self._for_blocks(step_block)
+        return outputs
+
+    def restart_ended(self, outputs: Outputs) -> tuple[Ints, Outputs]:
+        """Start the ended games anew and show those in `outputs`, rewards and flags apart.
+
+        Returns their rows and their last outputs.
+        """
+        rows = np.flatnonzero(outputs.terminated | outputs.truncated)
+        last = outputs.rows(rows)
+        if len(rows):
+            games = self.games[rows]
+            self._deal(games, {})
+            first = outputs.rows(rows)
+            self._report(games, first)
+            self.games[rows] = games
+            outputs.observations[rows] = first.observations
+            outputs.masks[rows] = first.masks
+            for key, values in first.infos.items():
+                outputs.infos[key][rows] = values
+        return rows, last
+
+    def observe(self) -> Outputs:
+        """The latest outputs again, in new arrays."""
+        self.require_started()
+        outputs = self._new_outputs()
+        self._for_blocks(lambda rows: self._report(self.games[rows], outputs.rows(rows)))
+        return outputs
+
+    def require_started(self) -> None:
+        if not self.started:
+            raise RuntimeError("there is no game yet: call reset() first")
+
+    def _for_blocks(self, work: Callable[[slice], None]) -> None:
+        for_blocks(work, self.num_games, BLOCK, self.threads)
+
+    def _new_outputs(self) -> Outputs:
+        count = self.num_games
+        return Outputs(
+            self._observations.take(),
+            self._masks.take(),
+            np.empty(count, np.float64),
+            np.empty(count, np.bool_),
+            np.empty(count, np.bool_),
+            {key: np.empty(count, kind) for key, kind in self.info_types.items()},
+        )
+
+    def _keys(self, seed: Any) -> Ints:
+        keys: Ints = self.games["key"].copy()
+        if not self.started:
+            keys = keys_from_seed(secrets.randbits(64), self.num_games)
+        if checks.is_list(seed):
+            if len(seed) != self.num_games:
+                raise ValueError(f"expected {self.num_games} seeds, one per game, not {len(seed)}")
+            for row, each in enumerate(seed):
+                if each is not None:
+                    keys[row] = keys_from_seed(checks.whole_number("seed", each, 0), 1)[0]
+        elif seed is not None:
+            keys = keys_from_seed(checks.whole_number("seed", seed, 0), self.num_games)
+        return keys
+
+    def _per_game(self, options: Mapping[str, Any] | None) -> dict[str, Sequence[Any]]:
+        if options is None:
+            return {}
+        if not isinstance(options, Mapping):
+            raise ValueError(f"reset options must be a dict, not {type(options).__name__}")
+        checks.known_keys("reset option", options, self.reset_options)
+        per_game = {}
+        for key, value in options.items():
+            if _depth(value) <= self.reset_options[key]:
+                value = [value] * self.num_games
+            elif len(value) != self.num_games:
+                raise ValueError(
+                    f"reset option {key!r} needs one value, or one for each of the "
+                    f"{self.num_games} games, not {len(value)}"
+                )
+            per_game[key] = value
+        return per_game
+
+    def _checked(self, actions: Any) -> Ints:
+        self.require_started()
+        checked = checks.action_array(actions, self.num_games)
+        unsigned = checked.view(np.uint64)  # negative actions turn into huge ones
+        if unsigned[unsigned.argmax()] >= self.num_actions:
+            outside = np.flatnonzero((unsigned >= self.num_actions) & ~self.games["ended"])
+            if len(outside):
+                raise ValueError(
+                    f"action {np.asarray(actions)[outside[0]]}{self._in_game(outside[0])} is "
+                    f"outside the action space, 0 to {self.num_actions - 1}"
+                )
+        if self.raise_on_illegal and (row := self._first_illegal(checked)) >= 0:
+            action = int(checked[row])
+            reason = self.explain_illegal(row, action)
+            raise ValueError(f"action {action}{self._in_game(row)} is illegal: {reason}")
+        return checked
+
+    def _in_game(self, row: int) -> str:
+        return f" in game {row}" if self.num_games > 1 else ""
+
+    @abstractmethod
+    def render(self, row: int, mode: str) -> str | Array:
+        """Game `row` as text or as a picture."""
+
+
+def _depth(value: Any, limit: int = 3) -> int:
+    """How many levels of lists `value` has, judged by its first element that is not None."""
+    if limit == 0 or not checks.is_list(value):
+        return 0
+    return 1 + _depth(next((each for each in value if each is not None), None), limit - 1)

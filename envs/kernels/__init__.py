@@ -1,0 +1,1 @@
+"""What compiled code is built from: compiling, vectors, random numbers and threads."""

@@ -1,0 +1,44 @@
+"""Output arrays that belong to the caller, without the page faults of new memory."""
+
+import math
+import weakref
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..core.arrays import Array
+
+_SMALL = 64 * 1024  # bytes; the allocator recycles less than this by itself
+CACHE_LINE = 64
+_KEPT = 2  # a stepping loop holds one result while it asks for the next
+
+
+class Recycler:
+    """Hands out uninitialised arrays, and reuses one's memory only once nothing refers to it."""
+
+    def __init__(self, shape: tuple[int, ...], dtype: DTypeLike) -> None:
+        self._shape = shape
+        self._dtype = np.dtype(dtype)
+        self._bytes = math.prod(shape) * self._dtype.itemsize
+        self._loans: list[tuple[memoryview, weakref.ref[Array]]] = []
+
+    def take(self) -> Array:
+        if self._bytes < _SMALL:
+            return np.empty(self._shape, self._dtype)
+        memory = self._free_memory()
+        # Over a memoryview, this array is the base of every view that is ever made from it.
+        loan = np.frombuffer(memory, self._dtype)
+        self._loans = [*self._loans, (memory, weakref.ref(loan))][-_KEPT:]
+        return loan.reshape(self._shape)
+
+    def _free_memory(self) -> memoryview:
+        for index, (_, loan) in enumerate(self._loans):
+            if loan() is None:
+                return self._loans.pop(index)[0]
+        memory = np.empty(self._bytes + CACHE_LINE, np.uint8)
+        start = -memory.ctypes.data % CACHE_LINE  # so that fewer wide stores span two lines
+        return memory[start : start + self._bytes].data
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Recycler, (self._shape, self._dtype)

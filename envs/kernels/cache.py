@@ -1,0 +1,95 @@
+"""Where compiled code is kept: outside the install, and keyed on all the source behind it."""
+
+import ast
+import contextlib
+import functools
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numba
+import platformdirs
+from numba.core import caching
+
+
+def attach_cache(kernel: Any) -> None:
+    """Let a kernel keep its compiled code, if there is a folder to keep it in."""
+    if _folder(kernel.py_func.__module__, kernel.py_func.__code__.co_filename) is not None:
+        kernel._cache = _Cache(kernel.py_func)
+
+
+class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
+    def __init__(self, function: Any, file: str) -> None:
+        super().__init__(function, file)
+        self._cache_path = _folder(function.__module__, file)
+
+    @classmethod
+    def from_function(cls, function: Any, file: str) -> "_Locator":
+        return cls(function, file)
+
+    def get_source_stamp(self) -> None:
+        """The folder's name covers the source, so all installs of one version share their code."""
+
+
+class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    _locator_classes = (_Locator,)
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _Storage
+
+
+@functools.cache
+def _folder(module: str, file: str) -> str | None:
+    """A writable folder named after a module and all that it imports, or None if there is none.
+
+    Numba checks only a kernel's own file, so it would miss a change in a callee elsewhere.
+    """
+    digest = hashlib.sha256(module.encode())
+    for path in sorted(_with_imports(Path(file).resolve())):
+        digest.update(path.read_bytes())
+    for root in _roots():
+        folder = root / f"{Path(file).stem}-{digest.hexdigest()[:16]}"
+        with contextlib.suppress(OSError):
+            root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # The cache holds code, so a folder that another user made is not to be trusted.
+            if hasattr(os, "geteuid") and root.stat().st_uid not in (0, os.geteuid()):
+                continue
+            folder.mkdir(exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return str(folder)
+    return None
+
+
+def _roots() -> Iterator[Path]:
+    if numba.config.CACHE_DIR:
+        yield Path(numba.config.CACHE_DIR, "pilegym")
+    if (own := platformdirs.user_cache_path("pilegym")).is_absolute():  # not so without a home
+        yield own
+    with contextlib.suppress(FileNotFoundError):
+        yield Path(tempfile.gettempdir(), f"pilegym-{getattr(os, 'geteuid', lambda: 'cache')()}")
+
+
+def _with_imports(source: Path) -> set[Path]:
+    found, waiting = set(), {source}
+    while waiting:
+        found |= waiting
+        waiting = {each for path in waiting for each in _imported(path)} - found
+    return found
+
+
+@functools.cache
+def _imported(source: Path) -> list[Path]:
+    """The modules and packages that a file imports relatively, outside its functions."""
+    stems, statements = [], ast.parse(source.read_bytes()).body
+    for node in statements:
+        if isinstance(node, ast.If | ast.Try | ast.With):
+            statements += [each for each in ast.walk(node) if isinstance(each, ast.ImportFrom)]
+        elif isinstance(node, ast.ImportFrom) and node.level:
+            target = source.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            stems += [target, *(target / alias.name for alias in node.names)]
+    files = [file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py")]
+    return [file for file in files if file.is_file()]

@@ -1,0 +1,1 @@
+"""Pile-On as text, in colour and as a picture."""

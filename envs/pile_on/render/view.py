@@ -1,0 +1,16 @@
+"""Pile-On in each render mode. Pillow and Rich load only when their mode is asked for."""
+
+from ...core.arrays import Array, Record
+from . import text
+
+
+def render(game: Record, mode: str, layout: str) -> str | Array:
+    if mode == "rgb_array":
+        from . import picture
+
+        return picture.draw(game, layout)
+    if mode == "human":
+        from . import coloured
+
+        return coloured.draw(game, layout)
+    return text.draw(game, layout)

@@ -1,0 +1,1 @@
+"""Steal the Pile as text, in colour and as a picture."""

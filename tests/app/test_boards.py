@@ -1,0 +1,115 @@
+"""Boards as people type them."""
+
+import io
+import json
+
+import models
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pilegym.boards import parse_board, read_board
+
+PILES = models.numbered_deal(1)
+WORDS = ["".join(models.LETTERS[rank] for rank in pile) for pile in PILES if pile]
+
+
+def with_suits(suits, between=""):
+    seen = []
+    for word in WORDS:
+        cards = []
+        for card in word:
+            cards.append(card + suits[seen.count(card)])
+            seen.append(card)
+        yield between.join(cards)
+
+
+FORMS = {
+    "compact": " ".join(WORDS),
+    "dashes": " ".join([*WORDS, "-", "-"]),
+    "lower case and tens": ",".join(WORDS).lower().replace("t", "10"),
+    "semicolons": "; ".join(WORDS),
+    "tabs": "\t".join(WORDS),
+    "rows": "\n".join(" ".join(WORDS[at : at + 4]) for at in range(0, 13, 4)),
+    "lines": "\n\n".join([*WORDS, "-", "-"]),
+    "lines of cards": "\n".join(", ".join(word) for word in WORDS),
+    "lines of numbers": "\n".join(" ".join(map(str, pile)) or "-" for pile in PILES),
+    "labels": "\n".join(f"Pile {n}: {' '.join(word)}" for n, word in enumerate(WORDS, 1)),
+    "suit letters": "\n".join(with_suits("CDHS", " ")),
+    "suit symbols": " ".join(with_suits("♣♦♥♠")),
+    "emoji suits": " ".join(with_suits([suit + "\ufe0f" for suit in "♣♦♥♠"])),
+    "cards and piles apart": "; ".join(" ".join(word) for word in WORDS),
+    "json numbers": json.dumps(PILES, indent=1),
+    "json words": json.dumps(WORDS),
+    "json cards": json.dumps({"piles": [list(word) for word in WORDS]}),
+    "markdown": f"```json\n{json.dumps(PILES)}\n```",
+    "python lists": str([list(word) for word in WORDS]),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("title", ["", "Deal 1\n", "My board, 2 spaces:\n\n", "# A hard one\n"])
+def test_every_form_reads_alike(form, title):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be"):
+        for newline in ("\n", "\r\n"):
+            data = f"{title}{FORMS[form]}\n".replace("\n", newline).encode(encoding)
+            assert read_board(io.BytesIO(data)) == PILES
+
+
+def test_spaces_and_short_piles():
+    assert parse_board("A2A2 2A2A", spaces=1) == [[1, 2, 1, 2], [2, 1, 2, 1], []]
+    assert parse_board("A2A2 - 2A2A") == [[1, 2, 1, 2], [], [2, 1, 2, 1]]
+    assert parse_board("A2A 2A2A 2") == [[1, 2, 1], [2, 1, 2, 1], [2], []]
+    assert parse_board("A 2 A\n2 A 2 A\n2\n") == [[1, 2, 1], [2, 1, 2, 1], [2], []]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no cards"),
+        ("A2A2 2X2A", "'X' in '2X2A'"),
+        ("A2X2\n2A2A", "line 1"),
+        ("A2A22 A2A", "pile 0 has 5 cards"),
+        ("A2A2 2A22", "3 of rank A, 5 of rank 2"),
+        ("1212 2121", "write A, J, Q and K"),
+        ("AH2CAH2D 2HAS2SAC", "AH is in pile 0"),
+        ("A 2 A 2 2 A 2 A", "unclear where its piles end"),
+        ("A2A2 2A2A - - - - -", "3 to 6 places"),
+        ('{"piles": [[1, 2]', "JSON"),
+        ('{"board": 1}', "piles"),
+        ("[" * 5000, "nested"),
+    ],
+)
+def test_a_wrong_board_is_explained(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_board(text)
+
+
+def test_contradicting_spaces_are_refused():
+    with pytest.raises(ValueError, match="makes 1 spaces, but 3"):
+        parse_board("A2A2 2A2A -", spaces=3)
+
+
+def test_endless_input_is_refused_at_once():
+    class Endless:
+        def read(self, size):
+            return b"A" * size
+
+    with pytest.raises(ValueError, match="65,536 bytes"):
+        read_board(Endless())
+
+
+@given(st.binary(max_size=60) | st.text('A2T10 -\n[],"{}:H♥', max_size=40).map(str.encode))
+def test_any_input_gives_a_board_or_a_value_error(data):
+    try:
+        piles = read_board(io.BytesIO(data))
+    except ValueError:
+        return
+    assert sum(map(len, piles)) % 4 == 0
+
+
+def test_the_command_reads_files_and_standard_input(command, tmp_path, monkeypatch):
+    (tmp_path / "board.txt").write_text(FORMS["lines"], "utf-16")
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(FORMS["compact"].encode())))
+    for source in (tmp_path / "board.txt", "-"):
+        assert json.loads(command("solve", source, "--json")[1])["piles"] == PILES

@@ -1,0 +1,115 @@
+"""The kernels that write and read observations and masks many bytes at once, at every size."""
+
+import gymnasium
+import models
+import numpy as np
+import pytest
+
+from pilegym.agents.uniform import choose_uniformly
+from pilegym.envs.kernels.prng import below
+from pilegym.envs.pile_on import rules as pile_on_rules
+from pilegym.envs.pile_on import streaming
+from pilegym.envs.steal_the_pile import rules as steal_the_pile_rules
+
+PILE_ON_SIZES = [(ranks, spaces) for ranks in range(2, 14) for spaces in range(1, 5)]
+FENCE = 77
+
+
+def engine_in_play(env_id, games, steps, **options):
+    engine = gymnasium.make_vec(env_id, games, **options).engine
+    outputs = engine.reset(0)
+    for step in range(steps):
+        outputs = engine.step(choose_uniformly(outputs.masks, np.arange(games) + step * games))
+    return engine
+
+
+def fenced(expected, skew):
+    """An array like `expected`, `skew` elements past a cache line, and a check on what is near."""
+    memory = np.full(expected.size + 512, FENCE, expected.dtype)
+    start = 128 + -memory.ctypes.data % 64 // memory.itemsize + skew
+    inside = memory[start : start + expected.size]
+
+    def check():
+        assert np.array_equal(inside, expected.ravel())
+        assert (np.delete(memory, np.s_[start : start + expected.size]) == FENCE).all()
+
+    return inside.reshape(expected.shape), check
+
+
+def assert_writes_its_rows_and_no_more(engine, expected, rows, skews=(0, 0)):
+    observations, check_observations = fenced(expected.observations[rows], skews[0])
+    masks, check_masks = fenced(expected.masks[rows], skews[1])
+    outputs = engine.observe().rows(rows)._replace(observations=observations, masks=masks)
+    engine._report(engine.games[rows], outputs)
+    check_observations()
+    check_masks()
+
+
+@pytest.mark.parametrize("mask", ["legal", "useful"])
+def test_pile_on_masks_of_every_size(mask):
+    advised = models.legal_moves if mask == "legal" else models.useful_moves
+    for ranks, spaces in PILE_ON_SIZES:
+        engine = engine_in_play("PileOn-v0", 6, 5, ranks=ranks, spaces=spaces, mask=mask)
+        outputs = engine.observe()
+        for observation, allowed in zip(outputs.observations, outputs.masks, strict=True):
+            piles = models.piles_in(observation)
+            expected = np.zeros_like(allowed)
+            expected[[models.action_of(piles, move) for move in advised(piles)]] = 1
+            assert np.array_equal(allowed, expected)
+        assert_writes_its_rows_and_no_more(engine, outputs, slice(2, 3))
+
+
+@pytest.mark.parametrize("mask", ["legal", "useful"])
+def test_streaming_writes_the_same_at_any_address(mask, monkeypatch):
+    for ranks, spaces in PILE_ON_SIZES:
+        options = {"ranks": ranks, "spaces": spaces, "mask": mask}
+        expected = engine_in_play("PileOn-v0", 40, 5, **options).observe()
+        with monkeypatch.context() as patch:
+            patch.setattr(streaming, "LARGE", 0)
+            engine = engine_in_play("PileOn-v0", 40, 5, **options)
+        for count, skews in (40, (0, 0)), (33, (4, 4)), (16, (0, 61)), (1, (0, 8)), (5, (1, 0)):
+            assert_writes_its_rows_and_no_more(engine, expected, slice(0, count), skews)
+
+
+def test_a_large_batch_goes_like_its_parts():
+    large = engine_in_play("PileOn-v0", 13_001, 0, threads=3)
+    small = engine_in_play("PileOn-v0", 1, 0)
+    outputs = large.observe()
+    assert outputs.observations.nbytes + outputs.masks.nbytes > streaming.LARGE
+    assert streaming.can_write(outputs.observations)
+    for _ in range(5):
+        outputs = large.step(outputs.masks.argmax(1))
+    for row in (0, 4095, 4096, 13_000):
+        alone = small.reset(row)
+        for _ in range(5):
+            alone = small.step(alone.masks.argmax(1))
+        np.testing.assert_equal(tuple(outputs.rows(slice(row, row + 1))), tuple(alone))
+
+
+@pytest.mark.parametrize("players", range(2, 13))
+def test_steal_the_pile_writes_no_more_than_its_row(players):
+    engine = engine_in_play("StealThePile-v0", 4, 3, players=players)
+    assert_writes_its_rows_and_no_more(engine, engine.observe(), slice(2, 3))
+
+
+def test_decoding_by_multiplication_is_exact():
+    for places in range(3, 18):
+        moves = [(s, t, n) for s in range(places) for t in range(places) for n in range(1, 5)]
+        assert [pile_on_rules.decode(places, action) for action in range(len(moves))] == moves
+    for players in range(2, 13):
+        for action in range(13 * 13):  # a mixed batch has the actions of the largest table
+            earlier_ranks, target = divmod(action, players + 1)
+            assert steal_the_pile_rules.decode(players, action) == (earlier_ranks + 1, target)
+
+
+@pytest.mark.parametrize("width", [1, 31, 32, 33, 39, 63, 64, 65, 96, 97, 128, 169, 900, 1156])
+def test_a_uniform_choice_is_the_drawn_one_of_the_allowed_actions(width):
+    random = np.random.default_rng(width)
+    masks = random.random((100, width)) < np.linspace(0, 1, 100)[:, None] ** 3
+    keys = random.integers(2**63, size=len(masks))
+    with np.errstate(over="ignore"):
+        expected = [
+            np.flatnonzero(mask)[below(key, 0, mask.sum())] if mask.any() else 0
+            for mask, key in zip(masks, keys, strict=True)
+        ]
+    assert choose_uniformly(masks, keys).tolist() == expected

@@ -1,0 +1,1 @@
+"""Evaluation: from played games to figures, tables and reports."""

@@ -1,0 +1,1 @@
+"""Playing games out, and storing and showing them again."""

@@ -1,0 +1,1 @@
+"""The pools of threads, processes and Ray nodes behind `jobs.Workers`."""

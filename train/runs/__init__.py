@@ -1,0 +1,1 @@
+"""Training runs: their folders, checkpoints, seeds and clusters."""

@@ -1,0 +1,1 @@
+"""All that benchmarking and training know of each game."""

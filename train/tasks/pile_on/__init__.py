@@ -1,0 +1,1 @@
+"""Pile-On as a benchmark and as something to learn."""

@@ -1,0 +1,120 @@
+"""Games of Pile-On arranged so that training spends its steps where games are lost.
+
+The solver helps only to choose the positions to practise. The policy never sees its verdict.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ....agents.pile_on.progress import makes_progress
+from ....envs.core.arrays import Array, Ints, Record
+from ....envs.core.engine import Outputs
+from ....envs.kernels.jit import allocating_kernel, inline
+from ....envs.kernels.prng import below, derive, uniform
+from ....envs.pile_on import rules
+from ....envs.pile_on.engine import PileOnEngine
+from ....envs.pile_on.solvability import MAX_BREAKS, find_digs
+
+_MOST_DIGS_BACK = 4
+_STALLING_COST = 0.1  # or a policy in doubt learns to shift cards to and fro instead of losing
+_EARLY_END, _RETRY, _DIGS_BACK, _NEW_KEY = range(100, 104)  # indices of draws from a game's key
+
+
+@allocating_kernel
+def _note_positions(games: Array, trails: Array) -> None:
+    for row in range(len(games)):
+        trails[row, games[row].breaks] = games[row]
+
+
+@allocating_kernel
+def _stalling(games: Array, actions: Ints) -> Array:
+    stalls = np.empty(len(games), np.bool_)
+    for row in range(len(games)):
+        source, target, count = rules.decode(games[row].places, actions[row])
+        stalls[row] = not makes_progress(games[row], source, target, count)
+    return stalls
+
+
+@inline
+def _is_easy(game: Record) -> bool:
+    """Few breaks are left, or two places are spare again by half time. Moves here rarely lose."""
+    spare = rules.tally(game)[2] >= 2
+    return bool(2 * game.breaks <= game.ranks * (3 if spare else 1) + 3)
+
+
+@allocating_kernel
+def _reward(games: Array, progress_weight: float, early_end_share: float) -> None:
+    order = np.empty(MAX_BREAKS, np.int64)
+    for row in range(len(games)):
+        game = games[row]
+        dug = game.reward > game.won  # the env's own reward is for progress
+        if dug and uniform(game.key, _EARLY_END) < early_end_share:
+            game.lost = not find_digs(games, row, order)
+            game.won |= not game.lost and _is_easy(game)
+        # A fixed price a break, so that a position's value does not depend on the deal behind it.
+        paid_breaks = dug + (game.breaks if game.won else 0)
+        game.reward = game.won + progress_weight * paid_breaks / (game.ranks * (rules.PILE - 1))
+
+
+@allocating_kernel
+def _take_back(games: Array, trails: Array, retry_share: float) -> Ints:
+    """Take some lost games back to shortly before the move that lost them. Returns their rows."""
+    order = np.empty(MAX_BREAKS, np.int64)
+    taken = np.zeros(len(games), np.bool_)
+    for row in range(len(games)):
+        game = games[row]
+        key, dealt_breaks = game.key, game.dealt_breaks
+        if not game.lost or uniform(key, _RETRY) >= retry_share:
+            continue
+        breaks = game.breaks + 1
+        while breaks <= dealt_breaks and not find_digs(trails[row], breaks, order):
+            breaks += 1
+        if breaks <= dealt_breaks:
+            breaks = min(breaks + below(key, _DIGS_BACK, _MOST_DIGS_BACK + 1), dealt_breaks)
+            games[row] = trails[row, breaks]
+            rules.begin(game)
+            game.key, game.dealt_breaks = derive(key, _NEW_KEY), dealt_breaks
+            taken[row] = True
+    return np.flatnonzero(taken)
+
+
+class PracticeEngine(PileOnEngine):
+    """For `BatchVecEnv`, which starts new games through `restart_ended`."""
+
+    def __init__(
+        self,
+        num_games: int,
+        *,
+        progress_weight: float,
+        retry_share: float,
+        early_end_share: float,
+        **options: Any,
+    ) -> None:
+        super().__init__(num_games, **options)
+        self.progress_weight = progress_weight
+        self.retry_share = retry_share
+        self.early_end_share = early_end_share
+        # Each game's latest position at every number of breaks
+        self._trails: Array = np.zeros((num_games, MAX_BREAKS + 1), rules.GAME)
+
+    def step(self, actions: Any) -> Outputs:
+        _note_positions(self.games, self._trails)
+        return super().step(actions)
+
+    def restart_ended(self, outputs: Outputs) -> tuple[Ints, Outputs]:
+        retries = self.games.copy()
+        taken = _take_back(retries, self._trails, self.retry_share)
+        rows, last = super().restart_ended(outputs)
+        if len(taken):
+            self.games[taken] = retries[taken]
+            shown = self.observe()
+            outputs.observations[taken] = shown.observations[taken]
+            outputs.masks[taken] = shown.masks[taken]
+        return rows, last
+
+    def _advance(self, games: Array, actions: Ints) -> None:
+        stalls = _stalling(games, actions)
+        super()._advance(games, actions)
+        _reward(games, self.progress_weight, self.early_end_share)
+        games["reward"] -= _STALLING_COST * stalls

@@ -1,0 +1,1 @@
+"""Steal the Pile as a benchmark and as something to learn."""
