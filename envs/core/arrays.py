@@ -9,5 +9,6 @@ Array: TypeAlias = NDArray[Any]
 Ints: TypeAlias = NDArray[np.int64]
 Masks: TypeAlias = NDArray[np.int8]
 
-# One element of a structured array. Kernels reach its fields as attributes.
-Record: TypeAlias = Any
+# One game: an element of a structured array. Kernels reach its fields as attributes.
+State: TypeAlias = Any
+Record: TypeAlias = State

@@ -25,6 +25,19 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
     return number
 
 
+def whole_numbers(name: str, values: Any, low: int, high: int) -> Ints:
+    """`whole_number` for each of many, in a new array. Ranges and arrays take no Python loop."""
+    if isinstance(values, range) and values:
+        for end in (values[0], values[-1]):
+            whole_number(name, end, low, high)
+        return np.arange(values.start, values.stop, values.step, dtype=np.int64)
+    if isinstance(values, np.ndarray) and values.ndim == 1 and values.dtype.kind in "iu":
+        for outside in values[(values < low) | (values > high)][:1]:
+            whole_number(name, outside, low, high)
+        return values.astype(np.int64)
+    return np.array([whole_number(name, each, low, high) for each in values], np.int64)
+
+
 def one_of(name: str, value: Any, choices: Collection[Choice]) -> Choice:
     for choice in choices:
         if isinstance(value, type(choice)) and value == choice:

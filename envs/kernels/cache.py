@@ -5,7 +5,10 @@ import contextlib
 import functools
 import hashlib
 import os
+import sys
 import tempfile
+import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,12 +16,23 @@ from typing import Any
 import numba
 import platformdirs
 from numba.core import caching
+from numba.core.compiler_lock import global_compiler_lock
+
+_LONGEST_WAIT = 60  # seconds for another process's compiling, which may have been suspended
 
 
 def attach_cache(kernel: Any) -> None:
     """Let a kernel keep its compiled code, if there is a folder to keep it in."""
-    if _folder(kernel.py_func.__module__, kernel.py_func.__code__.co_filename) is not None:
-        kernel._cache = _Cache(kernel.py_func)
+    if _folder(kernel.py_func.__module__, kernel.py_func.__code__.co_filename) is None:
+        return
+    cache = kernel._cache = _Cache(kernel.py_func)
+    load_or_compile = kernel.compile
+
+    def compile_in_turn(signature: Any) -> Any:
+        with global_compiler_lock, cache.while_compiling:
+            return load_or_compile(signature)
+
+    kernel.compile = compile_in_turn
 
 
 class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
@@ -39,7 +53,54 @@ class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """Processes take turns at a kernel that is missing, so that only the first compiles it."""
+
     _impl_class = _Storage
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        self.while_compiling = contextlib.ExitStack()
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with contextlib.suppress(Exception):  # a damaged file can raise anything
+            if (code := super().load_overload(signature, context)) is not None:
+                return code
+        from filelock import FileLock
+
+        folder, name = Path(self.cache_path), self._impl.filename_base
+        with contextlib.suppress(OSError, NotImplementedError):  # some file systems have no locks
+            self.while_compiling.enter_context(FileLock(folder / f"{name}.lock", _LONGEST_WAIT))
+        try:
+            code = super().load_overload(signature, context)
+        except Exception:
+            code = None
+            with contextlib.suppress(OSError):
+                for damaged in folder.glob(f"{name}.*nb[ic]"):
+                    damaged.unlink()
+        if code is None and _Notice.seconds_left > 0 and sys.stderr and sys.stderr.isatty():
+            self.while_compiling.enter_context(_Notice())
+        return code
+
+    def save_overload(self, signature: Any, code: Any) -> None:
+        with contextlib.suppress(Exception):  # such as a full disk: the code runs all the same
+            super().save_overload(signature, code)
+
+
+class _Notice:
+    """Says once why nothing happens, when all the compiling in a process has taken two seconds."""
+
+    seconds_left = 2.0
+
+    def __enter__(self) -> None:
+        self._left, self._started = _Notice.seconds_left, time.monotonic()
+        _Notice.seconds_left = 0  # the kernels that this one calls need no notice of their own
+        text = "pilegym is compiling its kernels. Later starts will find them in the cache."
+        self._timer = threading.Timer(self._left, print, [text], {"file": sys.stderr})
+        self._timer.start()
+
+    def __exit__(self, *_: object) -> None:
+        self._timer.cancel()
+        _Notice.seconds_left = self._left - (time.monotonic() - self._started)
 
 
 @functools.cache

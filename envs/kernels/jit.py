@@ -28,6 +28,8 @@ def inline(function: Function) -> Function:
 
 
 def _compile(function: Function, **options: bool) -> Function:
+    if numba.config.DISABLE_JIT:
+        raise RuntimeError("pilegym runs only compiled: unset NUMBA_DISABLE_JIT")
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     attach_cache(compiled)
     return cast(Function, compiled)

@@ -1,9 +1,9 @@
-"""Short vectors for kernels, which the processor works on all at once.
+"""SIMD vectors for kernels: a few numbers, the *lanes*, that the processor works on at once.
 
 Loops over a hand or a row of piles are too short for the compiler to vectorise, and their branches
-are mispredicted. *Lanes* are LLVM's portable vectors, so they compile for any processor.
+are mispredicted. These are LLVM's portable vectors, so they compile for any processor.
 
-Lanes take `+ - * & | ^ << >>` and comparisons, with like lanes or with a number for every lane.
+They take `+ - * & | ^ << >>` and comparisons, with a like vector or with a number for every lane.
 They keep their element type and wrap around in it. No index is checked.
 """
 
@@ -16,18 +16,19 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-Lanes: TypeAlias = Any
+Simd: TypeAlias = Any
+Lanes: TypeAlias = Simd
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _SimdType(types.Type):  # type: ignore[misc]
     def __init__(self, element: Any, count: int) -> None:
         self.element, self.count = element, count
-        super().__init__(f"Lanes({element}, {count})")
+        super().__init__(f"Simd({element}, {count})")
 
 
-@register_model(_LanesType)
-class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
-    def __init__(self, manager: Any, lanes: _LanesType) -> None:
+@register_model(_SimdType)
+class _SimdModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, lanes: _SimdType) -> None:
         element = manager.lookup(lanes.element).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
@@ -46,9 +47,9 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any, of: Any
     return builder.bitcast(builder.gep(data, [arguments[1]]), of.as_pointer())
 
 
-def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: _LanesType) -> Any:
+def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: _SimdType) -> Any:
     """`value` as `lanes`: a number goes into every lane."""
-    if isinstance(given, _LanesType):
+    if isinstance(given, _SimdType):
         if given != lanes:
             raise TypeError(f"expected {lanes}, not {given}")
         return value
@@ -64,7 +65,7 @@ def load(_typing: Any, array: Any, _start: Any, count: Any) -> Any:
     """`load(array, start, count)`: that many elements. The count must be a constant."""
     if not isinstance(count, types.IntegerLiteral):
         return None
-    lanes = _LanesType(array.dtype, count.literal_value)
+    lanes = _SimdType(array.dtype, count.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = context.get_value_type(lanes)
@@ -121,7 +122,7 @@ def load_word(_typing: Any, array: Any, _start: Any) -> Any:
 def convert(_typing: Any, lanes: Any, kind: Any) -> Any:
     """`convert(lanes, np.float32)`, or to any signed integer type. Fractions are dropped."""
     old, new = lanes.element, kind.instance_type
-    result = _LanesType(new, lanes.count)
+    result = _SimdType(new, lanes.count)
     if old == types.boolean:
         name = "uitofp" if isinstance(new, types.Float) else "zext"
     elif isinstance(old, types.Float) or isinstance(new, types.Float):
@@ -139,7 +140,7 @@ def convert(_typing: Any, lanes: Any, kind: Any) -> Any:
 def reinterpret(_typing: Any, lanes: Any, kind: Any) -> Any:
     """`reinterpret(lanes, np.int8)`: the same bytes as other elements, like NumPy's `view`."""
     new = kind.instance_type
-    result = _LanesType(new, lanes.count * lanes.element.bitwidth // new.bitwidth)
+    result = _SimdType(new, lanes.count * lanes.element.bitwidth // new.bitwidth)
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.bitcast(arguments[0], context.get_value_type(result))
@@ -183,11 +184,11 @@ def total(_typing: Any, lanes: Any) -> Any:
 
 def _define(function: Any, name: str, compares: bool) -> None:
     def lanes_among(*operands: Any) -> Any:
-        return next((each for each in operands if isinstance(each, _LanesType)), None)
+        return next((each for each in operands if isinstance(each, _SimdType)), None)
 
     def result_type(left: Any, right: Any) -> Any:
         lanes = lanes_among(left, right)
-        return _LanesType(types.boolean, lanes.count) if lanes and compares else lanes
+        return _SimdType(types.boolean, lanes.count) if lanes and compares else lanes
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         lanes = lanes_among(*signature.args)
@@ -201,8 +202,8 @@ def _define(function: Any, name: str, compares: bool) -> None:
         return getattr(builder, f"f{name}" if floating else name)(*operands)
 
     type_callable(function)(lambda _context: result_type)
-    lower_builtin(function, _LanesType, types.Any)(generate)
-    lower_builtin(function, types.Number, _LanesType)(generate)
+    lower_builtin(function, _SimdType, types.Any)(generate)
+    lower_builtin(function, types.Number, _SimdType)(generate)
 
 
 for _name in ("add", "sub", "mul", "and_", "or_", "xor"):

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
@@ -14,18 +15,17 @@ def _pool() -> ThreadPoolExecutor:
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(
-        after_in_child=_pool.cache_clear
-    )  # a child has none of its parent's threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)  # a child inherits no threads
 
 
 def for_blocks(work: Callable[[slice], None], rows: int, block: int, threads: int) -> None:
     """Call `work` on slices of at most `block` rows that together cover `range(rows)`."""
-    block = min(block, -(-rows // threads))
-    starts = iter(range(0, rows, block))
+    block = min(block, -(-rows // threads)) or 1
+    # A deque hands out each item once, even without the GIL. Each thread stops at a None.
+    blocks = deque([*range(0, rows, block), *[None] * threads])
 
     def drain() -> None:
-        for start in starts:
+        while (start := blocks.popleft()) is not None:
             work(slice(start, start + block))
 
     if threads == 1:

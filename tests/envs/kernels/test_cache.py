@@ -1,10 +1,23 @@
 """Where compiled code is kept, and when it is made anew."""
 
+import errno
 import os
 import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
+import filelock
+import numba
 import pytest
+from numba.core import caching
 from support import ROOT, python
+
+from pilegym.envs.kernels import cache
+from pilegym.envs.kernels.jit import kernel
+
+
+def double(number):
+    return 2 * number
 
 
 @pytest.fixture
@@ -29,11 +42,11 @@ def call(package, **variables):
 
 
 def test_the_cache_notices_a_change_in_a_callee(package, tmp_path):
-    cache = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-    assert (call(package, **cache), call(package, **cache)) == ("1 0", "1 1")
+    home = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    assert (call(package, **home), call(package, **home)) == ("1 0", "1 1")
     callee = package / "callee.py"
     callee.write_text(callee.read_text().replace("return 1", "return 2"))
-    assert call(package, **cache) == "2 0"
+    assert call(package, **home) == "2 0"
 
 
 def test_the_cache_needs_neither_the_install_nor_a_home(package, tmp_path):
@@ -43,7 +56,7 @@ def test_the_cache_needs_neither_the_install_nor_a_home(package, tmp_path):
 
 
 def test_the_cache_follows_imports_through_a_package(package, tmp_path):
-    cache = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    home = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
     inner = package / "callee"
     inner.mkdir()
     (inner / "__init__.py").write_text("if True:\n    from .deep import value\n")
@@ -51,10 +64,57 @@ def test_the_cache_follows_imports_through_a_package(package, tmp_path):
     (package / "callee.py").unlink()
     for value in "12":
         (inner / "deep.py").write_text(source.replace("1", value))
-        assert call(package, **cache) == f"{value} 0"
+        assert call(package, **home) == f"{value} 0"
 
 
 def test_two_copies_of_the_same_code_share_the_cache(package, tmp_path):
-    cache = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    home = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
     twin = shutil.copytree(package, tmp_path / "elsewhere" / "small")
-    assert (call(package, **cache), call(twin, **cache)) == ("1 0", "1 1")
+    assert (call(package, **home), call(twin, **home)) == ("1 0", "1 1")
+
+
+@pytest.mark.parametrize(("suffix", "kept"), [("nbi", 0), ("nbi", 40), ("nbc", 0), ("nbc", 400)])
+def test_a_damaged_cache_file_is_made_anew(suffix, kept, tmp_path, monkeypatch):
+    monkeypatch.setattr(cache, "_folder", lambda *_: str(tmp_path))
+    assert kernel(double)(2) == 4
+    (file,) = tmp_path.glob(f"*.{suffix}")
+    file.write_bytes(file.read_bytes()[:kept])
+    for hits in (0, 1):
+        again = kernel(double)
+        assert (again(2), sum(again.stats.cache_hits.values())) == (4, hits)
+
+
+def test_a_kernel_runs_without_room_for_its_cache(tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(cache, "_folder", lambda *_: str(tmp_path))
+    monkeypatch.setattr(caching.IndexDataCacheFile, "_open_for_write", full)
+    monkeypatch.setattr(filelock.FileLock, "acquire", full)
+    assert kernel(double)(2) == 4
+    assert not list(tmp_path.iterdir())
+
+
+def test_processes_that_start_together_compile_once(package, tmp_path):
+    with ThreadPoolExecutor() as pool:
+        calls = [pool.submit(call, package, XDG_CACHE_HOME=str(tmp_path / "cache")) for _ in "abc"]
+    assert sorted(each.result() for each in calls) == ["1 0", "1 1", "1 1"]
+
+
+@pytest.mark.parametrize(
+    ("terminal", "seconds", "notices"), [(True, 1e-6, 1), (True, 600, 0), (False, 1e-6, 0)]
+)
+def test_long_compiling_is_announced_once(
+    terminal, seconds, notices, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(cache, "_folder", lambda *_: str(tmp_path))
+    monkeypatch.setattr(cache._Notice, "seconds_left", seconds)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: terminal)
+    assert (kernel(double)(2), kernel(double)(2.5)) == (4, 5)
+    assert capsys.readouterr().err.count("compiling") == notices
+
+
+def test_switching_the_compiler_off_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
+    with pytest.raises(RuntimeError, match="unset NUMBA_DISABLE_JIT"):
+        kernel(double)
