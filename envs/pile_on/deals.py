@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from ..core import checks
-from ..core.arrays import Array, Ints, Record
+from ..core.arrays import Array, Ints, State
 from ..core.cards import RANK_LETTERS, RANKS, SUITS
 from ..kernels.jit import inline, kernel
 from ..kernels.prng import derive, shuffle
 from ..kernels.simd import load, store, where
-from . import rules
-from .rules import GAME, MAX_PLACES, MAX_SPACES, PILE
+from . import rules, tuned
+from .rules import MAX_PLACES, MAX_SPACES, PILE, STATE
 
 MAX_DEAL = 2**31 - 1
 MIN_RANKS = 2
@@ -24,25 +24,27 @@ Piles = list[list[int]]
 
 
 @inline
-def _sorted_deck(game: Record) -> int:
+def _sorted_deck(game: State) -> int:
     size: int = game.ranks * SUITS
     store(game.cards, 0, where(load(_SLOTS, 0, _SIZE) < size, load(_SORTED, 0, _SIZE), 0))
     return size
 
 
 @inline
-def deal_shuffled(game: Record) -> None:
+def deal_shuffled(game: State) -> None:
+    game.deal = 0
     while True:
         shuffle(game.cards, 0, _sorted_deck(game), derive(game.key, 0))
         game.key = derive(game.key, 1)
-        rules.begin(game)
+        tuned.begin(game)
         if not (game.won or game.lost):
             return
 
 
 @inline
-def deal_numbered(game: Record, number: int, deck: Array) -> None:
+def deal_numbered(game: State, number: int, deck: Array) -> None:
     """Microsoft FreeCell's shuffle, dealt round the piles. `deck` is scratch space."""
+    game.deal = number
     size = _sorted_deck(game)
     for slot in range(size):
         deck[slot] = game.cards[slot]
@@ -52,7 +54,7 @@ def deal_numbered(game: Record, number: int, deck: Array) -> None:
         pick = (number >> 16) % left
         game.cards[dealt % game.ranks * PILE + dealt // game.ranks] = deck[pick]
         deck[pick] = deck[left - 1]
-    rules.begin(game)
+    tuned.begin(game)
 
 
 @kernel
@@ -76,8 +78,8 @@ def check_size(ranks: Any, spaces: Any) -> tuple[int, int]:
 
 def numbered_games(numbers: Any, ranks: int = RANKS, spaces: int = 2) -> Array:
     ranks, spaces = check_size(ranks, spaces)
-    checked = np.array([checks.whole_number("deal", n, 1, MAX_DEAL) for n in numbers], np.int64)
-    games = np.zeros(len(checked), GAME)
+    checked = checks.whole_numbers("deal", numbers, 1, MAX_DEAL)
+    games = np.zeros(len(checked), STATE)
     games["ranks"], games["places"] = ranks, ranks + spaces
     _deal_numbers(games, checked, np.empty(RANKS * SUITS, np.int8))
     return games
@@ -88,7 +90,7 @@ def numbered_deal(number: int, ranks: int = RANKS, spaces: int = 2) -> Piles:
     return piles_of(numbered_games([number], ranks, spaces)[0])
 
 
-def piles_of(game: Record) -> Piles:
+def piles_of(game: State) -> Piles:
     slots = (game["cards"] & rules.RANK_BITS).reshape(-1, PILE)[: game["places"]]
     return [[rank for rank in pile if rank] for pile in slots.tolist()]
 
@@ -96,7 +98,7 @@ def piles_of(game: Record) -> Piles:
 def game_from_piles(piles: Any) -> Array:
     """An array of one game in the given position, which may be won or lost already."""
     checked = check_piles(piles)
-    games = np.zeros(1, GAME)
+    games = np.zeros(1, STATE)
     seen: Counter[int] = Counter()
     for place, pile in enumerate(checked):
         for level, rank in enumerate(pile):

@@ -41,7 +41,7 @@ class PileOnEngine(Engine):
         self.layout = checks.one_of("layout", layout, ("fans", "columns"))
         super().__init__(
             num_games,
-            rules.GAME,
+            rules.STATE,
             MultiDiscrete(np.full(self.places * PILE, self.ranks + 1)),
             self.places * self.places * PILE,
             raise_on_illegal=checks.one_of("illegal", illegal, ("ignore", "raise")) == "raise",
@@ -106,4 +106,6 @@ class PileOnEngine(Engine):
         streams = self._large and streaming.can_write(outputs.observations)
         write = streaming.write if streams else stepping.observe
         write(games, self.useful, outputs.observations, outputs.masks)
-        stepping.report(games, self.max_steps, *outputs[2:-1], *outputs.infos.values())
+        ends = outputs.terminated, outputs.truncated
+        won, illegal = outputs.infos["is_success"], outputs.infos["illegal"]
+        stepping.report(games, self.max_steps, outputs.rewards, *ends, won, illegal)

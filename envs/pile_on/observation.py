@@ -6,11 +6,12 @@ and a target a *demand* on some bits of it, so one comparison of lanes settles 3
 
 import numpy as np
 
-from ..core.arrays import Array, Masks, Record
+from ..core.arrays import Array, Masks, State
 from ..kernels.jit import inline
-from ..kernels.simd import Lanes, convert, load, reinterpret, store, where
-from . import rules
-from .rules import EACH_CARD, MAX_PLACES, PILE, RANK_BITS
+from ..kernels.simd import Simd, convert, load, reinterpret, store, where
+from . import rules, tuned
+from .rules import MAX_PLACES, PILE, RANK_BITS
+from .tuned import EACH_CARD
 
 _TARGETS = 8  # written at once
 _ACTIONS = _TARGETS * PILE
@@ -35,19 +36,19 @@ _OTHER_TARGETS[_SOURCE : _SOURCE + PILE] = 0
 
 
 @inline
-def pile_at(game: Record, slot: int) -> Lanes:
+def pile_at(game: State, slot: int) -> Simd:
     return convert(load(game.cards, slot, PILE), np.int64) & RANK_BITS
 
 
 @inline
-def write(game: Record, observation: Array) -> None:
+def write(game: State, observation: Array) -> None:
     for slot in range(0, len(observation), PILE):
         store(observation, slot, pile_at(game, slot))
 
 
 @inline
-def write_mask(game: Record, useful: bool, mask: Masks) -> None:
-    places, space = game.places, rules.first_space(game)
+def write_mask(game: State, useful: bool, mask: Masks) -> None:
+    places, space = game.places, tuned.first_space(game)
     if places < _TARGETS:
         _write_small_mask(game, useful, space, mask)
         return
@@ -65,10 +66,10 @@ def write_mask(game: Record, useful: bool, mask: Masks) -> None:
 
 
 @inline
-def _write_small_mask(game: Record, useful: bool, space: int, mask: Masks) -> None:
+def _write_small_mask(game: State, useful: bool, space: int, mask: Masks) -> None:
     for source in range(game.places):
         for target in range(game.places):
-            most = rules.most_cards(game, source, target)
+            most = tuned.most_cards(game, source, target)
             counts = EACH_CARD >> (8 * (PILE - most))
             if useful:
                 counts = 1 << (8 * rules.useful_cards(game, source, target, space)) >> 8
@@ -76,7 +77,7 @@ def _write_small_mask(game: Record, useful: bool, space: int, mask: Masks) -> No
 
 
 @inline
-def _demands(game: Record, useful: bool, space: int, first: int) -> tuple[Lanes, Lanes]:
+def _demands(game: State, useful: bool, space: int, first: int) -> tuple[Simd, Simd]:
     """For the targets from `first` on: the bits of an offer that count, and what they must be."""
     tops = convert(load(game.top, first, _TARGETS), np.int32)
     heights = convert(load(game.height, first, _TARGETS), np.int32)
@@ -91,7 +92,7 @@ def _demands(game: Record, useful: bool, space: int, first: int) -> tuple[Lanes,
 
 
 @inline
-def _moves(offers: int, demands: tuple[Lanes, Lanes], past_source: int, useful: bool) -> Lanes:
+def _moves(offers: int, demands: tuple[Simd, Simd], past_source: int, useful: bool) -> Simd:
     """The mask from one source to a group of targets, which begins `past_source` places on."""
     counting, wanted = demands
     others = load(_OTHER_TARGETS, _SOURCE + past_source * PILE, _ACTIONS)

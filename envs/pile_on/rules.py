@@ -1,184 +1,221 @@
-"""The rules of Pile-On, as kernels over one game record.
+"""The rules of Pile-On.
+
+The table has a *place* for each rank and a few more. A place holds a *pile* of at most four cards,
+and an empty one is a *space*. The deal fills the first places. A move takes cards of one rank from
+the top of a pile, and puts them onto a card of that rank or into a space. The game is won when
+each rank lies in a pile of its own, and lost when no sequence of moves removes another break.
 
 A *break* lies between two touching cards of different rank, and a pile with one is *mixed*. A
 *run* is the cards of one rank on top of a pile, and the pile's *base* is what lies under them.
+
+Kernels call these functions on one game's state. `tuned.py` has faster twins of some of them.
 """
 
 import numpy as np
 
-from ..core.arrays import Array, Record
+from ..core.arrays import Array, State
 from ..core.cards import RANKS
-from ..kernels.bits import bit_count, bit_length, lowest_bit
 from ..kernels.jit import inline
-from ..kernels.simd import bit_set, convert, load, load_word, reinterpret, store, total, where
 
 PILE = 4  # the most cards in a pile, and the number of cards of a rank
 MAX_SPACES = 4
 MAX_PLACES = RANKS + MAX_SPACES
-RANK_BITS = 15  # a card is `rank + 16 * suit`; only drawings use the suit
-EACH_CARD = 0x01010101  # a pile is also handled as one word, with a byte for each card
-_ALL_PLACES = 20  # lanes: MAX_PLACES, rounded up to whole vectors
-_ALL_SLOTS = _ALL_PLACES * PILE
-_PLACES = np.arange(_ALL_PLACES, dtype=np.int32)
-_RECIPROCALS = (0, *(2**16 // places + 1 for places in range(1, 32)))  # in 16 bits
+PADDED_PLACES = 20  # room for MAX_PLACES in whole SIMD vectors
+RANK_BITS = 15  # a card is `rank + 16 * suit`, or 0 for none; only drawings use the suit
 
-GAME = np.dtype(
+# One game. A field is a single number unless it has a shape.
+STATE = GAME = np.dtype(
     [
-        ("key", np.int64),  # decides the next shuffle
+        ("key", np.int64),  # decides the next deal
         ("reward", np.float64),  # of the last step
-        ("steps", np.int32),
+        ("steps", np.int32),  # since the deal, illegal ones too
+        ("deal", np.int32),  # its number, or 0 for a shuffle or a given position
         ("last_action", np.int16),  # the last move carried out, or -1
-        ("ranks", np.int8),
-        ("places", np.int8),
-        ("breaks", np.int8),
-        ("dealt_breaks", np.int8),
+        ("ranks", np.int8),  # 2 to RANKS
+        ("places", np.int8),  # the ranks and 1 to MAX_SPACES more
+        ("breaks", np.int8),  # in all piles
+        ("dealt_breaks", np.int8),  # when the game began
         ("won", np.bool_),
         ("lost", np.bool_),
-        ("illegal", np.bool_),  # the last action was
+        ("illegal", np.bool_),  # whether the last action was
         ("ended", np.bool_),  # won, lost or out of steps
-        ("cards", np.int8, (MAX_PLACES * PILE,)),  # place by place, bottom first
+        ("cards", np.int8, (MAX_PLACES * PILE,)),  # `place * PILE + level`; level 0 is the bottom
         # What follows from the cards, by place. Past the last place it is 0.
-        ("height", np.int8, (_ALL_PLACES,)),
-        ("top", np.int8, (_ALL_PLACES,)),  # rank, or 0
-        ("run", np.int8, (_ALL_PLACES,)),
+        ("height", np.int8, (PADDED_PLACES,)),  # the cards in the pile
+        ("top", np.int8, (PADDED_PLACES,)),  # the rank of its top card, or 0
+        ("run", np.int8, (PADDED_PLACES,)),  # the cards in its run
     ],
     align=True,
 )
 
 
+# The table
+
+
+@inline
+def rank_at(game: State, place: int, level: int) -> int:
+    rank: int = game.cards[place * PILE + level] & RANK_BITS
+    return rank
+
+
+@inline
+def base(game: State, place: int) -> int:
+    cards: int = game.height[place] - game.run[place]
+    return cards
+
+
+@inline
+def first_space(game: State) -> int:
+    """The leftmost space, or -1."""
+    for place in range(game.places):
+        if game.height[place] == 0:
+            return place
+    return -1
+
+
+@inline
+def _measure(game: State, place: int) -> int:
+    """Note a pile's height, top and run. Returns its breaks."""
+    height = top = run = breaks = 0
+    while height < PILE and rank_at(game, place, height):
+        rank = rank_at(game, place, height)
+        breaks += height > 0 and rank != top
+        run = run + 1 if rank == top else 1
+        height, top = height + 1, rank
+    game.height[place], game.top[place], game.run[place] = height, top, run
+    return breaks
+
+
+# The start
+
+
+@inline
+def begin(game: State) -> None:
+    """Start a game from the position in `game.cards`."""
+    game.breaks = 0
+    for place in range(MAX_PLACES):
+        game.breaks += _measure(game, place)
+    clear_history(game)
+    judge(game)
+
+
+@inline
+def clear_history(game: State) -> None:
+    game.dealt_breaks = game.breaks
+    game.steps = 0
+    game.reward = 0.0
+    game.last_action = -1
+    game.illegal = game.ended = False
+
+
+@inline
+def lay_out(game: State, observation: Array) -> None:
+    """Put the cards of a checked observation on the table."""
+    cards = 0
+    for slot in range(len(observation)):
+        game.cards[slot] = observation[slot]
+        cards += observation[slot] != 0
+    for slot in range(len(observation), MAX_PLACES * PILE):
+        game.cards[slot] = 0
+    game.ranks, game.places = cards // PILE, len(observation) // PILE
+
+
+@inline
+def read(game: State, observation: Array) -> None:
+    """Start a game from a checked observation."""
+    lay_out(game, observation)
+    begin(game)
+
+
+# A move
+
+
 @inline
 def encode(places: int, source: int, target: int, count: int) -> int:
+    """The action that moves `count` cards from source to target."""
     return (source * places + target) * PILE + count - 1
 
 
 @inline
 def decode(places: int, action: int) -> tuple[int, int, int]:
     """The source, target and count of an action."""
-    # Unlike a division, the multiplication takes no time. The masks show that no index is negative.
-    pair = action // PILE
-    source = pair * _RECIPROCALS[places & 31] >> 16
-    return source & 31, (pair - source * places) & 31, action % PILE + 1
+    source, target = divmod(action // PILE, places)
+    return source, target, action % PILE + 1
 
 
 @inline
-def rank_at(game: Record, place: int, level: int) -> int:
-    rank: int = game.cards[place * PILE + level] & RANK_BITS
-    return rank
-
-
-@inline
-def base(game: Record, place: int) -> int:
-    cards: int = game.height[place] - game.run[place]
-    return cards
-
-
-@inline
-def _put_pile(game: Record, place: int, pile: int) -> None:
-    store(game.cards, place * PILE, np.int32(pile))
-    ranks = pile & RANK_BITS * EACH_CARD
-    height = (bit_length(ranks) + 7) >> 3
-    top = ranks << 8 >> (8 * height)
-    unlike_top = (ranks ^ top * EACH_CARD) & ((1 << (8 * height)) - 1)
-    game.height[place] = height
-    game.top[place] = top
-    game.run[place] = height - ((bit_length(unlike_top) + 7) >> 3)
-
-
-@inline
-def begin(game: Record) -> None:
-    """Start a game from the position in `game.cards`."""
-    piles = reinterpret(load(game.cards, 0, _ALL_SLOTS), np.int32)
-    piles = where(load(_PLACES, 0, _ALL_PLACES) < game.places, piles, 0)
-    top = piles & RANK_BITS
-    height = run = convert(top != 0, np.int32)
-    breaks = 0
-    for level in range(1, PILE):
-        rank = piles >> (8 * level) & RANK_BITS
-        breaks += bit_count(bit_set((rank != 0) & (rank != top)))
-        height = height + convert(rank != 0, np.int32)
-        run = where(rank != 0, where(rank == top, run + 1, 1), run)
-        top = where(rank != 0, rank, top)
-    store(game.cards, 0, piles)  # hangs over into `height`
-    store(game.height, 0, convert(height, np.int8))
-    store(game.top, 0, convert(top, np.int8))
-    store(game.run, 0, convert(run, np.int8))
-    game.breaks = game.dealt_breaks = breaks
-    game.steps = 0
-    game.reward = 0.0
-    game.last_action = -1
-    game.illegal = game.ended = False
-    judge(game)
-
-
-@inline
-def read(game: Record, observation: Array) -> None:
-    """Start a game from a checked observation."""
-    game.places = len(observation) // PILE
-    cards = 0
-    for slot in range(len(observation)):
-        game.cards[slot] = observation[slot]
-        cards += observation[slot] != 0
-    game.ranks = cards // PILE
-    begin(game)
-
-
-@inline
-def most_cards(game: Record, source: int, target: int) -> int:
+def most_cards(game: State, source: int, target: int) -> int:
     """How many cards can move from source to target. Any smaller number can too."""
-    fits = (source != target) & ((game.top[target] == 0) | (game.top[target] == game.top[source]))
-    count: int = fits * min(game.run[source], PILE - game.height[target])
+    if source == target or (game.height[target] and game.top[target] != game.top[source]):
+        return 0
+    count: int = min(game.run[source], PILE - game.height[target])
     return count
 
 
 @inline
-def first_space(game: Record) -> int:
-    place = lowest_bit(bit_set(load(game.height, 0, _ALL_PLACES) == 0))
-    return place if place < game.places else -1
+def useful_cards(game: State, source: int, target: int, space: int) -> int:
+    """The count of the *useful* move from source to target, or 0. `space` is the first space.
 
-
-@inline
-def useful_cards(game: Record, source: int, target: int, space: int) -> int:
-    """The count of the useful move from source to target, or 0. `space` is the first space."""
+    A useful move takes as many cards as it can. It fills only the first space, from a mixed pile.
+    """
     if game.height[target] == 0 and (target != space or base(game, source) == 0):
         return 0
     return most_cards(game, source, target)
 
 
 @inline
-def removes_break(game: Record, source: int, count: int) -> bool:
-    return bool((count == game.run[source]) & (count < game.height[source]))
+def removes_break(game: State, source: int, count: int) -> bool:
+    return bool(count == game.run[source] and count < game.height[source])
 
 
 @inline
-def shift(game: Record, source: int, target: int, count: int) -> bool:
+def shift(game: State, source: int, target: int, count: int) -> bool:
     """Like `move`, but leaves the verdict to `judge`."""
     dug = removes_break(game, source, count)
-    pile = load_word(game.cards, source * PILE)
-    kept_bits = 8 * (game.height[source] - count)
-    arriving = pile >> kept_bits << (8 * game.height[target])
-    _put_pile(game, target, load_word(game.cards, target * PILE) | arriving)
-    _put_pile(game, source, pile & ((1 << kept_bits) - 1))
+    lowest = source * PILE + game.height[source] - count
+    landing = target * PILE + game.height[target]
+    for card in range(count):
+        game.cards[landing + card] = game.cards[lowest + card]
+        game.cards[lowest + card] = 0
+    _measure(game, source)
+    _measure(game, target)
     game.breaks -= dug
     return dug
 
 
 @inline
-def move(game: Record, source: int, target: int, count: int) -> bool:
+def move(game: State, source: int, target: int, count: int) -> bool:
     """Carry out a legal move, and say whether it removed a break."""
     dug = shift(game, source, target, count)
     judge(game)
     return dug
 
 
+# The end
+
+
 @inline
-def judge(game: Record) -> None:
+def judge(game: State) -> None:
     game.won, game.lost = is_won(game), is_lost(game)
 
 
 @inline
-def is_won(game: Record) -> bool:
-    finished = bit_count(bit_set(load(game.run, 0, _ALL_PLACES) == PILE))
+def is_won(game: State) -> bool:
+    """Whether each rank lies in one pile."""
+    finished = 0
+    for place in range(game.places):
+        finished += game.run[place] == PILE
     return bool(finished == game.ranks)
+
+
+@inline
+def is_lost(game: State) -> bool:
+    """Whether breaks are left and none can be removed."""
+    free, room, slack = tally(game)
+    for place in range(game.places):
+        if can_dig(free, room, slack, game.top[place], base(game, place)):
+            return False
+    return bool(game.breaks > 0)
 
 
 # Which breaks can be removed, after Ito et al., "Sorting Balls and Water" (FUN 2022).
@@ -205,7 +242,7 @@ def needs_place(free: int, room: int, rank: int) -> int:
 
 
 @inline
-def tally(game: Record) -> tuple[int, int, int]:
+def tally(game: State) -> tuple[int, int, int]:
     """Free cards and room by rank, and the *slack*: the unmixed places that no rank needs."""
     free = room = slack = 0
     for place in range(game.places):
@@ -223,23 +260,3 @@ def can_dig(free: int, room: int, slack: int, rank: int, below: int) -> bool:
     """Whether a run of `rank` can be cleared off a base of `below` cards."""
     without = room - counted(rank, PILE - below)
     return below > 0 and needs_place(free, without, rank) - needs_place(free, room, rank) <= slack
-
-
-_EIGHTS, _SEVENS = 0x88888888888888, 0x77777777777777  # in the four bits of each rank
-
-
-@inline
-def is_lost(game: Record) -> bool:
-    """Whether breaks are left and `can_dig` holds nowhere, worked out for all places at once."""
-    run = load(game.run, 0, _ALL_PLACES)
-    below = load(game.height, 0, _ALL_PLACES) - run
-    mixed = below > 0
-    room = where(mixed, PILE - below, 0)
-    shifts = convert(load(game.top, 0, _ALL_PLACES) << 2, np.int64)
-    # By rank, free cards less room. That lies in -8 to 4, so with 8 added it fits four bits.
-    surpluses = total(convert(run - room, np.int64) << shifts) + _EIGHTS
-    needing = bit_count(surpluses & ((surpluses & _SEVENS) + _SEVENS) & _EIGHTS)
-    slack = game.places - bit_count(bit_set(mixed)) - needing
-    surplus = (convert(surpluses >> shifts, np.int8) & 15) - 8
-    diggable = bit_set(mixed & ((surplus > 0) | (surplus + room <= 0)))
-    return bool((game.breaks > 0) & (slack == 0) & (diggable == 0))

@@ -6,7 +6,7 @@ search state is the bases' heights, two bits a place: the state itself, not a ha
 
 import numpy as np
 
-from ..core.arrays import Array, Ints, Record
+from ..core.arrays import Array, Ints, State
 from ..core.cards import RANKS, SUITS
 from ..kernels.jit import allocating_kernel, inline
 from . import rules
@@ -18,7 +18,7 @@ MAX_BREAKS = RANKS * (PILE - 1)
 
 @inline
 def dig(
-    game: Record, place: int, below: int, free: int, room: int, slack: int
+    game: State, place: int, below: int, free: int, room: int, slack: int
 ) -> tuple[int, int, int, int]:
     """Clear the run off a base of `below` cards. Gives the new base, free cards, room and slack."""
     cleared = rules.rank_at(game, place, below)
@@ -94,7 +94,7 @@ def solvable(games: Array) -> Array:
 @allocating_kernel
 def solvable_numbers(first: int, count: int, ranks: int, spaces: int) -> Array:
     """For each of `count` numbered deals from `first` on, whether it can be won."""
-    games = np.zeros(1, rules.GAME)
+    games = np.zeros(1, rules.STATE)
     games[0].ranks, games[0].places = ranks, min(ranks + spaces, MAX_PLACES)
     deck = np.empty(RANKS * SUITS, np.int8)
     order = np.empty(MAX_BREAKS, np.int64)

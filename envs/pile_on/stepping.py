@@ -1,34 +1,34 @@
 """The kernels that step games of Pile-On and write what the envs return."""
 
-from ..core.arrays import Array, Ints, Masks, Record
+from ..core.arrays import Array, Ints, Masks, State
 from ..kernels.jit import inline, kernel
-from . import observation, rules
+from . import observation, rules, tuned
 from .deals import deal_shuffled
 
 
 @inline
-def _is_legal(game: Record, action: int) -> bool:
+def _is_legal(game: State, action: int) -> bool:
     source, target, count = rules.decode(game.places, action)
     return count <= rules.most_cards(game, source, target)
 
 
 @inline
-def _move(game: Record, action: int, progress_reward: bool) -> None:
+def _move(game: State, action: int, progress_reward: bool) -> None:
     """The first half of a step. `_judge` is the second."""
     game.steps += 1
     game.reward = 0.0
-    source, target, count = rules.decode(game.places, action)
-    game.illegal = count > rules.most_cards(game, source, target)
+    source, target, count = tuned.decode(game.places, action)
+    game.illegal = count > tuned.most_cards(game, source, target)
     if game.illegal:
         return
     game.last_action = action
-    dug = rules.shift(game, source, target, count)
+    dug = tuned.shift(game, source, target, count)
     game.reward = (dug & progress_reward) / max(game.dealt_breaks, 1)
 
 
 @inline
-def _judge(game: Record) -> None:
-    rules.judge(game)
+def _judge(game: State) -> None:
+    tuned.judge(game)
     game.reward += game.won & (not game.ended)
 
 

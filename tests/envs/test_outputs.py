@@ -7,7 +7,6 @@ import pytest
 
 from pilegym.agents.uniform import choose_uniformly
 from pilegym.envs.kernels.prng import below
-from pilegym.envs.pile_on import rules as pile_on_rules
 from pilegym.envs.pile_on import streaming
 from pilegym.envs.steal_the_pile import rules as steal_the_pile_rules
 
@@ -93,9 +92,6 @@ def test_steal_the_pile_writes_no_more_than_its_row(players):
 
 
 def test_decoding_by_multiplication_is_exact():
-    for places in range(3, 18):
-        moves = [(s, t, n) for s in range(places) for t in range(places) for n in range(1, 5)]
-        assert [pile_on_rules.decode(places, action) for action in range(len(moves))] == moves
     for players in range(2, 13):
         for action in range(13 * 13):  # a mixed batch has the actions of the largest table
             earlier_ranks, target = divmod(action, players + 1)

@@ -1,13 +1,13 @@
 """Pile-On in colour, for a terminal of 80 columns."""
 
-from ...core.arrays import Record
+from ...core.arrays import State
 from ...drawing import colour
 from ..rules import PILE
 from . import text
 from .scene import FANS_IN_A_ROW, cards_of, last_move
 
 
-def draw(game: Record, layout: str) -> str:
+def draw(game: State, layout: str) -> str:
     move = last_move(game)
     labels, slots = [], []
     for place, pile in enumerate(cards_of(game)):

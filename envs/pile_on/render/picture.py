@@ -1,6 +1,6 @@
 """Pile-On as a picture. Its size depends only on the layout and the number of places."""
 
-from ...core.arrays import Array, Record
+from ...core.arrays import Array, State
 from ...drawing.canvas import CAPTION, DARK, MARK, PALE, Canvas
 from ...drawing.card import Card
 from ...drawing.faces import HEIGHT, WIDTH
@@ -15,7 +15,7 @@ _MARGIN = 20
 _LEAST_WIDTH = 512  # for the caption
 
 
-def draw(game: Record, layout: str) -> Array:
+def draw(game: State, layout: str) -> Array:
     piles, move = cards_of(game), last_move(game)
     in_a_row = min(len(piles), FANS_IN_A_ROW) if layout == "fans" else len(piles)
     width, height = _extent(_STEPS[layout], PILE)

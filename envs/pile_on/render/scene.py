@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...core.arrays import Record
+from ...core.arrays import State
 from ...drawing.card import Card
 from .. import rules
 from ..rules import PILE, RANK_BITS
@@ -16,13 +16,13 @@ class Move(NamedTuple):
     cards: int
 
 
-def cards_of(game: Record) -> list[list[Card]]:
+def cards_of(game: State) -> list[list[Card]]:
     """Each place's cards, bottom first."""
     slots = game["cards"].reshape(-1, PILE)[: game["places"]].tolist()
     return [[Card(card & RANK_BITS, card >> 4) for card in pile if card] for pile in slots]
 
 
-def last_move(game: Record) -> Move | None:
+def last_move(game: State) -> Move | None:
     """The move of the last step, if that step moved anything."""
     if game["last_action"] < 0 or game["illegal"]:
         return None

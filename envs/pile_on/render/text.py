@@ -2,7 +2,7 @@
 
 from itertools import takewhile
 
-from ...core.arrays import Record
+from ...core.arrays import State
 from ...core.cards import RANK_LETTERS
 from ...drawing.card import counted, rank_in_words
 from ..deals import Piles, piles_of
@@ -15,7 +15,7 @@ def compact(piles: Piles) -> str:
     return " ".join("".join(RANK_LETTERS[rank] for rank in pile) or "-" for pile in piles)
 
 
-def draw(game: Record, layout: str) -> str:
+def draw(game: State, layout: str) -> str:
     """The table as plain text. Places are numbered from 0, as in actions."""
     piles = piles_of(game)
     slots = [[RANK_LETTERS[rank] for rank in pile] + ["."] * (PILE - len(pile)) for pile in piles]
@@ -35,7 +35,7 @@ def describe_move(piles: Piles, source: int, target: int, count: int) -> str:
     return _moving(piles[source][-1], source, target, count)
 
 
-def caption(game: Record) -> tuple[str, str]:
+def caption(game: State) -> tuple[str, str]:
     """What has just happened, and how the game stands."""
     move = last_move(game)
     if game["illegal"]:

@@ -1,10 +1,10 @@
 """Pile-On in each render mode. Pillow and Rich load only when their mode is asked for."""
 
-from ...core.arrays import Array, Record
+from ...core.arrays import Array, State
 from . import text
 
 
-def render(game: Record, mode: str, layout: str) -> str | Array:
+def render(game: State, mode: str, layout: str) -> str | Array:
     if mode == "rgb_array":
         from . import picture
 
