@@ -6,7 +6,6 @@ Each player is a generator that makes some moves and yields how many. It makes e
 
 import functools
 import random
-import time
 
 import gymnasium
 import numba
@@ -18,16 +17,6 @@ from pilegym.envs.core.engine import BLOCK
 from pilegym.envs.kernels.threads import for_blocks
 
 GAMES = 4096
-
-
-class Stopwatch:
-    seconds = 0.0
-
-    def __enter__(self):
-        self._started = time.perf_counter()
-
-    def __exit__(self, *_):
-        self.seconds += time.perf_counter() - self._started
 
 
 def _pick(mask):

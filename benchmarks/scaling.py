@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import players
-from timing import print_table, ratios, short, steps_per_second, with_spread
+from timing import Stopwatch, print_table, ratios, short, steps_per_second, with_spread
 
 IDS = ("PileOn-v0", "StealThePile-v0")
 SIZES = (4096, 40_000, 400_000)
@@ -48,9 +48,9 @@ def resident_bytes():
 
 def memory(env_id, games):
     """Bytes a game after warming up, and the growth over ten million more steps."""
-    next(players.batch(players.Stopwatch(), env_id, 2))
+    next(players.batch(Stopwatch(), env_id, 2))
     before = resident_bytes()
-    moves = players.batch(players.Stopwatch(), env_id, games)
+    moves = players.batch(Stopwatch(), env_id, games)
     for _ in range(6):
         next(moves)
     warm = resident_bytes()

@@ -3,7 +3,15 @@
 import statistics
 import time
 
-from players import Stopwatch
+
+class Stopwatch:
+    seconds = 0.0
+
+    def __enter__(self):
+        self._started = time.perf_counter()
+
+    def __exit__(self, *_):
+        self.seconds += time.perf_counter() - self._started
 
 
 def steps_per_second(cases, rounds, seconds):
