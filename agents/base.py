@@ -13,7 +13,12 @@ from ..envs.kernels.prng import derive_each, keys_from_seed
 
 
 class Agent(ABC):
-    """A policy for one game. It gets the flat observation and the mask, and nothing else."""
+    """A policy for one game. It gets the flat observation and the mask, and nothing else.
+
+    Args:
+        game: The game that it plays.
+        seed: Decides its random choices.
+    """
 
     thread_safe = False  # whether several threads may call `choose` at once
     stateless = True  # whether the moves of different games may be mixed in any order
@@ -23,12 +28,21 @@ class Agent(ABC):
         self._reseed(seed)
 
     def reset(self, seed: int | None = None) -> None:
-        """Drop any cached plan, and start the random choices anew if `seed` is given."""
+        """Drop any cached plan, and start the random choices anew if `seed` is given.
+
+        Args:
+            seed: Decides the random choices from here on.
+        """
         if seed is not None:
             self._reseed(seed)
 
     def act(self, observation: Any, action_mask: Any) -> Any:
-        """An int for one observation, an array for a batch. An all-zero mask gives action 0."""
+        """An int for one observation, an array for a batch. An all-zero mask gives action 0.
+
+        Args:
+            observation: A flat observation, or a row for each game.
+            action_mask: The mask that goes with each.
+        """
         if isinstance(observation, dict):
             raise ValueError("pass observation['observation'] and observation['action_mask']")
         given, allowed = np.asarray(observation), np.asarray(action_mask)
@@ -54,6 +68,11 @@ class Agent(ABC):
         """An action for each row of a batch that an engine wrote or `act` checked.
 
         Chance comes from each row's key alone, so a game goes the same in any batch.
+
+        Args:
+            observations: A row for each game.
+            masks: Likewise.
+            keys: A random int64 for each row.
         """
 
     def _reseed(self, seed: int | None) -> None:

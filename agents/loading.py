@@ -1,6 +1,7 @@
 """From a name, a path or an object to an agent."""
 
 import importlib
+import inspect
 import os
 from pathlib import Path
 from typing import Any
@@ -10,30 +11,21 @@ from .base import Agent
 from .external import UserAgent, import_policy
 from .extras import require_extra
 
-_BUILT_IN = {
-    "pile-on": {
-        "random": "uniform:RandomAgent",
-        "greedy": "pile_on.heuristics:GreedyAgent",
-        "tips": "pile_on.heuristics:TipsAgent",
-        "solver": "pile_on.solver:SolverAgent",
-    },
-    "steal-the-pile": {
-        "random": "uniform:RandomAgent",
-        "greedy": "steal_the_pile.heuristics:GreedyAgent",
-        "counting": "steal_the_pile.heuristics:CountingAgent",
-        "ismcts": "steal_the_pile.search:SearchAgent",
-    },
-}
 RUN_WEIGHTS = ("best.safetensors", "latest.safetensors")  # of a run folder, by preference
 
 
 def names(game: str | Game) -> list[str]:
-    """The agents that come with a game."""
-    return [*_BUILT_IN[find_game(game).name], "ppo"]
+    """The agents that come with a game.
+
+    Args:
+        game: "pile-on" or "steal-the-pile".
+    """
+    return list(shipped(find_game(game)))
 
 
-def shipped_weights(game: Game) -> Path:
-    return Path(__file__).with_name(game.folder) / "v1" / "ppo.safetensors"
+def shipped(game: Game) -> dict[str, str | Path]:
+    """Each shipped name's class, as `module:Class`, or its weights file."""
+    return dict(game.module("shipped", "agents").AGENTS)
 
 
 def load(
@@ -72,14 +64,16 @@ def load(
 
             return SB3Agent(game, getattr(agent, "policy", agent), seed)
         return UserAgent(game, agent, seed)
-    if agent in _BUILT_IN[game.name]:
-        module, _, name = _BUILT_IN[game.name][agent].partition(":")
-        settings = {"budget": budget} if agent == "ismcts" and budget is not None else {}
-        kind = getattr(importlib.import_module(f".{module}", __package__), name)
-        built: Agent = kind(game, seed, **settings)
+    source = shipped(game).get(agent) if isinstance(agent, str) else None
+    if isinstance(source, str):
+        module, _, name = source.partition(":")
+        home = game.module("shipped", "agents").__package__
+        kind = getattr(importlib.import_module(module, home), name)
+        takes_budget = budget is not None and "budget" in inspect.signature(kind).parameters
+        built: Agent = kind(game, seed, **({"budget": budget} if takes_budget else {}))
         return built
-    path = shipped_weights(game) if agent == "ppo" else Path(os.path.expanduser(agent))  # noqa: PTH111
-    if agent == "ppo" or (agent != "" and path.exists()):
+    path = source or Path(os.path.expanduser(agent))  # noqa: PTH111
+    if source or (agent != "" and path.exists()):
         return _from_file(game, path, seed, deterministic, trust)
     if isinstance(agent, str) and ":" in agent and not {"/", "\\"} & set(agent):
         return load(game, import_policy(agent), seed)

@@ -5,11 +5,12 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pilegym.envs.games import GAMES, PILE_ON, Game
+from pilegym.envs.games import GAMES, Game
 from pilegym.train.benchmark.evaluation import default_agents, evaluate
 from pilegym.train.config import make_config
 from pilegym.train.jobs import Workers
 from pilegym.train.runs.training import train
+from pilegym.train.tasks import find_task
 
 _DEALS = 2000
 
@@ -30,5 +31,5 @@ def _train_and_evaluate(game: Game, folder: Path, scale: float) -> dict[str, Any
     train(make_config(game.name, f"{game.name}-short", **sizes), folder, progress=True)
     agents: dict[str, Any] = {name: name for name in default_agents(game)}
     agents |= {"ppo (shipped)": agents.pop("ppo"), "ppo (just trained)": folder}
-    opponents = None if game == PILE_ON else "counting"
+    opponents = find_task(game).usual_opponent
     return evaluate(game, agents, opponents=opponents, deals=math.ceil(_DEALS * scale)).summary

@@ -9,31 +9,57 @@ from typing import Any
 from .core import checks
 from .core.arrays import Array
 
+__all__ = ["Game", "register_game"]
+
 
 @dataclass(frozen=True)
 class Game:
+    """A game, and where its modules are.
+
+    Args:
+        name: What commands and functions take, such as "pile-on".
+        env_id: Its main Gymnasium id.
+        options: The names of its envs' options.
+        package: For a game outside pilegym, the one package that holds all its modules.
+    """
+
     name: str
     env_id: str
-    options: tuple[str, ...]  # those of its envs
+    options: tuple[str, ...]
+    package: str | None = None
 
     @property
     def folder(self) -> str:
-        """The game's subpackage in `envs` and `agents`."""
+        """The game's subpackage in each layer."""
         return self.name.replace("-", "_")
 
+    def module(self, name: str, layer: str = "envs") -> ModuleType:
+        """One of the game's own modules. This is how shared code reaches a game unasked.
+
+        Args:
+            name: The module's name.
+            layer: The package of pilegym that holds it, such as "agents" or "train.tasks".
+        """
+        home = self.package or f"pilegym.{layer}.{self.folder}"
+        return importlib.import_module(f"{home}.{name}")
+
     def check_options(self, options: Mapping[str, Any]) -> None:
-        """Check the names of env options, and the values of those that size the table."""
+        """Check the names of env options, and the values of those that size the table.
+
+        Args:
+            options: The values by name.
+        """
         checks.known_keys(f"option of {self.name}", options, self.options)
-        self._validity.check_table(options)
+        self.module("validity").check_table(options)
 
     def check_observations(self, observations: Array) -> tuple[Array, int]:
-        """A copy of a batch of observations that is safe for kernels, and the number of actions."""
-        checked: tuple[Array, int] = self._validity.check_observations(observations)
-        return checked
+        """A copy of a batch of observations that is safe for kernels, and the number of actions.
 
-    @property
-    def _validity(self) -> ModuleType:
-        return importlib.import_module(f".{self.folder}.validity", __package__)
+        Args:
+            observations: A row for each game.
+        """
+        checked: tuple[Array, int] = self.module("validity").check_observations(observations)
+        return checked
 
 
 _SHARED = ("reward", "illegal", "render_mode", "max_episode_steps", "threads")
@@ -44,6 +70,16 @@ STEAL_THE_PILE = Game(
     "steal-the-pile", "StealThePile-v0", ("players", "decks", "opponents", "viewer", *_SHARED)
 )
 GAMES = {game.name: game for game in (PILE_ON, STEAL_THE_PILE)}
+
+
+def register_game(game: Game) -> None:
+    """Let `agents.load`, `evaluate` and the trainer take a game of your own by its name.
+
+    Args:
+        game: The game, with its `package`.
+    """
+    if GAMES.setdefault(game.name, game) != game:
+        raise ValueError(f"another game is named {game.name!r} already")
 
 
 def find_game(name: str | Game) -> Game:

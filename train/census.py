@@ -7,9 +7,9 @@ import numpy as np
 from ..envs.core import checks
 from ..envs.pile_on import deals
 from ..envs.pile_on.solvability import solvable_numbers
-from . import sets
 from .io.progress import progress_bar
 from .jobs import Workers
+from .tasks.pile_on import sets
 
 _EXAMPLES = 10
 

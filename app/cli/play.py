@@ -1,12 +1,14 @@
 """`pilegym play`."""
 
+import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from pilegym.envs.games import PILE_ON, STEAL_THE_PILE, Game, find_game
+from pilegym.envs.games import GAMES, Game, find_game
 from pilegym.train.io.files import check_writable
+from pilegym.train.tasks import find_task
 
 from . import shared
 
@@ -15,13 +17,9 @@ if TYPE_CHECKING:
     from pilegym.train.episodes.recordings import Recording
 
 _TABLE = ("ranks", "spaces", "mask", "players", "decks")
-_ONLY_FOR = {
-    PILE_ON: ("ranks", "spaces", "mask", "layout"),
-    STEAL_THE_PILE: ("players", "decks", "opponent", "seat", "budget", "open_hands"),
-}
 _IN_THE_FILE = (*_TABLE, "agent", "opponent", "deal", "seat", "seed", "budget")
+_FOR_ALL = ("deal", "agent", "replay", "row", "gif", "seed")
 _FOR_WATCHING = ("gif", "open_hands", "mask")
-_USUAL_OPPONENT = "counting"
 
 
 def play(
@@ -59,7 +57,7 @@ def play(
         list[str] | None,
         typer.Option(
             help="Steal the Pile: who holds the other seats. When you play, repeat it to fill "
-            f"them from your left.  [default: {_USUAL_OPPONENT}]"
+            "them from your left.  [default: counting]"
         ),
     ] = None,
     seat: Annotated[
@@ -120,9 +118,11 @@ def _check_flags(game: Game, flags: dict[str, Any]) -> None:
             if name in flags:
                 raise ValueError(f"--{name.replace('_', '-')} {reason}")
 
-    for other, names in _ONLY_FOR.items():
-        if other != game:
-            refuse(names, f"is for {other.name}, not for {game.name}")
+    own = _flags_of(game)
+    for other in GAMES.values():
+        if other != game and not set(flags) <= {*own, *_FOR_ALL}:
+            foreign = tuple(name for name in _flags_of(other) if name not in own)
+            refuse(foreign, f"is for {other.name}, not for {game.name}")
     if "replay" in flags:
         refuse(_IN_THE_FILE, "does not go with --replay, where --row chooses a recorded game")
         return
@@ -131,6 +131,10 @@ def _check_flags(game: Game, flags: dict[str, Any]) -> None:
         refuse(_FOR_WATCHING, "is for watching: add --agent")
     elif len(flags.get("opponent", ())) > 1:
         raise ValueError("a watched agent has one --opponent in all other seats, as in eval")
+
+
+def _flags_of(game: Game) -> tuple[str, ...]:
+    return *find_task(game).defaults, *find_task(game).play_flags
 
 
 def _table(flags: dict[str, Any]) -> dict[str, Any]:
@@ -145,10 +149,11 @@ def _load(game: Game, name: str, seed: int, flags: dict[str, Any], trust: bool) 
 
 def _record(game: Game, flags: dict[str, Any], trust: bool) -> "Recording":
     from pilegym.train.episodes.matches import Match
-    from pilegym.train.episodes.recordings import random_deal, record
+    from pilegym.train.episodes.recordings import random_deal
+    from pilegym.train.episodes.replays import record
 
     name, seed = flags["agent"], flags.get("seed", 0)
-    rival = None if game == PILE_ON else flags.get("opponent", [_USUAL_OPPONENT])[0]
+    rival = flags.get("opponent", [find_task(game).usual_opponent])[0]
     match = Match(
         game,
         _load(game, name, seed, flags, trust),
@@ -161,18 +166,11 @@ def _record(game: Game, flags: dict[str, Any], trust: bool) -> "Recording":
 
 
 def _sit_down(game: Game, flags: dict[str, Any], delay: float, trust: bool) -> None:
-    from pilegym.terminal.pile_on import PileOnSitting
-    from pilegym.terminal.steal_the_pile import StealThePileSitting
-    from pilegym.train.episodes.recordings import random_deal
-
-    sitting: PileOnSitting | StealThePileSitting
-    if game == PILE_ON:
-        sitting = PileOnSitting(flags.get("deal"), flags.get("layout", "fans"), **_table(flags))
-    else:
-        names = enumerate(flags.get("opponent", [_USUAL_OPPONENT]), flags.get("seed", 0))
-        opponents = [(name, _load(game, name, seed, flags, trust)) for seed, name in names]
-        deal, seat = flags.get("deal", random_deal()), flags.get("seat", 0)
-        sitting = StealThePileSitting(deal, opponents, seat, delay, **_table(flags))
+    usual = find_task(game).usual_opponent
+    names = enumerate(flags.get("opponent", [usual] if usual else []), flags.get("seed", 0))
+    opponents = [(name, _load(game, name, seed, flags, trust)) for seed, name in names]
+    terminal = importlib.import_module(f"pilegym.terminal.{game.folder}")
+    sitting = terminal.sit_down(flags, _table(flags), opponents, delay)
     farewell = "Goodbye. To play this deal again, add --deal"
     try:
         sitting.run()

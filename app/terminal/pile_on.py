@@ -1,6 +1,7 @@
 """A person plays Pile-On."""
 
 import re
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +40,10 @@ _COMMANDS = {
     **prompt.QUIT,
 }
 _HOW_TO_MOVE = "move with two places, as in 3 13"
+
+
+def sit_down(flags: dict[str, Any], table: dict[str, Any], *_: Any) -> "PileOnSitting":
+    return PileOnSitting(flags.get("deal"), flags.get("layout", "fans"), **table)
 
 
 class PileOnSitting:

@@ -13,7 +13,8 @@ from pilegym.envs.drawing.card import RANK_NAMES, counted, rank_in_words
 from pilegym.envs.steal_the_pile import rules
 from pilegym.envs.steal_the_pile.render import coloured, text
 from pilegym.envs.steal_the_pile.render.scene import Scene, scene_of
-from pilegym.train.episodes.replays import numbered_table
+from pilegym.train.episodes.recordings import random_deal
+from pilegym.train.tasks.steal_the_pile.replay import numbered_table
 
 from . import prompt
 
@@ -34,6 +35,13 @@ _RANKS = {
 }
 _SUIT = re.compile("(?<=^[2-9atjqk])[cdhs]$|(?<=^10)[cdhs]$")
 _PLACES = {"open": "open", "centre": "open", "center": "open", "own": "own", "mine": "own"}
+
+
+def sit_down(
+    flags: dict[str, Any], table: dict[str, Any], opponents: list[tuple[str, Agent]], delay: float
+) -> "StealThePileSitting":
+    deal, seat = flags.get("deal", random_deal()), flags.get("seat", 0)
+    return StealThePileSitting(deal, opponents, seat, delay, **table)
 
 
 class StealThePileSitting:

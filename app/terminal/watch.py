@@ -3,7 +3,7 @@
 import time
 
 from pilegym.envs.drawing import colour
-from pilegym.train.episodes.replays import Replay
+from pilegym.train.episodes.recordings import Replay
 
 
 def watch(replay: Replay, delay: float) -> None:

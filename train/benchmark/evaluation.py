@@ -10,31 +10,33 @@ from typing import Any
 
 from ...agents.base import Agent
 from ...agents.extras import has_extra
-from ...agents.loading import RUN_WEIGHTS, load, names
+from ...agents.loading import RUN_WEIGHTS, load, shipped
 from ...agents.steal_the_pile.search import DEFAULT_BUDGET
 from ...envs.core import checks
-from ...envs.games import PILE_ON, Game, find_game
-from ...envs.pile_on.deals import MAX_DEAL
-from ...envs.steal_the_pile.options import Table
-from .. import sets
-from ..episodes.matches import Columns, Match, concatenate
+from ...envs.games import Game
+from ..episodes.matches import MAX_SEED, Match, concatenate
 from ..io.progress import progress_bar
 from ..jobs import Workers
+from ..sets import MAX_DEAL
+from ..tasks import find_task
+from ..tasks.base import Columns, Task
 from .summary import summarise
 
 FORMAT_VERSION = 1
 MAX_DEALS = 1_000_000
-_SLOW = ("solver", "ismcts")  # played only when asked for
-_DEFAULT_OPTIONS: dict[str, dict[str, Any]] = {
-    "pile-on": {"ranks": 13, "spaces": 2, "mask": "legal"},
-    "steal-the-pile": {"players": 2, "decks": None},
-}
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    summary: dict[str, Any]  # what `pilegym eval --json` prints
-    games: dict[tuple[str, str | None], Columns]  # by agent and opponent, a row per game
+    """What `evaluate` found.
+
+    Args:
+        summary: Every figure, as `pilegym eval --json` prints it.
+        games: By agent and opponent, columns with a row for each game.
+    """
+
+    summary: dict[str, Any]
+    games: dict[tuple[str, str | None], Columns]
 
 
 def evaluate(
@@ -62,16 +64,20 @@ def evaluate(
         deals: How many deals from the first on, or their range. The default is the whole set.
         seed: Decides the agents' random choices.
         batch_size: Games played at once. It changes no result, and nor does `workers`.
+        workers: A number of processes, or a `Workers`.
+        budget: The games that `ismcts` simulates for each move.
+        trust: Allows an SB3 `.zip` to be opened, which can run any code.
+        progress: Shows a progress bar on a terminal.
         options: `ranks`, `spaces` and `mask`, or `players` and `decks`.
     """
-    game = find_game(game)
-    options = _checked_options(game, options)
-    numbers = _deal_numbers(game, deals)
-    seed = checks.whole_number("seed", seed, 0, 2**28 - 1)
+    task = find_task(game)
+    game, options = task.game, task.options(options)
+    numbers = _deal_numbers(task, deals)
+    seed = checks.whole_number("seed", seed, 0, MAX_SEED)
     batch_size = checks.whole_number("batch_size", batch_size, 1, 100_000)
     workers = Workers.of(workers)
     entrants, groups = _named(default_agents(game) if agents is None else agents)
-    rivals = _rivals(game, entrants, opponents)
+    rivals = _rivals(task, entrants, opponents)
     rival_names: list[str | None] = [*rivals] or [None]
 
     def agent(source: Any) -> Agent:
@@ -88,7 +94,7 @@ def evaluate(
         )
         for (name, source), rival in itertools.product(entrants.items(), rival_names)
     }
-    per_batch = max(1, batch_size // options.get("players", 1))
+    per_batch = max(1, batch_size // task.seats(options))
     batches = [numbers[start : start + per_batch] for start in range(0, len(numbers), per_batch)]
     jobs = list(itertools.product(matches, batches))
     parts: dict[tuple[str, str | None], list[Columns]] = {key: [] for key in matches}
@@ -103,34 +109,27 @@ def evaluate(
         "pilegym": importlib.metadata.version("pilegym"),
         "game": game.name,
         "env": game.env_id,
-        "set": f"{game.name}-v{sets.VERSION}" if numbers[-1] <= sets.SIZES[game.name] else None,
+        "set": task.set_name if numbers[-1] <= task.set_size else None,
         "deals": [numbers[0], numbers[-1]],
         "options": options,
         "seed": seed,
-        **({"budget": budget} if game != PILE_ON else {}),
+        **({"budget": budget} if "budget" in task.play_flags else {}),
     }
     return Evaluation(header | summarise(game, games, groups), games)
 
 
 def default_agents(game: Game) -> list[str]:
-    skipped = _SLOW if has_extra("train") else (*_SLOW, "ppo")
-    return [name for name in names(game) if name not in skipped]
+    quick = {
+        name: each
+        for name, each in shipped(game).items()
+        if name not in find_task(game).slow_agents
+    }
+    return [name for name, each in quick.items() if isinstance(each, str) or has_extra("train")]
 
 
-def _checked_options(game: Game, given: Mapping[str, Any]) -> dict[str, Any]:
-    defaults = _DEFAULT_OPTIONS[game.name]
-    checks.known_keys(f"option of the {game.name} benchmark", given, defaults)
-    game.check_options(given)
-    options = defaults | dict(given)
-    if game == PILE_ON:
-        mask = checks.one_of("mask", options["mask"], ("legal", "useful"))
-        return {"ranks": int(options["ranks"]), "spaces": int(options["spaces"]), "mask": mask}
-    return vars(Table.checked(**options)).copy()
-
-
-def _deal_numbers(game: Game, deals: int | range | None) -> range:
+def _deal_numbers(task: Task, deals: int | range | None) -> range:
     if not isinstance(deals, range):
-        count = sets.SIZES[game.name] if deals is None else deals
+        count = task.set_size if deals is None else deals
         return range(1, checks.whole_number("deals", count, 1, MAX_DEALS) + 1)
     if deals.step != 1 or not 1 <= len(deals) <= MAX_DEALS:
         raise ValueError(f"deals must be 1 to {MAX_DEALS:,} consecutive numbers, not {deals}")
@@ -139,14 +138,14 @@ def _deal_numbers(game: Game, deals: int | range | None) -> range:
     return deals
 
 
-def _rivals(game: Game, entrants: dict[str, Any], opponents: Any) -> dict[str, Any]:
-    if game == PILE_ON:
+def _rivals(task: Task, entrants: dict[str, Any], opponents: Any) -> dict[str, Any]:
+    if task.usual_opponent is None:
         if opponents is not None:
-            raise ValueError("Pile-On is a game for one, and takes no opponents")
+            raise ValueError(f"{task.title} is a game for one, and takes no opponents")
         return {}
     if opponents is not None:
         return _named(opponents)[0]
-    return {"counting": "counting"} | (entrants if len(entrants) > 1 else {})
+    return {task.usual_opponent: task.usual_opponent} | (entrants if len(entrants) > 1 else {})
 
 
 def _named(sources: Any) -> tuple[dict[str, Any], dict[str, list[str]]]:

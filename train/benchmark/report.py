@@ -3,21 +3,21 @@
 import base64
 import html
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from ...envs.core.arrays import Array
-from ...envs.games import PILE_ON
-from ..episodes.matches import Columns
 from ..io import plots
 from ..io.files import write_atomically
+from ..tasks import find_task
 from .evaluation import Evaluation
-from .tables import Table, headline, tables
+from .tables import Table, headline, main_results, tables
 
 
 def write_report(evaluation: Evaluation, path: Path) -> None:
@@ -26,7 +26,7 @@ def write_report(evaluation: Evaluation, path: Path) -> None:
     scores, *spreads = (_picture(*each) for each in _figures(evaluation))
     page = Template(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
     filled = page.substitute(
-        title="Pile-On" if summary["game"] == PILE_ON.name else "Steal the Pile",
+        title=find_task(summary["game"]).title,
         headline=html.escape(headline(summary)),
         body="\n".join([first, scores, *others, *spreads]),
         version=html.escape(summary["pilegym"]),
@@ -54,31 +54,19 @@ def _figures(evaluation: Evaluation) -> Iterator[tuple[str, Figure]]:
     summary = evaluation.summary
     opponent = summary["results"][0]["opponent"]
     games = {agent: each for (agent, rival), each in evaluation.games.items() if rival == opponent}
-    if opponent is None:
-        ceiling = summary["solvable"]["mean"]
-        yield "Win rates. The dashed line is the ceiling.", _bars(evaluation, "win_rate", ceiling)
-        yield (
-            "When solvable deals were thrown away: the first move after which no win was left.",
-            _spreads(games, "losing move", lambda each: each["losing_move"]),
-        )
-        yield (
-            "How much longer the wins were than the shortest ones.",
-            _spreads(games, "moves above the shortest", lambda each: each["excess_moves"]),
-        )
-    else:
-        even = 1 / summary["options"]["players"]
-        yield "Win shares. The dashed line is an even share.", _bars(evaluation, "win_share", even)
-        yield (
-            f"Cards at the end of a game against {opponent}.",
-            _spreads(games, "cards", lambda each: each["cards"]),
-        )
+    task = find_task(summary["game"])
+    meaning, reference = task.reference(summary) or (None, None)
+    caption = f"{task.score.replace('_', ' ').capitalize()}s"
+    caption += f" against {opponent}." if opponent else "."
+    caption += f" The dashed line is {meaning}." if meaning else ""
+    yield caption, _bars(main_results(summary), task.score, reference)
+    for column, label, caption in task.spreads:
+        yield caption, _spreads({agent: each[column] for agent, each in games.items()}, label)
 
 
-def _bars(evaluation: Evaluation, figure_name: str, reference: float) -> Figure:
-    results = evaluation.summary["results"]
-    rows = [row for row in results if row["opponent"] == results[0]["opponent"]]
+def _bars(rows: list[dict[str, Any]], score: str, reference: float | None) -> Figure:
     means, lows, highs = (
-        np.array([row[figure_name][key] for row in rows]) for key in ("mean", "low", "high")
+        np.array([row[score][key] for row in rows], float) for key in ("mean", "low", "high")
     )
     figure, axes = plots.new_figure(0.8 + 0.36 * len(rows))
     errors = np.abs([means - lows, highs - means])
@@ -86,17 +74,17 @@ def _bars(evaluation: Evaluation, figure_name: str, reference: float) -> Figure:
     axes.barh(range(len(rows)), means, 0.6, xerr=errors, color=colours, capsize=3)
     axes.set_yticks(range(len(rows)), [_short(row["agent"]) for row in rows])
     axes.invert_yaxis()
-    axes.axvline(reference, color="0.35", linestyle="--", linewidth=1)
+    if reference is not None:
+        axes.axvline(reference, color="0.35", linestyle="--", linewidth=1)
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="x", color="0.92")
     return figure
 
 
-def _spreads(games: dict[str, Columns], label: str, pick: Callable[[Columns], Array]) -> Figure:
+def _spreads(games: dict[str, Array], label: str) -> Figure:
     figure, axes = plots.new_figure(3.0)
     lines, names = [], []
-    for index, (agent, columns) in enumerate(games.items()):
-        values = pick(columns)
+    for index, (agent, values) in enumerate(games.items()):
         if (values >= 0).any():
             lines.append(axes.ecdf(values[values >= 0], color=f"C{index}"))
             names.append(_short(agent))

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..tasks import find_task
+
 Summary = Mapping[str, Any]
 
 
@@ -23,11 +25,9 @@ def headline(summary: Summary) -> str:
 
 
 def tables(summary: Summary) -> list[Table]:
-    opponent = summary["results"][0]["opponent"]
-    if opponent is None:
-        found, style, against = _pile_on(summary), ".1%", ""
-    else:
-        found, style, against = _steal_the_pile(summary, opponent), ".3f", f" against {opponent}"
+    task, opponent = find_task(summary["game"]), summary["results"][0]["opponent"]
+    style, against = task.style, f" against {opponent}" if opponent else ""
+    found = [*task.tables(summary), _cross_play(summary, task.score, style)]
     differences = [
         [row["agent"], row["baseline"], show(row["difference"], f"+{style}")]
         for row in summary["differences"]
@@ -45,60 +45,33 @@ def tables(summary: Summary) -> list[Table]:
     return [table for table in found if table.rows]
 
 
-def show(estimate: Mapping[str, Any] | None, style: str) -> str:
-    if estimate is None:
-        return "-"
+def show(estimate: Any, style: str) -> str:
+    if not isinstance(estimate, Mapping):
+        return "-" if estimate is None else format(estimate, style)
     if estimate["low"] is None:
         return format(estimate["mean"], style)
     low, high = (format(estimate[end], style).rstrip("%") for end in ("low", "high"))
     return f"{estimate['mean']:{style}} [{low}, {high}]"
 
 
-def _pile_on(summary: Summary) -> list[Table]:
-    wins = [
-        [
-            row["agent"],
-            show(row["win_rate"], ".1%"),
-            show(row["share_of_solvable"], ".1%"),
-            str(row["illegal"]),
-        ]
-        for row in summary["results"]
+def results_table(title: str, summary: Summary, columns: Mapping[str, tuple[str, str]]) -> Table:
+    """A row for each agent against the first opponent. A column is a figure's key and format."""
+    rows = [
+        [row["agent"], *(show(row[key], style) for key, style in columns.values())]
+        for row in main_results(summary)
     ]
-    wins.append(["(ceiling)", show(summary["solvable"], ".1%"), "", ""])
-    play = [
-        [
-            row["agent"],
-            show(row["excess_moves"], ".1f"),
-            show(row["losing_move"], ".1f"),
-            str(row["timeouts"]),
-        ]
-        for row in summary["results"]
-    ]
-    return [
-        Table("Games won", ["agent", "win rate", "of the solvable", "illegal"], wins),
-        Table("Play", ["agent", "moves above shortest", "losing move", "timeouts"], play),
-    ]
+    return Table(title, ["agent", *columns], rows)
 
 
-def _steal_the_pile(summary: Summary, opponent: str) -> list[Table]:
-    main = [
-        [
-            row["agent"],
-            show(row["win_share"], ".3f"),
-            show(row["cards"], ".1f"),
-            str(row["illegal"]),
-        ]
-        for row in summary["results"]
-        if row["opponent"] == opponent
-    ]
-    even = 1 / summary["options"]["players"]
-    title = f"Against {opponent} (an even share is {even:.3f})"
-    found = [Table(title, ["agent", "win share", "cards", "illegal"], main)]
+def main_results(summary: Summary) -> list[dict[str, Any]]:
+    results = summary["results"]
+    return [row for row in results if row["opponent"] == results[0]["opponent"]]
+
+
+def _cross_play(summary: Summary, score: str, style: str) -> Table:
     opponents = list(dict.fromkeys(row["opponent"] for row in summary["results"]))
-    if len(opponents) > 1:
-        cross: dict[str, list[str]] = {}
-        for row in summary["results"]:
-            cross.setdefault(row["agent"], [row["agent"]]).append(show(row["win_share"], ".3f"))
-        title = "Cross-play: the row's win share at a table of the column"
-        found.append(Table(title, ["agent", *opponents], list(cross.values())))
-    return found
+    rows: dict[str, list[str]] = {}
+    for row in summary["results"] if len(opponents) > 1 else ():
+        rows.setdefault(row["agent"], [row["agent"]]).append(show(row[score], style))
+    title = f"Cross-play: the row's {score.replace('_', ' ')} at a table of the column"
+    return Table(title, ["agent", *opponents], list(rows.values()))

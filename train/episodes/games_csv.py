@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...envs.core import checks
-from ...envs.games import PILE_ON, Game, find_game
-from ...envs.pile_on.deals import MAX_DEAL
-from .. import sets
+from ...envs.games import Game, find_game
 from ..io.files import decode_text, write_atomically
 from ..io.spreadsheets import Row, read_rows
+from ..sets import MAX_DEAL
+from ..tasks import find_task
 from .recordings import Recording
 
 if TYPE_CHECKING:
@@ -84,38 +84,23 @@ def _chosen(games: list[Row], number: int | None) -> Row:
 
 def _recording(row: Row) -> Recording:
     version = row.whole("format")
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise ValueError(f"it has format {version}, and this pilegym reads format {FORMAT_VERSION}")
     game = find_game(row.text("game").lower())
     _check_versions(row, game)
-    shared: dict[str, Any] = {
-        "game": game,
-        "row": row.whole("row"),
-        "agent": row.text("agent").removeprefix("'"),
-        "deal": checks.whole_number("deal", row.whole("deal"), 1, MAX_DEAL),
-        "actions": row.wholes("actions"),
-    }
-    if game == PILE_ON:
-        illegal, moves = row.flag("illegal"), row.whole("moves")
-        if len(shared["actions"]) != moves - illegal:
-            raise ValueError(
-                f"line {row.line} counts {moves - illegal} legal moves, "
-                f"but lists {len(shared['actions'])} actions"
-            )
-        options = {name: row.whole(name) for name in ("ranks", "spaces")}
-        return Recording(**shared, options=options, offender=0 if illegal else None)
     return Recording(
-        **shared,
-        options={name: row.whole(name) for name in ("players", "decks")},
-        opponent=row.text("opponent").removeprefix("'"),
-        seat=row.whole("seat"),
-        offender=row.whole("offender") if row.text("offender") else None,
+        game,
+        row=row.whole("row"),
+        agent=row.text("agent").removeprefix("'"),
+        deal=checks.whole_number("deal", row.whole("deal"), 1, MAX_DEAL),
+        actions=row.wholes("actions"),
+        **find_task(game).recorded(row),
     )
 
 
 def _check_versions(row: Row, game: Game) -> None:
     """The same actions make the same game only under the same rules, on the same deals."""
-    for column, ours in (("env", game.env_id), ("set", f"{game.name}-v{sets.VERSION}")):
+    for column, ours in (("env", game.env_id), ("set", find_task(game).set_name)):
         if row.text(column).lower() not in ("", ours.lower()):
             raise ValueError(
                 f"its {column} is {row.text(column)[:40]!r}; this pilegym has {ours!r}"

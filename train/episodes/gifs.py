@@ -9,7 +9,7 @@ from PIL import Image
 from ...envs.core.arrays import Array
 from ...envs.drawing.canvas import CAPTION, MARK, Canvas
 from ..io.files import write_atomically
-from .replays import Replay
+from .recordings import Replay
 
 _PAUSE = 3.0  # seconds on the last position, and on each that has a note
 _SHORTEST = 0.02  # browsers slow down a GIF that is faster than this

@@ -17,6 +17,7 @@ from pilegym.train.benchmark.report import write_report
 from pilegym.train.benchmark.tables import headline, tables
 from pilegym.train.episodes.games_csv import write_games
 from pilegym.train.jobs import Workers
+from pilegym.train.tasks.steal_the_pile.sets import decks
 
 GAMES = ["pile-on", "steal-the-pile"]
 
@@ -175,7 +176,7 @@ def test_coverage_across_three_runs():
 
 
 def test_the_sets_are_what_the_command_builds(tmp_path, monkeypatch):
-    monkeypatch.setitem(sets.SIZES, "pile-on", 400)
+    monkeypatch.setattr("pilegym.train.tasks.pile_on.sets.SIZE", 400)
     for path in sets.rebuild(tmp_path, Workers(2)):
         built = path.read_text().splitlines()
         assert len(built) > 400
@@ -183,9 +184,9 @@ def test_the_sets_are_what_the_command_builds(tmp_path, monkeypatch):
 
 
 def test_validation_shares_no_deck_with_the_benchmark():
-    benchmark = {deck.tobytes() for deck in sets.decks(range(1, 5001), 1)}
+    benchmark = {deck.tobytes() for deck in decks(range(1, 5001), 1)}
     assert len(benchmark) == 5000
-    assert not benchmark & {deck.tobytes() for deck in sets.decks(sets.validation_deals(5000), 1)}
+    assert not benchmark & {deck.tobytes() for deck in decks(sets.validation_deals(5000), 1)}
 
 
 @pytest.mark.parametrize("game", GAMES)

@@ -3,18 +3,18 @@
 import csv
 import io
 import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+from support import SAMPLES
 
 from pilegym.cli import main
 from pilegym.train import evaluate
 from pilegym.train.episodes.games_csv import read_game, write_games
 from pilegym.train.episodes.replays import replay
 
-PILE_ON = Path(__file__).with_name("samples") / "pile_on_games.csv"
+PILE_ON = SAMPLES / "pile_on_games.csv"
 STEAL_THE_PILE = PILE_ON.with_name("steal_the_pile_games.csv")
 
 

@@ -1,0 +1,11 @@
+"""The agents that come with Pile-On. A name never changes its play."""
+
+from pathlib import Path
+
+AGENTS = {
+    "random": "..uniform:RandomAgent",
+    "greedy": ".heuristics:GreedyAgent",
+    "tips": ".heuristics:TipsAgent",
+    "solver": ".solver:SolverAgent",
+    "ppo": Path(__file__).parent / "v1" / "ppo.safetensors",
+}
