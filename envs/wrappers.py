@@ -50,7 +50,12 @@ CONVENTIONS = {
 
 
 def one_hot(cards: Array, kinds: int) -> Array:
-    """Each entry of the last axis as `kinds` floats, of which the one at its value is 1."""
+    """Each entry of the last axis as `kinds` floats, of which the one at its value is 1.
+
+    Args:
+        cards: Pile-On observations, one or a batch.
+        kinds: The table's ranks plus 1.
+    """
     return np.eye(kinds, dtype=np.float32)[cards].reshape(*cards.shape[:-1], -1)
 
 
@@ -60,10 +65,21 @@ class _SingleWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        """Reset the env, and convert its observation.
+
+        Args:
+            seed: As for the env.
+            options: As for the env.
+        """
         observation, info = self.env.reset(seed=seed, options=options)
         return self._convert(observation, info), info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, Info]:
+        """Step the env, and convert its observation.
+
+        Args:
+            action: As for the env.
+        """
         observation, reward, terminated, truncated, info = self.env.step(action)
         return self._convert(observation, info), reward, terminated, truncated, info
 
@@ -77,7 +93,12 @@ class _SingleWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
 
 
 class MaskInObservation(_SingleWrapper, RecordConstructorArgs):
-    """A dict of the observation and the mask, with the keys and the dtype that `library` reads."""
+    """A dict of the observation and the mask, with the keys and the dtype that `library` reads.
+
+    Args:
+        env: A single env of either game.
+        library: `"pettingzoo"`, `"rllib"`, `"tianshou"` or `"torchrl"`.
+    """
 
     def __init__(self, env: gymnasium.Env[Any, Any], library: str = "pettingzoo") -> None:
         RecordConstructorArgs.__init__(self, library=library)
@@ -90,7 +111,11 @@ class MaskInObservation(_SingleWrapper, RecordConstructorArgs):
 
 
 class OneHotCards(_SingleWrapper, RecordConstructorArgs):
-    """Pile-On's cards as flat one-hot floats: `reshape(places, 4, ranks + 1)`, 0 for no card."""
+    """Pile-On's cards as flat one-hot floats: `reshape(places, 4, ranks + 1)`, 0 for no card.
+
+    Args:
+        env: A single env of Pile-On, with its own observations.
+    """
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         RecordConstructorArgs.__init__(self)
@@ -107,10 +132,21 @@ class _BatchWrapper(VectorWrapper):
         super().__init__(env)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
+        """Reset the batch, and convert its observations.
+
+        Args:
+            seed: As for the batch.
+            options: As for the batch.
+        """
         observations, infos = self.env.reset(seed=seed, options=options)
         return self._convert(observations, infos), infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
+        """Step the batch, and convert its observations, `final_obs` included.
+
+        Args:
+            actions: As for the batch.
+        """
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         if "final_obs" in infos:
             infos = infos | {"final_obs": self._finals(infos)}
@@ -141,7 +177,12 @@ class _BatchWrapper(VectorWrapper):
 
 
 class VectorMaskInObservation(_BatchWrapper):
-    """`MaskInObservation` for a vector env."""
+    """`MaskInObservation` for a vector env.
+
+    Args:
+        env: A vector env of either game.
+        library: `"pettingzoo"`, `"rllib"`, `"tianshou"` or `"torchrl"`.
+    """
 
     def __init__(self, env: VectorEnv[Any, Any, Any], library: str = "pettingzoo") -> None:
         super().__init__(env)
@@ -154,7 +195,11 @@ class VectorMaskInObservation(_BatchWrapper):
 
 
 class VectorOneHotCards(_BatchWrapper):
-    """`OneHotCards` for a vector env."""
+    """`OneHotCards` for a vector env.
+
+    Args:
+        env: A vector env of Pile-On, with its own observations.
+    """
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         super().__init__(env)
@@ -166,7 +211,12 @@ class VectorOneHotCards(_BatchWrapper):
 
 
 class AECMaskInObservation(BaseWrapper):  # type: ignore[misc]
-    """The AEC env's dict, which is PettingZoo's, with the keys and the dtype of `library`."""
+    """The AEC env's dict, which is PettingZoo's, with the keys and the dtype of `library`.
+
+    Args:
+        env: Steal the Pile's PettingZoo env.
+        library: `"pettingzoo"`, `"rllib"`, `"tianshou"` or `"torchrl"`.
+    """
 
     def __init__(self, env: Any, library: str = "pettingzoo") -> None:
         _check_kind(self, env, AECEnv)
@@ -180,9 +230,19 @@ class AECMaskInObservation(BaseWrapper):  # type: ignore[misc]
         }
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """The space of an agent's dicts.
+
+        Args:
+            agent: Its name, such as `"player_0"`.
+        """
         return self.observation_spaces[agent]
 
     def observe(self, agent: str) -> dict[str, Any]:
+        """What an agent sees, with its mask.
+
+        Args:
+            agent: Its name, such as `"player_0"`.
+        """
         seen = self.env.observe(agent)
         return self._convention.join(seen["observation"], seen["action_mask"])
 

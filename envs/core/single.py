@@ -15,6 +15,13 @@ Step = tuple[Array, float, bool, bool, dict[str, Any]]
 
 
 class SingleEnv(gymnasium.Env[Array, Any]):
+    """The base of each game's single env.
+
+    Args:
+        engine: An engine of one game.
+        render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
+    """
+
     metadata = METADATA
 
     def __init__(self, engine: Engine, render_mode: str | None) -> None:
@@ -27,6 +34,12 @@ class SingleEnv(gymnasium.Env[Array, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """Start a game, and return its observation and info. An error changes nothing.
+
+        Args:
+            seed: Decides this game and those that follow it.
+            options: The game's reset options.
+        """
         if seed is not None:
             seed = checks.whole_number("seed", seed, 0)
         game_seed = seed
@@ -39,8 +52,13 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         return observation, info
 
     def step(self, action: Any) -> Step:
+        """Play one action. A game that has ended stays as it is.
+
+        Args:
+            action: A whole number in the action space.
+        """
         action = checks.whole_number("action", action, 0, self.engine.num_actions - 1)
-        if self.engine.games["ended"][0]:  # an ended game stays as it is until reset()
+        if self.engine.games["ended"][0]:
             observation, _, terminated, truncated, info = self._result(self.engine.observe())
             return observation, 0.0, terminated, truncated, info
         return self._result(self.engine.step([action]))
@@ -51,6 +69,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         return mask
 
     def render(self) -> Any:
+        """The game as text or as a picture, by `render_mode`. `"human"` prints it."""
         self.engine.require_started()
         return present(lambda mode: self.engine.render(0, mode), self.render_mode)
 

@@ -17,6 +17,14 @@ _AUTORESET_MODES = {"nextstep": AutoresetMode.NEXT_STEP, "samestep": AutoresetMo
 
 
 class BatchEnv(VectorEnv[Array, Array, Array]):
+    """The base of each game's native batch.
+
+    Args:
+        engine: The games.
+        autoreset_mode: `"next-step"`, `"same-step"`, or Gymnasium's name for either.
+        render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
+    """
+
     def __init__(
         self, engine: Engine, autoreset_mode: AutoresetMode | str, render_mode: str | None
     ) -> None:
@@ -38,6 +46,13 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
+        """Start new games, and return their observations and infos. An error changes nothing.
+
+        Args:
+            seed: Game i goes as a single env with `seed + i`. A list gives each game its own.
+            options: The game's reset options, each with one value for all games or a list with one
+                for each. `reset_mask`, an array of booleans, resets only the flagged games.
+        """
         only = None
         if isinstance(options, dict) and "reset_mask" in options:
             options = dict(options)
@@ -51,6 +66,11 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         return outputs.observations, self._infos(outputs)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        """Play one action in each game. A bad action raises before any game moves.
+
+        Args:
+            actions: A whole number for each game. That of a game that has just ended is ignored.
+        """
         outputs = self.engine.step(actions)
         finals = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
@@ -63,6 +83,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         return self.engine.observe().masks
 
     def render(self) -> Any:
+        """A tuple with each game as text or as a picture, by `render_mode`."""
         self.engine.require_started()
         draw = self.engine.render
         rows = range(self.num_envs)

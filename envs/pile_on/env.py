@@ -14,7 +14,36 @@ from .rules import PILE
 
 
 class PileOnEnv(SingleEnv):
-    """One game. `gymnasium.make` adds the step limit."""
+    """Pile-On: sort face-up cards into piles of one rank, with a few spaces to work in.
+
+    **Observation.** `observation.reshape(places, 4)` gives each place from the bottom up: 0 is no
+    card, 1 an Ace and 13 a King. There are `ranks + spaces` places.
+
+    **Action.** `(source * places + target) * 4 + count - 1` moves `count` cards of one rank onto
+    that rank or into a space. A pile holds at most four.
+
+    **Reward.** A win pays 1. Removing a *break*, which lies between two touching cards of different
+    rank, pays 1 divided by the breaks that the game began with.
+
+    **End.** The game terminates when it is won, or when no break can be removed any more.
+    `gymnasium.make` truncates it at step 200.
+
+    **Info.** `action_mask` (int8), `is_success` and `illegal`.
+
+    **Reset options.** `deal`: the number of a deal. `piles`: a list of ranks for each place, bottom
+    first. Without either, the deal is a fresh shuffle.
+
+    Args:
+        spaces: The empty places of a new deal, 1 to 4.
+        ranks: The ranks in play, 2 to 13, with four cards each.
+        mask: `"legal"` allows every legal move. `"useful"` leaves out those that no win needs.
+        reward: `"progress"` pays for breaks and the win, `"sparse"` for the win alone.
+        solvable_only: Whether to draw again when a shuffle cannot be won.
+        illegal: `"ignore"` counts an illegal action as a step that moves nothing. `"raise"` gives
+            a `ValueError` that names the broken rule.
+        layout: `"fans"` or `"columns"`. It changes only the drawing.
+        render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
+    """
 
     engine: PileOnEngine
 
@@ -42,6 +71,11 @@ class PileOnEnv(SingleEnv):
         super().__init__(engine, render_mode)
 
     def step(self, action: Any) -> Step:
+        """Play one action. A game that has ended stays as it is.
+
+        Args:
+            action: A whole number in the action space.
+        """
         engine = self.engine
         plain = (
             (type(action) is int or isinstance(action, np.integer))
@@ -63,7 +97,15 @@ class PileOnEnv(SingleEnv):
 
 
 class PileOnVectorEnv(BatchEnv):
-    """Many games at once. Takes the options of `PileOnEnv`, `max_episode_steps` and `threads`."""
+    """Many games of Pile-On, stepped by compiled code. See `PileOnEnv` for the game.
+
+    Args:
+        num_envs: The number of games, at most 4,000,000.
+        autoreset_mode: `"next-step"`, `"same-step"`, or Gymnasium's name for either.
+        render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
+        **options: Those of `PileOnEnv`; `max_episode_steps` (200; None for no limit); and
+            `threads` (1), the cores to step on, which changes no result.
+    """
 
     def __init__(
         self,

@@ -19,6 +19,10 @@ class BatchVecEnv(VecEnv):
     """An engine as an SB3 `VecEnv` that MaskablePPO can read masks from.
 
     A game's last info has `episode`, so no `Monitor` is needed.
+
+    Args:
+        engine: The games.
+        render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
     """
 
     def __init__(self, engine: Engine, render_mode: str | None = None) -> None:
@@ -98,7 +102,14 @@ def _info_dicts(outputs: Outputs) -> list[dict[str, Any]]:
 def make_vec_env(
     env_id: str, num_envs: int, seed: int | None = None, **options: Any
 ) -> BatchVecEnv:
-    """The native batch env of a pilegym id, for SB3. The options are those of the env."""
+    """The native batch env of a pilegym id, as an SB3 `VecEnv` that MaskablePPO can use.
+
+    Args:
+        env_id: Any of pilegym's Gymnasium ids, such as `"PileOn-v0"`.
+        num_envs: The number of games.
+        seed: Game i goes as a single env with `seed + i`, from the first reset on.
+        **options: Those of the batch env.
+    """
     batch = gymnasium.make_vec(env_id, num_envs, **options)
     if not isinstance(batch, BatchEnv):
         raise ValueError(f"{env_id} is not one of pilegym's native batch envs")
