@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..envs.core import checks
+from ..envs.core.arrays import Ints
 from ..envs.pile_on import deals
 from ..envs.pile_on.solvability import solvable_numbers
 from .io.progress import progress_bar
@@ -23,7 +24,20 @@ def census(
     workers: int | Workers = 1,
     progress: bool = False,
 ) -> dict[str, Any]:
-    """How many of the deals can be won, and with `optimal` their mean shortest length."""
+    """Count the numbered Pile-On deals that can be won.
+
+    Args:
+        numbers: Consecutive deal numbers.
+        ranks: The ranks in the deck, 2 to 13.
+        spaces: The empty places, 1 to 4.
+        optimal: Whether to find the mean length of their shortest wins too.
+        workers: The number of threads, or a `Workers`.
+        progress: Whether to show a progress bar.
+
+    Returns:
+        The table and the range, the counts `deals` and `solvable`, the lists `first_solvable` and
+        `first_unsolvable`, and with `optimal` also `mean_shortest`.
+    """
     ranks, spaces = deals.check_size(ranks, spaces)
     if numbers.step != 1 or not numbers:
         raise ValueError(f"deals must be consecutive numbers, not {numbers}")
@@ -35,34 +49,24 @@ def census(
         (numbers[at : at + size], ranks, spaces, optimal) for at in range(0, len(numbers), size)
     )
     solvable = moves = 0
-    first: dict[str, list[int]] = {"first_solvable": [], "first_unsolvable": []}
+    winners: list[int] = []
+    losers: list[int] = []
     with progress_bar("solving", len(numbers), progress) as bar:
-        for count, won, length, examples in workers.map(_count, jobs, nogil=True):
-            solvable += won
+        for won, lost, length in workers.map(_count, jobs, nogil=True):
+            solvable += len(won)
             moves += length
-            first = {
-                key: (first[key] + more)[:_EXAMPLES]
-                for key, more in zip(first, examples, strict=True)
-            }
-            bar.advance(count)
-    result = {
-        "first_deal": numbers[0],
-        "last_deal": numbers[-1],
-        "ranks": ranks,
-        "spaces": spaces,
-        "deals": len(numbers),
-        "solvable": solvable,
-    }
+            winners += won[: _EXAMPLES - len(winners)].tolist()
+            losers += lost[: _EXAMPLES - len(losers)].tolist()
+            bar.advance(len(won) + len(lost))
+    table = {"first_deal": numbers[0], "last_deal": numbers[-1], "ranks": ranks, "spaces": spaces}
+    counts = {"deals": len(numbers), "solvable": solvable}
     mean = {"mean_shortest": moves / solvable if solvable else None} if optimal else {}
-    return {**result, **mean, **first}
+    return {**table, **counts, **mean, "first_solvable": winners, "first_unsolvable": losers}
 
 
-def _count(
-    numbers: range, ranks: int, spaces: int, optimal: bool
-) -> tuple[int, int, int, list[list[int]]]:
-    """Deals, solvable ones, their shortest lengths summed, and the first of either kind."""
+def _count(numbers: range, ranks: int, spaces: int, optimal: bool) -> tuple[Ints, Ints, int]:
+    """The deals that can be won, those that cannot, and the sum of the shortest wins' lengths."""
     won = solvable_numbers(numbers[0], len(numbers), ranks, spaces)
     each = np.arange(numbers.start, numbers.stop)
     moves = int(sets.solve_lengths(each[won], ranks, spaces).sum()) if optimal else 0
-    examples = [each[won][:_EXAMPLES].tolist(), each[~won][:_EXAMPLES].tolist()]
-    return len(numbers), int(won.sum()), moves, examples
+    return each[won], each[~won], moves

@@ -2,13 +2,12 @@
 
 import collections
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ..agents.extras import require_extra
 from ..envs.core import checks
-from .parallel.pools import Pool, ProcessPool, ThreadPool
+from .parallel.pools import process_pool, thread_pool
 
 Result = TypeVar("Result")
 
@@ -17,7 +16,12 @@ MAX_WORKERS = 1024
 
 @dataclass(frozen=True)
 class Workers:
-    """Where jobs run: in this process, in `count` others, or on the Ray cluster at `ray`."""
+    """Where jobs run: in this process, in several others, or on a Ray cluster.
+
+    Args:
+        count: The number of processes or threads on this machine. With 1, none is started.
+        ray: The address of a running cluster: "HOST:PORT", "ray://HOST:PORT" or "auto".
+    """
 
     count: int = 1
     ray: str | None = None
@@ -31,7 +35,11 @@ class Workers:
 
     @classmethod
     def of(cls, workers: "int | Workers") -> "Workers":
-        """What a `workers` argument means: a count on this machine, or a `Workers` as it is."""
+        """What a `workers` argument means.
+
+        Args:
+            workers: A count on this machine, or a `Workers`, which is returned as it is.
+        """
         return workers if isinstance(workers, Workers) else cls(workers)
 
     def disconnect(self) -> None:
@@ -50,26 +58,31 @@ class Workers:
         cpus: int = 1,
         gpus: int = 0,
     ) -> Iterator[Result]:
-        """`function(*job)` for each job, in order. A `nogil` function needs only threads.
+        """`function(*job)` for each job, in order.
 
-        A cluster reserves `cpus` and `gpus` for each job. It repeats a job whose node has died, so
-        there a job must do nothing but compute its result.
+        Args:
+            function: On a cluster it must do nothing but compute its result, since the job of a
+                node that dies is repeated.
+            jobs: The arguments of each call.
+            nogil: Whether the function releases the GIL, so that threads will do.
+            cpus: The CPUs that a cluster reserves for each job.
+            gpus: The GPUs that a cluster reserves for each job.
         """
-        pool: Pool
         if self.ray is not None:
-            from .parallel.ray_pool import RayPool
+            from .parallel.ray_pool import cluster_cpus, ray_pool
 
-            pool = RayPool(self.ray, cpus, gpus)
+            pool = ray_pool(self.ray, cpus, gpus)
         elif self.count > 1:
-            pool = ThreadPool(self.count) if nogil else ProcessPool(self.count)
+            pool = (thread_pool if nogil else process_pool)(self.count)
         else:
             yield from (function(*job) for job in jobs)
             return
-        waiting: collections.deque[Any] = collections.deque()
-        with closing(pool):
+        waiting: collections.deque[Callable[[], Result]] = collections.deque()
+        with pool as submit:
             for job in jobs:
-                waiting.append(pool.submit(function, job))
-                if len(waiting) > 4 * pool.size():  # keeps memory flat however many jobs there are
-                    yield pool.result(waiting.popleft())
+                waiting.append(submit(function, job))
+                # Keeps memory flat however many jobs there are
+                if len(waiting) > 4 * (cluster_cpus() if self.ray else self.count):
+                    yield waiting.popleft()()
             while waiting:
-                yield pool.result(waiting.popleft())
+                yield waiting.popleft()()

@@ -18,8 +18,9 @@ Move = tuple[int, int, int]
 def solve(piles: Any, optimal: bool = False) -> list[Move] | None:
     """Moves `(source, target, count)` that win, or None if it is proved that none do.
 
-    `piles` lists every place, bottom card first, with `[]` for a space. With `optimal`, no
-    shorter list wins.
+    Args:
+        piles: The ranks in every place of a Pile-On table, bottom card first; `[]` is a space.
+        optimal: Whether to find a shortest win, and not just any.
     """
     games = deals.game_from_piles(piles)
     solvable, actions = (shortest_plan if optimal else any_plan)(games)

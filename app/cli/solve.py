@@ -13,7 +13,9 @@ from . import shared
 def solve(
     board: Annotated[
         str | None,
-        typer.Argument(help="A file with the piles, each bottom first; - reads standard input."),
+        typer.Argument(
+            help="Solve the piles in this file, each bottom first; - is standard input."
+        ),
     ] = None,
     deal: Annotated[int | None, typer.Option(help="Solve this numbered deal.")] = None,
     deals: Annotated[str | None, typer.Option(help="Count the solvable deals in A-B.")] = None,
@@ -21,7 +23,7 @@ def solve(
     spaces: shared.SpacesOption = None,
     optimal: Annotated[bool, typer.Option("--optimal", help="Find a shortest win.")] = False,
     workers: Annotated[
-        int | None, typer.Option(help="Threads for --deals.  [default: all cores]")
+        int | None, typer.Option(help="Solve --deals on this many threads.  [default: all cores]")
     ] = None,
     ray: shared.RayOption = None,
     as_json: shared.JsonFlag = False,

@@ -30,7 +30,7 @@ def typed_lines() -> Iterator[list[str]]:
             importlib.import_module("readline")
     while True:
         try:
-            line = input("> ")
+            line = input("> ")  # Rich prints its prompt apart, so editing the line would erase it
         except EOFError:
             print()
             return

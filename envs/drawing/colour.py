@@ -30,17 +30,17 @@ def space() -> str:
     return paint(" . ", "dim")
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # in place of Rich's own exit
+
+
 def show(text: str) -> None:
     """Print painted text, with as much colour and as many symbols as the output can take."""
-    console = Console(soft_wrap=True)
-    try:
-        SUIT_SYMBOLS.encode(console.encoding)
-    except UnicodeEncodeError:
+    console = _Console(soft_wrap=True, force_jupyter=False)
+    if not SUIT_SYMBOLS.encode(console.encoding, "ignore"):
         text = text.translate(_AS_LETTERS)
-    text = text.encode(console.encoding, "replace").decode(console.encoding)
-    with console.capture() as capture:  # Rich would turn a closed pipe into an exit of its own
-        console.print(Text.from_ansi(text))
-    print(capture.get(), end="", flush=True)
+    console.print(Text.from_ansi(text.encode(console.encoding, "replace").decode(console.encoding)))
 
 
 def is_watched() -> bool:

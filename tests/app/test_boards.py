@@ -56,6 +56,15 @@ def test_every_form_reads_alike(form, title):
             assert read_board(io.BytesIO(data)) == PILES
 
 
+@pytest.mark.parametrize(
+    "text", ["A♣2♦A♥2♠ 2♣A♦2♥A♠", "\u200bA2A2 2A2A", "# Колода\nA2A2 2A2A", "“A2A2” “2A2A”"]
+)
+def test_the_shortest_files_are_decoded_too(text):
+    for encoding in ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251"):
+        if text.encode(encoding, "ignore").decode(encoding) == text:
+            assert read_board(io.BytesIO(text.encode(encoding))) == parse_board("A2A2 2A2A")
+
+
 def test_spaces_and_short_piles():
     assert parse_board("A2A2 2A2A", spaces=1) == [[1, 2, 1, 2], [2, 1, 2, 1], []]
     assert parse_board("A2A2 - 2A2A") == [[1, 2, 1, 2], [], [2, 1, 2, 1]]

@@ -289,7 +289,7 @@ def web_server():
     [
         ("127.0.0.1:{closed}", "no Ray cluster answers at 127.0.0.1:"),
         ("ray://127.0.0.1:{closed}", "no Ray cluster answers at ray://127.0.0.1:"),
-        ("127.0.0.1:{web}", "something else has that port"),
+        ("127.0.0.1:{web}", "cannot join the Ray cluster at 127.0.0.1:"),
         ("local", "a Ray address is HOST:PORT"),
     ],
 )
@@ -300,5 +300,5 @@ def test_a_wrong_address_gets_one_line(address, message, web_server):
         with command("solve", "--deals=10", "--ray", address) as process:
             _, errors = process.communicate(timeout=PATIENCE)
     assert process.returncode == 2
-    (line,) = errors.splitlines()
+    (line,) = [line for line in errors.splitlines() if not line.startswith("[")]  # Ray's own log
     assert message in line

@@ -1,11 +1,14 @@
 """Writing files whole or not at all, and reading text however it was saved."""
 
-import codecs
 import os
+import re
 import secrets
 from pathlib import Path
 
+import charset_normalizer
+
 PARTIAL = ".partial"
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
@@ -37,16 +40,10 @@ def check_writable(path: Path, overwrite: bool) -> None:
 
 
 def decode_text(data: bytes) -> str:
-    """UTF-8, -16 or -32, with or without a byte order mark, or else Windows-1252."""
-    encoding = "utf-8-sig"
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif data.count(0) > len(data) // 10:
-        encoding = "utf-16-be" if data[::2].count(0) > data[1::2].count(0) else "utf-16-le"
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """Unicode or Windows-1252, with any line ends."""
+    # The library ranks readings as prose, which boards are not: the one nearest to ASCII is right.
+    readings = charset_normalizer.from_bytes(
+        data, threshold=99, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    text = min(map(str, readings), key=lambda each: len(re.sub("[\t-~]+", "", each)))
+    return re.sub("\r\n?", "\n", text)

@@ -28,9 +28,7 @@ class Bar:
 @contextmanager
 def progress_bar(title: str, total: int, shown: bool, done: int = 0) -> Iterator[Bar]:
     console = Console(stderr=True)
-    alone = (
-        multiprocessing.parent_process() is None
-    )  # the bars of workers would overwrite each other
+    alone = multiprocessing.parent_process() is None  # workers' bars would overwrite each other
     display = Progress(
         *Progress.get_default_columns(),
         MofNCompleteColumn(),

@@ -5,9 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-_DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 50
 _FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 # 1234, 1234.0, 1234,00, and with thousands apart: 1,234 or 1 234 or 1.234,00
@@ -56,28 +54,21 @@ class Row:
 def read_rows(text: str, required: Sequence[str]) -> Iterator[Row]:
     """The rows under the first line that names all `required` columns, in any order and case."""
     lines = text.replace("\ufeff", "").replace("\x1a", "").split("\n")
-    start, delimiter, names = _header(lines, required)
-    columns = {name: names.index(name) for name in names}
-    reader = _reader([f"{line}\n" for line in lines[start + 1 :]], delimiter)
+    words = [re.findall(r"\w+", line.lower()) for line in lines[:_LINES_ABOVE_HEADER]]
+    missing = [[name for name in required if name not in each] for each in words]
+    if fewest := min(missing, key=len):
+        raise ValueError(f"it has no header with the columns that are needed: {', '.join(fewest)}")
+    start, sniffer = missing.index([]), csv.Sniffer()
+    sniffer.preferred = []  # the commonest wins, even where a column's name has a comma
     try:
-        for cells in reader:
-            yield Row(start + 1 + reader.line_num, columns, cells)
+        delimiter = sniffer.sniff(lines[start][:1000], ",;\t|").delimiter
+    except csv.Error:
+        raise ValueError(f"line {start + 1} is not CSV: it has no delimiter") from None
+    table = (f"{line}\n" for line in lines[start:])
+    reader = csv.reader(table, delimiter=delimiter, skipinitialspace=True)
+    try:
+        names = [cell.strip().lower() for cell in next(reader)]
+        columns = {name: names.index(name) for name in names}
+        yield from (Row(start + reader.line_num, columns, cells) for cells in reader)
     except csv.Error as error:
-        raise ValueError(f"line {start + 1 + reader.line_num} is not CSV: {error}") from None
-
-
-def _header(lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
-    fewest = list(required)
-    for index, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
-        for delimiter in _DELIMITERS:
-            cells = next(_reader([line[: csv.field_size_limit()]], delimiter))
-            names = [cell.strip().lower() for cell in cells]
-            missing = [name for name in required if name not in names]
-            if not missing:
-                return index, delimiter, names
-            fewest = min(fewest, missing, key=len)
-    raise ValueError(f"it has no header with the columns that are needed: {', '.join(fewest)}")
-
-
-def _reader(lines: list[str], delimiter: str) -> Any:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        raise ValueError(f"line {start + reader.line_num} is not CSV: {error}") from None

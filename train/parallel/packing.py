@@ -17,12 +17,11 @@ import cloudpickle
 def pack(function: Callable[..., Any], job: tuple[Any, ...]) -> bytes:
     """For a process that can import the same modules as this one."""
     try:
-        packed: bytes = cloudpickle.dumps((function, job))
+        return bytes(cloudpickle.dumps((function, job)))
     except Exception as error:
         raise ValueError(
             f"a policy that runs on other workers must be picklable, and this is not: {error}"
         ) from error
-    return packed
 
 
 def pack_with_code(function: Callable[..., Any], job: tuple[Any, ...]) -> bytes:
@@ -53,7 +52,10 @@ def run_packed(packed: bytes) -> Any:
 
 
 def _loose_modules() -> list[ModuleType]:
-    """The imported modules that belong neither to Python nor to an installed package."""
+    """The imported modules that belong neither to Python nor to an installed package.
+
+    Ray's `runtime_env` would need this list too, and cannot upload on a user's own connection.
+    """
     return [
         module
         for name, module in sys.modules.copy().items()

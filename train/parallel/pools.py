@@ -1,82 +1,60 @@
-"""Pools of threads and of processes on this machine, behind `jobs.Workers`."""
+"""Pools of threads and of processes on this machine, behind `jobs.Workers`.
+
+A pool is a context that gives a `Submit`. Leaving it abandons the jobs that are left.
+"""
 
 import contextlib
 import multiprocessing
 import os
 import signal
 import threading
+import weakref
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing.connection import Connection
-from typing import Any, Protocol
+from typing import Any
 
 from .packing import pack, run_packed
 
-
-class Pool(Protocol):
-    def size(self) -> int:
-        """How many jobs it can run at once."""
-
-    def submit(self, function: Callable[..., Any], job: tuple[Any, ...]) -> Any:
-        """Start `function(*job)`, and return a ticket for its result."""
-
-    def result(self, ticket: Any) -> Any:
-        """Wait for a job. If it raised an error, so does this."""
-
-    def close(self) -> None:
-        """Abandon the jobs that are left."""
+# Starts `function(*job)`, and returns what waits for its result or raises its error
+Submit = Callable[[Callable[..., Any], tuple[Any, ...]], Callable[[], Any]]
 
 
-class ThreadPool:
-    def __init__(self, count: int) -> None:
-        self._count = count
-        self._executor = ThreadPoolExecutor(count)
-
-    def size(self) -> int:
-        return self._count
-
-    def submit(self, function: Callable[..., Any], job: tuple[Any, ...]) -> Future[Any]:
-        return self._executor.submit(function, *job)
-
-    def result(self, ticket: Future[Any]) -> Any:
-        return ticket.result()
-
-    def close(self) -> None:
-        self._executor.shutdown(cancel_futures=True)
+@contextlib.contextmanager
+def thread_pool(count: int) -> Iterator[Submit]:
+    executor = ThreadPoolExecutor(count)
+    try:
+        yield lambda function, job: executor.submit(function, *job).result
+    finally:
+        executor.shutdown(cancel_futures=True)
 
 
-class ProcessPool:
-    """Its processes end as soon as it is closed or its owner dies, even in mid-job."""
+@contextlib.contextmanager
+def process_pool(count: int) -> Iterator[Submit]:
+    """Its processes end with it or with its owner, even in mid-job. loky's outlive their owner."""
+    context = multiprocessing.get_context("spawn")  # forking does not mix with threads
+    far_end, lifeline = context.Pipe(duplex=False)
+    threads = max(1, (os.cpu_count() or 1) // count)
+    executor = ProcessPoolExecutor(count, context, _start_worker, (far_end, threads))
+    futures: weakref.WeakSet[Future[Any]] = weakref.WeakSet()
 
-    def __init__(self, count: int) -> None:
-        context = multiprocessing.get_context("spawn")  # forking does not mix with threads
-        self._count = count
-        self._unfinished = 0
-        self._lifeline = far_end, _ = context.Pipe(duplex=False)
-        threads = max(1, (os.cpu_count() or 1) // count)
-        self._executor = ProcessPoolExecutor(count, context, _start_worker, (far_end, threads))
+    def submit(function: Callable[..., Any], job: tuple[Any, ...]) -> Callable[[], Any]:
+        with _interrupts_held():
+            futures.add(future := executor.submit(run_packed, pack(function, job)))
+        return future.result
 
-    def size(self) -> int:
-        return self._count
-
-    def submit(self, function: Callable[..., Any], job: tuple[Any, ...]) -> Future[Any]:
-        packed = pack(function, job)
-        self._unfinished += 1
-        with _explaining_deaths(), _interrupts_held():
-            return self._executor.submit(run_packed, packed)
-
-    def result(self, ticket: Future[Any]) -> Any:
-        with _explaining_deaths():
-            result = ticket.result()
-        self._unfinished -= 1
-        return result
-
-    def close(self) -> None:
-        if not self._unfinished:
-            self._executor.shutdown()  # an orderly exit flushes what the jobs have printed
-        for end in self._lifeline:
-            end.close()
-        self._executor.shutdown(cancel_futures=True)
+    try:
+        yield submit
+    except BrokenExecutor:
+        raise BrokenExecutor(
+            "a worker process died: it was killed, ran out of memory, or was started by a script "
+            'that lacks an `if __name__ == "__main__":` guard'
+        ) from None
+    finally:
+        with far_end, lifeline:
+            if all(future.done() for future in futures):
+                executor.shutdown()  # an orderly exit flushes what the jobs have printed
+        executor.shutdown(cancel_futures=True)
 
 
 def _start_worker(lifeline: Connection, threads: int) -> None:
@@ -102,14 +80,3 @@ def _interrupts_held() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-@contextlib.contextmanager
-def _explaining_deaths() -> Iterator[None]:
-    try:
-        yield
-    except BrokenExecutor:
-        raise BrokenExecutor(
-            "a worker process died: it was killed, ran out of memory, or was started by a script "
-            'that lacks an `if __name__ == "__main__":` guard'
-        ) from None

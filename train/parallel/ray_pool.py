@@ -1,66 +1,66 @@
 """A Ray cluster as a pool for `jobs.Workers`. It joins a running cluster and never starts one."""
 
+import contextlib
+import functools
 import importlib.metadata
 import logging
 import os
 import pickle
+import re
 import socket
 import sys
-import urllib.parse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from typing import Any
 
 from .packing import pack_with_code
+from .pools import Submit
 
-# Ray reads this on import. Its own 20 tries take many minutes on a wrong port of a cluster.
+# Ray reads these on import. Its own 20 tries of 30 seconds take many minutes on a wrong port.
 os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "1")
+os.environ.setdefault("RAY_py_gcs_connect_timeout_s", "10")
 
 import ray
 
-_CONNECT_SECONDS = 10
-# What opens a gRPC connection: the HTTP/2 preface and an empty frame of type 4, "settings"
-_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes([0, 0, 0, 4, 0, 0, 0, 0, 0])
 _RETRIES = 5  # of a job whose worker or node has died
 
 _joined: str | None = None  # the address of the connection that this module has made
 
 
-class RayPool:
+@contextlib.contextmanager
+def ray_pool(address: str, cpus: int, gpus: int) -> Iterator[Submit]:
     """Jobs and results travel as plain pickles, since Ray's own form makes arrays read-only."""
+    _connect(address)
+    task = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=_RETRIES)(_new_task())
+    unfinished = set()
+    sizes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    if not any(each.get("CPU", 0) >= cpus and each.get("GPU", 0) >= gpus for each in sizes):
+        # No error, since a cluster may grow when it sees the demand.
+        print(f"Waiting for a Ray node with CPUs: {cpus}, GPUs: {gpus}.", file=sys.stderr)
 
-    def __init__(self, address: str, cpus: int, gpus: int) -> None:
-        _connect(address)
-        self._task = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=_RETRIES)(_new_task())
-        self._unfinished: set[Any] = set()
-        sizes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
-        if not any(each.get("CPU", 0) >= cpus and each.get("GPU", 0) >= gpus for each in sizes):
-            # No error, since a cluster may grow when it sees the demand.
-            print(f"Waiting for a Ray node with CPUs: {cpus}, GPUs: {gpus}.", file=sys.stderr)
+    def submit(function: Callable[..., Any], job: tuple[Any, ...]) -> Callable[[], Any]:
+        unfinished.add(ticket := task.remote(pack_with_code(function, job)))
+        return functools.partial(result, ticket)
 
-    def size(self) -> int:
-        return max(1, int(ray.cluster_resources().get("CPU", 0)))
-
-    def submit(self, function: Callable[..., Any], job: tuple[Any, ...]) -> Any:
-        ticket = self._task.remote(pack_with_code(function, job))
-        self._unfinished.add(ticket)
-        return ticket
-
-    def result(self, ticket: Any) -> Any:
-        try:
-            packed = ray.get(ticket)
-        except ray.exceptions.RayTaskError as error:
-            raise error.cause from error  # the job's own error, as it would be raised here
-        except ray.exceptions.RayError as error:
-            cause = f"{type(error).__name__}: {error}".splitlines()[0]
-            raise BrokenExecutor(f"the Ray cluster could not finish a job: {cause}") from error
-        self._unfinished.remove(ticket)
+    def result(ticket: Any) -> Any:
+        packed = ray.get(ticket)
+        unfinished.remove(ticket)
         return pickle.loads(packed)
 
-    def close(self) -> None:
-        if ray.is_initialized():  # or else `cancel` would start a cluster
-            for ticket in self._unfinished:
-                ray.cancel(ticket, force=True)
+    try:
+        yield submit
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause from error  # the job's own error, as it would be raised here
+    except ray.exceptions.RayError as error:
+        cause = f"{type(error).__name__}: {error}".splitlines()[0]
+        raise BrokenExecutor(f"the Ray cluster could not finish a job: {cause}") from error
+    finally:
+        for ticket in unfinished if ray.is_initialized() else ():  # `cancel` would start a cluster
+            ray.cancel(ticket, force=True)
+
+
+def cluster_cpus() -> int:
+    return max(1, int(ray.cluster_resources().get("CPU", 0)))
 
 
 def disconnect() -> None:
@@ -112,23 +112,12 @@ def _connect(address: str) -> None:
 
 
 def _knock(address: str) -> None:
-    """Fail at once where no Ray listens, and on "local", which would make Ray start a cluster."""
-    try:
-        url = urllib.parse.urlsplit(address if "://" in address else f"ray://{address}")
-        host, port = url.hostname, url.port
-        valid = url.scheme == "ray" and host and port and not url.path
-    except ValueError:
-        valid = False
-    if not valid:
+    """Fail at once where nothing listens, and on "local", which would make Ray start a cluster."""
+    parts = re.fullmatch(r"(?:ray://)?\[?([^/\]]+)\]?:([0-9]{1,5})", address)
+    if parts is None or not 0 < int(parts[2]) < 2**16:
         raise ValueError(f"a Ray address is HOST:PORT, ray://HOST:PORT or auto, not {address!r}")
     try:
-        with socket.create_connection((host, port), _CONNECT_SECONDS) as connection:
-            if os.environ.get("RAY_USE_TLS", "0").lower() in ("1", "true"):
-                return
-            connection.sendall(_GREETING)
-            with connection.makefile("rb") as answer:
-                if answer.read(4)[3:] != bytes([4]):
-                    raise ConnectionError("something else has that port, perhaps the dashboard")
+        socket.create_connection((parts[1], int(parts[2])), timeout=10).close()
     except OSError as error:
         cause = error.strerror or error
         raise ConnectionError(f"no Ray cluster answers at {address}: {cause}") from None
