@@ -7,7 +7,7 @@ import numpy as np
 from timing import print_table, ratios, with_spread
 
 from pilegym.agents.pile_on.plans import shortest_plan
-from pilegym.envs.pile_on import deals, rules
+from pilegym.envs.pile_on import deals, rules, tuned
 from pilegym.envs.pile_on.solvability import solvable
 
 DEALS, ROUNDS = 2000, 5
@@ -32,7 +32,7 @@ def position_key(game, codes):
 @numba.njit
 def plain_search(starts):
     """Tries the useful moves in order, and never enters a position twice."""
-    path = np.empty(10_000, rules.GAME)
+    path = np.empty(10_000, rules.STATE)
     next_pair = np.empty(10_000, np.int64)
     codes = np.zeros(16, np.uint16)
     answers = np.zeros(len(starts), np.bool_)
@@ -40,9 +40,9 @@ def plain_search(starts):
         path[0], next_pair[0], depth = starts[row], 0, 0
         places = starts[row].places
         seen = {position_key(path[0], codes)}
-        while depth >= 0 and not rules.is_won(path[depth]):
+        while depth >= 0 and not tuned.is_won(path[depth]):
             game = path[depth]
-            space = rules.first_space(game)
+            space = tuned.first_space(game)
             source, target = divmod(next_pair[depth], places)
             while source < places and not rules.useful_cards(game, source, target, space):
                 source, target = (source + 1, 0) if target == places - 1 else (source, target + 1)
@@ -51,8 +51,8 @@ def plain_search(starts):
                 continue
             next_pair[depth] = source * places + target + 1
             path[depth + 1] = game
-            count = rules.most_cards(game, source, target)
-            rules.shift(path[depth + 1], source, target, count)
+            count = tuned.most_cards(game, source, target)
+            tuned.shift(path[depth + 1], source, target, count)
             known = len(seen)
             seen.add(position_key(path[depth + 1], codes))
             if len(seen) > known:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ...envs.core.arrays import Array, Ints, Masks, Record
+from ...envs.core.arrays import Array, Ints, Masks, State
 from ...envs.kernels.jit import inline, kernel
 from ...envs.kernels.prng import uniform
-from ...envs.pile_on import rules
-from ...envs.pile_on.rules import GAME, PILE
+from ...envs.pile_on import rules, tuned
+from ...envs.pile_on.rules import PILE, STATE
 from ..base import Agent
 from ..uniform import any_allowed
 from .progress import makes_progress, room_on_mixed
@@ -38,7 +38,7 @@ _WEIGHTS = np.array(list(_CRITERIA.values())).T.copy()
 
 @inline
 def _runs_that_fit(
-    game: Record, place: int, height: int, homes: int, extra: int
+    game: State, place: int, height: int, homes: int, extra: int
 ) -> tuple[int, bool]:
     """How many runs from `height` down have a home elsewhere, and whether that is all of them.
 
@@ -59,7 +59,7 @@ def _runs_that_fit(
 
 
 @inline
-def _judge(game: Record, source: int, target: int, count: int, notes: Array) -> None:
+def _judge(game: State, source: int, target: int, count: int, notes: Array) -> None:
     rank, below = game.top[source], rules.base(game, source)
     into_space, cleared = game.height[target] == 0, count == game.run[source]
     uncovered = rules.rank_at(game, source, below - 1) if below and cleared else -1
@@ -106,9 +106,9 @@ def _judge(game: Record, source: int, target: int, count: int, notes: Array) -> 
 
 
 @inline
-def best_move(game: Record, mask: Masks, key: int, weights: Array, notes: Array) -> int:
+def best_move(game: State, mask: Masks, key: int, weights: Array, notes: Array) -> int:
     best, best_score = -1, -np.inf
-    space = rules.first_space(game)
+    space = tuned.first_space(game)
     for source in range(game.places):
         for target in range(game.places):
             count = rules.useful_cards(game, source, target, space)
@@ -134,7 +134,7 @@ def _choose(
     actions: Ints,
 ) -> None:
     for row in range(len(observations)):
-        rules.read(games[0], observations[row])
+        tuned.read(games[0], observations[row])
         actions[row] = best_move(games[0], masks[row], keys[row], weights, notes)
 
 
@@ -146,7 +146,7 @@ class GreedyAgent(Agent):
 
     def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         actions = np.empty(len(masks), np.int64)
-        scratch = np.zeros(1, GAME), np.empty(len(_CRITERIA))
+        scratch = np.zeros(1, STATE), np.empty(len(_CRITERIA))
         _choose(observations, masks, keys, self.weights, *scratch, actions)
         return actions
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ...envs.core.arrays import Array, Ints, Record
+from ...envs.core.arrays import Array, Ints, State
 from ...envs.kernels.jit import allocating_kernel, inline
-from ...envs.pile_on import rules
+from ...envs.pile_on import rules, tuned
 from ...envs.pile_on.rules import PILE, count_of, counted
 from ...envs.pile_on.solvability import MAX_BREAKS, find_digs
 from .progress import room_on_mixed
@@ -14,19 +14,19 @@ _MOST_MOVES = 256  # legal ones in a position, with one space standing for all
 
 
 @inline
-def _roomiest(game: Record, source: int, mixed: bool) -> int:
+def _roomiest(game: State, source: int, mixed: bool) -> int:
     """The mixed or one-rank pile that takes most of the source's run, or -1."""
     best, most = -1, 0
     for target in range(game.places):
         if game.height[target] and (rules.base(game, target) > 0) == mixed:
-            count = rules.most_cards(game, source, target)
+            count = tuned.most_cards(game, source, target)
             if count > most:
                 best, most = target, count
     return best
 
 
 @inline
-def _without_a_space(game: Record, source: int) -> int:
+def _without_a_space(game: State, source: int) -> int:
     """Where to move to, if the source's whole run can go onto other piles; else -1."""
     target = _roomiest(game, source, False)
     if target < 0 and room_on_mixed(game, source) >= game.run[source]:
@@ -35,12 +35,12 @@ def _without_a_space(game: Record, source: int) -> int:
 
 
 @inline
-def _step_towards(game: Record, place: int) -> tuple[int, int]:
+def _step_towards(game: State, place: int) -> tuple[int, int]:
     """The next move towards clearing the run off `place`, or with -1 towards the final order."""
     if place >= 0:
         target = _without_a_space(game, place)
         if target < 0:
-            target = rules.first_space(game)
+            target = tuned.first_space(game)
         if target >= 0:
             return place, target
     for source in range(game.places):  # free a space
@@ -63,15 +63,15 @@ def any_plan(start: Array) -> tuple[bool, Ints]:
     length = digs = 0
     while not game.won:
         source, target = _step_towards(game, order[digs] if game.breaks else -1)
-        count = rules.most_cards(game, source, target)
+        count = tuned.most_cards(game, source, target)
         actions[length] = rules.encode(game.places, source, target, count)
         length += 1
-        digs += rules.move(game, source, target, count)
+        digs += tuned.move(game, source, target, count)
     return True, actions[:length]
 
 
 @inline
-def _list_moves(game: Record, allowance: int, moves: Ints) -> int:
+def _list_moves(game: State, allowance: int, moves: Ints) -> int:
     """List the moves that waste at most `allowance`, as `action * 4 + waste`. Returns how many.
 
     A game needs at least (runs in all piles) - (ranks) + (ranks at the bottom of no pile) more
@@ -81,7 +81,7 @@ def _list_moves(game: Record, allowance: int, moves: Ints) -> int:
     for place in range(game.places):
         if game.height[place]:
             bottoms += counted(rules.rank_at(game, place, 0), 1)
-    space = rules.first_space(game)
+    space = tuned.first_space(game)
     for target in range(game.places):
         into_space = target == space
         if game.height[target] == PILE or (game.height[target] == 0 and not into_space):
@@ -89,7 +89,7 @@ def _list_moves(game: Record, allowance: int, moves: Ints) -> int:
         for source in range(game.places):
             if game.run[source] == PILE:
                 continue
-            for count in range(1, rules.most_cards(game, source, target) + 1):
+            for count in range(1, tuned.most_cards(game, source, target) + 1):
                 emptied = count == game.height[source]
                 piles_on_rank = count_of(bottoms, game.top[source])
                 waste = 1 - (count == game.run[source]) + (into_space and piles_on_rank > 0)
@@ -107,7 +107,7 @@ def _list_moves(game: Record, allowance: int, moves: Ints) -> int:
 
 
 @inline
-def _state(game: Record, allowance: int) -> tuple[int, int, int]:
+def _state(game: State, allowance: int) -> tuple[int, int, int]:
     """Tells apart, exactly, the positions of one search that differ in more than order.
 
     A mixed pile's cards follow from its base and run. The rest of a rank lies in one-rank piles,
@@ -130,7 +130,7 @@ def shortest_plan(start: Array) -> tuple[bool, Ints]:
     actions = np.empty(_LONGEST, np.int64)
     if not find_digs(start, 0, np.empty(MAX_BREAKS, np.int64)):
         return False, actions[:0]
-    games = np.empty(_LONGEST, rules.GAME)  # the position at each depth
+    games = np.empty(_LONGEST, rules.STATE)  # the position at each depth
     moves = np.empty((_LONGEST, _MOST_MOVES), np.int64)
     untried = np.empty(_LONGEST, np.int64)
     allowances = np.empty(_LONGEST, np.int64)
@@ -150,8 +150,8 @@ def shortest_plan(start: Array) -> tuple[bool, Ints]:
         actions[depth], waste = divmod(moves[depth, untried[depth]], 4)
         games[depth + 1] = games[depth]
         game = games[depth + 1]
-        source, target, count = rules.decode(game.places, actions[depth])
-        rules.move(game, source, target, count)
+        source, target, count = tuned.decode(game.places, actions[depth])
+        tuned.move(game, source, target, count)
         allowance = allowances[depth] - waste
         known = len(seen)
         if not game.lost:

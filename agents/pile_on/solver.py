@@ -56,7 +56,7 @@ class SolverAgent(Agent):
     def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         actions = self._fallback.choose(observations, masks, keys)
         plans, self._plans = self._plans, {}
-        games, after = np.zeros(1, rules.GAME), np.empty_like(observations[0])
+        games, after = np.zeros(1, rules.STATE), np.empty_like(observations[0])
         for row, seen in enumerate(observations):
             _read(games, seen)
             plan = plans.get(seen.tobytes())
