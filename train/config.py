@@ -1,109 +1,119 @@
 """The settings of a training run. Each is a key in a TOML file and a flag of `pilegym train`."""
 
 import dataclasses
-import json
 import math
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from ..envs.core import checks
 from ..envs.games import GAMES, PILE_ON, STEAL_THE_PILE, find_game
+from .algorithms import ALGORITHMS, AlgorithmSettings
 from .io.files import decode_text
+from .settings import checked, setting
 
 CONFIGS = Path(__file__).with_name("configs")
 SELF = "self"  # the opponent that stands for past snapshots of the learner
 _LARGEST_FILE = 1_000_000
-
-
-def _setting(
-    default: Any,
-    meaning: str,
-    low: float = 0,
-    high: float | None = None,
-    choices: tuple[str, ...] = (),
-    game: str | None = None,
-) -> Any:
-    facts = {"help": meaning, "low": low, "high": high, "choices": choices, "game": game}
-    return dataclasses.field(default=default, metadata=facts)
-
-
-_PILE_ON, _STEAL = PILE_ON.name, STEAL_THE_PILE.name
+_PILE_ON, _STEAL = (PILE_ON.name,), (STEAL_THE_PILE.name,)
+ALIASES = {"ent_coef": "entropy_weight", "vf_coef": "value_weight"}
 
 
 @dataclass(frozen=True)
-class TrainConfig:
-    """Make one with `make_config`, which fills in the defaults of the game and the policy."""
+class TrainConfig(AlgorithmSettings):
+    """Make one with `make_config`, which fills in the defaults of the game and the policy.
 
-    game: str = _setting(_PILE_ON, "The game to learn.", choices=tuple(GAMES))
-    seed: int = _setting(0, "Decides the first weights, the deals and all sampling.", 0, 2**32 - 1)
-    steps: int = _setting(2_000_000, "Moves to learn from, rounded up to whole rollouts.", 1)
+    The defaults here are what a stored run that lacks a setting gets.
+    """
 
-    policy: str = _setting(
-        "shared", "Our weight-sharing network, or SB3's stock one.", choices=("shared", "mlp")
+    game: str = setting(PILE_ON.name, "The game to learn.", choices=GAMES)
+    seed: int = setting(0, "Decides the first weights, the deals and all sampling.", 0, 2**32 - 1)
+    steps: int = setting(2_000_000, "Learn from this many moves, rounded up to whole rollouts.", 1)
+
+    policy: str = setting(
+        "shared", "Train our weight-sharing network, or a stock MLP.", choices=("shared", "mlp")
     )
-    width: int = _setting(64, "Units in a layer.", 8, 2048)
-    depth: int = _setting(3, "Rounds of messages for Pile-On, otherwise hidden layers.", 1, 32)
-    device: str = _setting("cpu", "The torch device: cpu, cuda, cuda:1, mps or auto.")
-    threads: int = _setting(1, "Torch's threads.", 1, 1024)
-    precision: str = _setting(
+    width: int = setting(64, "A layer has this many units.", 8, 2048)
+    depth: int = setting(3, "The network has this many hidden layers or rounds of messages.", 1, 32)
+    device: str = setting("cpu", "Train on this torch device: cpu, cuda, cuda:1, mps or auto.")
+    threads: int = setting(1, "Torch uses this many threads.", 1, 1024)
+    precision: str = setting(
         "auto",
-        "Of our network's matrix products; auto takes bfloat16 on a CPU that has it.",
+        "Our network multiplies in this precision; auto takes bfloat16 on a CPU that has it.",
         choices=("auto", "float32", "bfloat16"),
     )
 
-    num_envs: int = _setting(256, "Games played at once.", 1, 65_536)
-    rollout_steps: int = _setting(32, "Moves in each game between updates.", 1, 65_536)
-    batch_size: int = _setting(512, "Moves in a minibatch.", 2)
-    epochs: int = _setting(1, "Passes over each rollout.", 1)
-    optimizer: str = _setting("muon", "Muon on matrices, or Adam on all.", choices=("muon", "adam"))
-    learning_rate: float = _setting(1e-2, "At the start. It falls linearly to zero.", 1e-9, 1)
-    weight_decay: float = _setting(0.02, "Decoupled weight decay.", 0, 1)
-    gamma: float = _setting(0.995, "The discount.", 0, 1)
-    gae_lambda: float = _setting(0.7, "Lambda of the advantage estimate.", 0, 1)
-    clip_range: float = _setting(0.2, "PPO's clipping of the probability ratio.", 1e-9)
-    entropy_weight: float = _setting(0.01, "Of the entropy bonus.")
-    value_weight: float = _setting(0.5, "Of the value loss.")
-    max_grad_norm: float = _setting(0.5, "Gradients are clipped to this norm.", 1e-9)
+    num_envs: int = setting(256, "Play this many games at once.", 1, 65_536)
+    rollout_steps: int = setting(32, "Make this many moves in each game for an update.", 1, 65_536)
+    batch_size: int = setting(512, "A minibatch has this many moves.", 2)
+    epochs: int = setting(1, "Pass over each rollout this many times.", 1)
+    optimizer: str = setting(
+        "muon", "Use Muon on the matrices, or Adam on all weights.", choices=("muon", "adam")
+    )
+    learning_rate: float = setting(1e-2, "The rate falls linearly from this to zero.", 1e-9, 1)
+    weight_decay: float = setting(0.02, "Weights decay by this times the learning rate.", 0, 1)
+    gamma: float = setting(0.995, "Discount rewards by this for each step.", 0, 1)
+    gae_lambda: float = setting(0.7, "Estimate advantages with this lambda.", 0, 1)
+    clip_range: float = setting(0.2, "Clip PPO's probability ratio this far from 1.", 1e-9)
+    entropy_weight: float = setting(0.01, "Weigh the entropy bonus by this.")
+    value_weight: float = setting(0.5, "Weigh the value loss by this.")
+    max_grad_norm: float = setting(0.5, "Clip gradients to this norm.", 1e-9)
 
-    checkpoint_every: int = _setting(100_000, "Steps between validations and checkpoints.", 1)
-    validation_deals: int = _setting(1000, "Deals that choose the best weights.", 1, 1_000_000)
+    checkpoint_every: int = setting(100_000, "Validate and save after this many steps.", 1)
+    validation_deals: int = setting(1000, "Choose the best weights on this many deals.", 1, 10**6)
 
-    ranks: int = _setting(13, "The env's option.", 2, 13, game=_PILE_ON)
-    spaces: int = _setting(2, "The env's option.", 1, 4, game=_PILE_ON)
-    progress_weight: float = _setting(
-        0.33, "Reward for removing all breaks, beside 1 for a win.", game=_PILE_ON
+    ranks: int = setting(13, "Play with this many ranks.", 2, 13, games=_PILE_ON)
+    spaces: int = setting(2, "Play with this many spaces.", 1, 4, games=_PILE_ON)
+    progress_weight: float = setting(
+        0.33, "Removing all breaks earns this, beside 1 for a win.", games=_PILE_ON
     )
-    early_end_share: float = _setting(
-        0.6, "Of games that end as soon as they are unwinnable or easy.", 0, 1, game=_PILE_ON
+    early_end_share: float = setting(
+        0.6, "This share of games ends as soon as it is unwinnable or easy.", 0, 1, games=_PILE_ON
     )
-    retry_share: float = _setting(
-        0.0, "Of lost games that restart shortly before the losing move.", 0, 1, game=_PILE_ON
+    retry_share: float = setting(
+        0.0, "This share of lost games restarts just before the losing move.", 0, 1, games=_PILE_ON
     )
-    verdict_weight: float = _setting(
-        2.0, "Of the extra loss on the solver's verdict for each move.", game=_PILE_ON
+    verdict_weight: float = setting(
+        2.0, "Weigh the loss on the solver's verdict for each move by this.", games=_PILE_ON
     )
 
-    players: tuple[int, ...] = _setting(
-        (2,), "Table sizes, shared out evenly. Repeat one to favour it.", 2, 12, game=_STEAL
+    players: tuple[int, ...] = setting(
+        (2,), "Share the games among these table sizes. A size may repeat.", 2, 12, games=_STEAL
     )
-    opponents: tuple[str, ...] = _setting(
-        (SELF, "counting"), "Each seat is drawn from these; self is a past snapshot.", game=_STEAL
+    opponents: tuple[str, ...] = setting(
+        (SELF, "counting"), "Each seat is drawn from these; self is a past snapshot.", games=_STEAL
     )
-    validation_opponent: str = _setting("counting", "Holds the other seats there.", game=_STEAL)
-    pool_size: int = _setting(16, "Snapshots kept for self-play.", 1, 1000, game=_STEAL)
-    cards_weight: float = _setting(
-        1.0, "Of the reward for cards, beside 1 for the reward for a win.", game=_STEAL
+    validation_opponent: str = setting(
+        "counting", "This agent holds the other seats in validation.", games=_STEAL
     )
+    pool_size: int = setting(16, "Keep this many snapshots for self-play.", 1, 1000, games=_STEAL)
+    cards_weight: float = setting(
+        1.0, "Weigh the reward for cards by this, beside 1 for a win.", games=_STEAL
+    )
+
+    algorithm: str = setting("ppo", "Learn with this algorithm.", choices=ALGORITHMS)
+    network_version: int = setting(1, "Train this version of the shared network.", 1)
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
-            object.__setattr__(self, field.name, _checked(field, getattr(self, field.name)))
+            object.__setattr__(self, field.name, checked(field, getattr(self, field.name)))
+        if (only := ALGORITHMS[self.algorithm].game) not in (None, self.game):
+            raise ValueError(f"the algorithm {self.algorithm} learns {only} only")
         if self.rollout_size < 2 or self.rollout_size % self.batch_size == 1:
             raise ValueError("batch_size leaves a minibatch of one move; change it or num_envs")
         if self.policy == "mlp" and len(set(self.players)) > 1:
             raise ValueError("the mlp policy fits one table size; give players a single number")
+
+    @property
+    def ent_coef(self) -> float:
+        return self.entropy_weight
+
+    @property
+    def vf_coef(self) -> float:
+        return self.value_weight
 
     @property
     def rollout_size(self) -> int:
@@ -114,23 +124,26 @@ class TrainConfig:
         return math.ceil(self.steps / self.rollout_size) * self.rollout_size
 
     def settings(self) -> dict[str, Any]:
-        """The settings that apply to this run's game, as JSON and TOML hold them."""
-        names = [
-            f.name for f in dataclasses.fields(self) if f.metadata["game"] in (None, self.game)
-        ]
-        values = {name: getattr(self, name) for name in names}
+        """The settings that apply to this run's game and algorithm, as JSON and TOML hold them."""
+        names = sorted(SETTINGS, key=lambda name: SETTINGS[name].kw_only is True)
+        values = {name: getattr(self, name) for name in names if not self._limited_to(name)}
         return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
 
     def to_toml(self) -> str:
-        lines = (f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in self.settings().items())
-        return "".join(lines)
+        """The settings as a file for `--config`."""
+        return tomli_w.dumps(self.settings())
+
+    def _limited_to(self, name: str) -> tuple[str, ...]:
+        """The games or algorithms that have a setting, if this run's is not among them."""
+        scopes = SETTINGS[name].metadata["scope"].items()
+        return next((only for key, only in scopes if only and getattr(self, key) not in only), ())
 
 
 SETTINGS = {field.name: field for field in dataclasses.fields(TrainConfig)}
 
 # Where a game or a policy departs from the defaults above
 DEFAULTS: dict[str, dict[str, Any]] = {
-    _STEAL: {
+    STEAL_THE_PILE.name: {
         "depth": 2,
         "num_envs": 512,
         "batch_size": 1024,
@@ -151,18 +164,26 @@ DEFAULTS: dict[str, dict[str, Any]] = {
 
 
 def make_config(game: str, file: str | Path | None = None, **settings: Any) -> TrainConfig:
-    """Defaults, overridden by a TOML file, overridden by `settings`."""
+    """The settings of a run: the defaults, overridden by a file, overridden by `settings`.
+
+    Args:
+        game: The game to learn.
+        file: A TOML file of settings, or the name of a packaged one.
+        settings: Fields of `TrainConfig`. `ent_coef` is `entropy_weight` and `vf_coef` is
+            `value_weight`.
+    """
     game = find_game(game).name
-    given = (read_settings(file) if file is not None else {}) | settings
-    checks.known_keys("setting", given, SETTINGS)
-    if given.get("game", game) != game:
+    given = (read_settings(file) if file is not None else {}) | _by_field(settings, "the call")
+    checks.known_keys("setting", given, [*SETTINGS, *ALIASES])
+    if given.setdefault("game", game) != game:
         raise ValueError(f"these settings are for {given['game']}, not for {game}")
-    for name in given:
-        if SETTINGS[name].metadata["game"] not in (None, game):
-            raise ValueError(f"{name} is a setting of {SETTINGS[name].metadata['game']} only")
+    algorithm = ALGORITHMS[checked(SETTINGS["algorithm"], given.get("algorithm", "ppo"))]
     by_policy = DEFAULTS["mlp"] if given.get("policy") == "mlp" else {}
-    given["game"] = game
-    return TrainConfig(**DEFAULTS.get(game, {}) | by_policy | given)
+    config = TrainConfig(**{**DEFAULTS.get(game, {}), **algorithm.defaults, **by_policy, **given})
+    for name in given:
+        if only := config._limited_to(name):
+            raise ValueError(f"{name} is a setting of {' and '.join(only)} only")
+    return config
 
 
 def read_settings(file: str | Path) -> dict[str, Any]:
@@ -178,35 +199,12 @@ def read_settings(file: str | Path) -> dict[str, Any]:
         table = tomllib.loads(decode_text(data))
     except tomllib.TOMLDecodeError as error:
         raise ValueError(f"{path} is not valid TOML: {error}") from None
-    settings = {key.replace("-", "_"): value for key, value in table.items()}
-    if len(settings) < len(table):
-        raise ValueError(f"{path} gives a setting twice, once with - and once with _")
+    return _by_field(table, str(path))
+
+
+def _by_field(given: dict[str, Any], source: str) -> dict[str, Any]:
+    names = [key.replace("-", "_") for key in given]
+    settings = dict(zip(map(ALIASES.get, names, names), given.values(), strict=True))
+    if len(settings) < len(given):
+        raise ValueError(f"{source} gives a setting twice, under two of its names")
     return settings
-
-
-def _checked(field: dataclasses.Field[Any], value: Any) -> Any:
-    if field.type not in (tuple[int, ...], tuple[str, ...]):
-        return _checked_value(field, field.type, value)
-    values = list(value) if checks.is_list(value) else [value]
-    if not values:
-        raise ValueError(f"{field.name} must not be empty")
-    kind = int if field.type == tuple[int, ...] else str
-    return tuple(_checked_value(field, kind, each) for each in values)
-
-
-def _checked_value(field: dataclasses.Field[Any], kind: Any, value: Any) -> Any:
-    name, low, high = field.name, field.metadata["low"], field.metadata["high"]
-    if field.metadata["choices"]:
-        return checks.one_of(name, value, field.metadata["choices"])
-    if kind is str:
-        if not isinstance(value, str | Path):
-            raise ValueError(f"{name} must be text, not {value!r}")
-        return str(value)
-    if kind is int:
-        whole = isinstance(value, float) and value.is_integer()  # as in steps = 1e6
-        return checks.whole_number(name, int(value) if whole else value, low, high)
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    if not (is_number and math.isfinite(value) and low <= value <= (high or math.inf)):
-        bounds = f"from {low} to {high}" if high else f"of at least {low}"
-        raise ValueError(f"{name} must be a number {bounds}, not {value!r}")
-    return float(value)

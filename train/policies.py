@@ -1,6 +1,5 @@
 """Our networks as policies for sb3-contrib's MaskablePPO."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,34 +10,25 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from ..agents.neural.base import RULED_OUT, Network, Scores
-from ..agents.pile_on.v1.network import PileOnNetwork
-from ..agents.steal_the_pile.v1.network import StealThePileNetwork
-from ..envs.core.arrays import Array
+from ..agents.neural.base import RULED_OUT, Scores
+from ..agents.neural.registry import shared_network
 from ..envs.games import PILE_ON, STEAL_THE_PILE, Game
 
 
-class _WithLoss(torch.autograd.Function):
-    """Passes a tensor through, and adds a loss to whatever is minimised through that tensor."""
-
-    @staticmethod
-    def forward(ctx: Any, passed: Tensor, loss: Tensor) -> Tensor:
-        return passed.clone()
-
-    @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
-        return gradient, gradient.new_ones(())
-
-
 class SharedWeightsPolicy(MaskableActorCriticPolicy):
-    """Works on the network's short list of real moves instead of the whole action space."""
+    """Works on the network's short list of real moves instead of the whole action space.
+
+    Args:
+        observation_space: That of the env, which must give its own flat observations.
+        action_space: That of the env.
+        lr_schedule: SB3 passes it, with the two spaces.
+        width: Units in a layer.
+        depth: Rounds of messages for Pile-On, hidden layers for Steal the Pile.
+        bfloat16: Whether matrix products are computed in bfloat16.
+        kwargs: Those of `MaskableActorCriticPolicy`.
+    """
 
     game: ClassVar[Game]
-    network_class: ClassVar[type[Network]]
-    # Minimised beside PPO's own loss, given a minibatch's observations and scores
-    extra_loss: Callable[[Array, Scores], Tensor] | None = None
-    # Only for a policy that is fed by an engine alone, which may pad its observations
-    trusts_observations = False
 
     def __init__(
         self,
@@ -74,10 +64,7 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
         log_probs = scores.masked(action_masks).log_softmax(1)
         picks = (scores.actions == actions[:, None]).byte().argmax(1, keepdim=True)
         entropy = -(log_probs.exp() * log_probs).sum(1)
-        values = scores.values
-        if self.extra_loss is not None:
-            values = _WithLoss.apply(values, self.extra_loss(obs.cpu().numpy(), scores))  # type: ignore[no-untyped-call]
-        return values, log_probs.gather(1, picks).squeeze(1), entropy
+        return scores.values, log_probs.gather(1, picks).squeeze(1), entropy
 
     def get_distribution(
         self, obs: Any, action_masks: Any = None
@@ -96,7 +83,7 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
         return self._score(obs).values
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = self.network_class(self._settings["width"], self._settings["depth"])
+        self.network = shared_network(self.game)(self._settings["width"], self._settings["depth"])
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
@@ -104,19 +91,19 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
         return super()._get_constructor_parameters() | self._settings
 
     def _score(self, obs: Tensor) -> Scores:
-        observations = np.ascontiguousarray(obs.cpu().numpy())
-        if not self.trusts_observations:
-            observations, _ = self.game.check_observations(observations)
+        observations, _ = self.game.check_observations(np.ascontiguousarray(obs.cpu().numpy()))
         with torch.autocast(self.device.type, torch.bfloat16, self._settings["bfloat16"]):
             scores: Scores = self.network(observations)
         return scores
 
 
 class PileOnPolicy(SharedWeightsPolicy):
+    """The first network of Pile-On as a policy. It scores the useful moves alone."""
+
     game = PILE_ON
-    network_class = PileOnNetwork
 
 
 class StealThePilePolicy(SharedWeightsPolicy):
+    """The first network of Steal the Pile as a policy."""
+
     game = STEAL_THE_PILE
-    network_class = StealThePileNetwork

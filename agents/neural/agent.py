@@ -10,7 +10,6 @@ from ...envs.core.arrays import Array, Ints, Masks
 from ...envs.games import Game
 from ...envs.kernels.jit import kernel
 from ...envs.kernels.prng import uniform
-from ...envs.pile_on import observation, rules
 from ..base import Agent
 from ..uniform import choose_uniformly
 from .base import RULED_OUT, Network
@@ -27,18 +26,16 @@ def _gumbel_noise(keys: Ints, actions: Ints, noise: Array) -> None:
             noise[row, column] = -np.log(-np.log(uniform(keys[row], actions[row, column] + 1)))
 
 
-@kernel
-def _useful_masks(observations: Array, games: Array, masks: Masks) -> None:
-    for row in range(len(observations)):
-        rules.read(games[0], observations[row])
-        observation.write_mask(games[0], True, masks[row])
-
-
 class NetworkAgent(Agent):
     """Plays the network's best move, or with `deterministic=False` samples as in training.
 
-    `useful_only` keeps a Pile-On network to the useful mask that it was trained with, and
-    `observation_size` keeps one that is tied to a table size to that size.
+    Args:
+        game: The game that it plays.
+        network: Its network.
+        seed: Decides its random choices.
+        deterministic: Whether it plays the best move.
+        useful_only: Keeps it to the useful mask, if it was trained with that.
+        observation_size: That of its table, if the network is tied to one.
     """
 
     def __init__(
@@ -65,9 +62,7 @@ class NetworkAgent(Agent):
             )
         actions = choose_uniformly(masks, keys)  # stays where the network has no allowed move
         if self.useful_only:
-            useful = np.empty_like(masks)
-            _useful_masks(observations, np.zeros(1, rules.GAME), useful)
-            masks = masks & useful
+            masks = self.game.module("useful", "agents").keep_useful(observations, masks)
         for start in range(0, len(masks), _CHUNK):
             rows = np.arange(start, min(start + _CHUNK, len(masks)))
             close = self._decide(self.network, rows, observations, masks, keys, actions)

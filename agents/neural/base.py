@@ -1,12 +1,13 @@
-"""What the networks of both games share."""
+"""What all networks share."""
 
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...envs.core.arrays import Array
+from ...envs.core.arrays import Array, Ints
 
 RULED_OUT = -1e9  # a logit; finite, so that a row with no move at all gives no NaN
 
@@ -22,14 +23,20 @@ class Scores(NamedTuple):
 
     @classmethod
     def from_moves(
-        cls, logits: Tensor, game: Tensor, number: Tensor, action: Tensor, values: Tensor
+        cls, logits: Tensor, game: Tensor, number: Tensor, actions: Tensor, values: Tensor
     ) -> "Scores":
-        """Spread one list of all games' moves into rows. A second column of logits is verdicts."""
-        shape = (len(values), int(number.max()) + 1 if len(number) else 1)
+        """Spread one list of all games' moves into rows.
+
+        Args:
+            logits: A row for each move. A second column holds verdicts.
+            game: Each move's game.
+            number: Each move's place among those of its game.
+            actions: What `padded_actions` gives.
+            values: A row for each game.
+        """
         dtype = torch.promote_types(logits.dtype, torch.float32)
-        padded = logits.new_full((*shape, logits.shape[1]), RULED_OUT, dtype=dtype)
+        padded = logits.new_full((*actions.shape, logits.shape[1]), RULED_OUT, dtype=dtype)
         logits, *verdicts = padded.index_put((game, number), logits.to(dtype)).unbind(2)
-        actions = action.new_zeros(shape).index_put((game, number), action)
         return cls(logits, actions, values.to(dtype), *verdicts)
 
     def masked(self, masks: Array | Tensor | None) -> Tensor:
@@ -41,17 +48,45 @@ class Scores(NamedTuple):
 
 
 class Network(nn.Module):
-    """Maps a NumPy batch of checked observations to `Scores`."""
+    """Maps a NumPy batch of checked observations to `Scores`, by `encode` and then `score`.
+
+    Args:
+        width: Units in a layer.
+        depth: Layers, or rounds of them.
+    """
+
+    form: ClassVar[str] = "plain"  # of the observations that it takes
+    useful_only: ClassVar[bool] = False  # whether it scores the useful moves alone
+    handmade_inputs: ClassVar[bool] = False
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
         self.width, self.depth = width, depth
+
+    def encode(self, observations: Array) -> Sequence[Array]:
+        """The arrays that `score` takes."""
+        return [observations]
+
+    def score(self, *inputs: Tensor) -> Scores:
+        """The part that has weights. It uses tensor operations alone."""
+        raise NotImplementedError
+
+    def forward(self, observations: Array) -> Scores:
+        return self.score(*self.tensors(self.encode(observations)))
 
     def tensors(self, arrays: Iterable[Array]) -> list[Tensor]:
         """The arrays on this network's device, with floats in its precision."""
         like = next(self.parameters())
         tensors = map(torch.from_numpy, arrays)
         return [t.to(like) if t.is_floating_point() else t.to(like.device) for t in tensors]
+
+
+def padded_actions(move_index: Ints, games: int) -> Ints:
+    """A row of actions for each game, from rows that begin with game, number and action."""
+    game, number, action = move_index.T[:3]
+    actions = np.zeros((games, number.max(initial=0) + 1), np.int64)
+    actions[game, number] = action
+    return actions
 
 
 def small(layer: nn.Linear) -> nn.Linear:

@@ -1,9 +1,8 @@
-"""The network of SB3's stock `MlpPolicy`, so that its weights play without pickle."""
+"""The network of SB3's stock `MlpPolicy`, which fits any game."""
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
-from ...envs.core.arrays import Array
 from .base import Network, Scores
 
 
@@ -16,19 +15,24 @@ class MlpNetwork(Network):
 
         def layers() -> nn.Sequential:
             sizes = [inputs * max(categories, 1)] + [width] * (depth - 1)
-            return nn.Sequential(
-                *(m for size in sizes for m in (nn.Linear(size, width), nn.Tanh()))
-            )
+            return nn.Sequential(*(m for size in sizes for m in (_linear(size, width), nn.Tanh())))
 
         self.mlp_extractor = nn.ModuleDict({"policy_net": layers(), "value_net": layers()})
-        self.action_net = nn.Linear(width, actions)
-        self.value_net = nn.Linear(width, 1)
+        self.action_net = _linear(width, actions, gain=0.01)
+        self.value_net = _linear(width, 1, gain=1)
 
-    def forward(self, observations: Array) -> Scores:
-        (inputs,) = self.tensors([observations])
+    def score(self, *inputs: Tensor) -> Scores:
+        (flat,) = inputs
         if self.categories:
-            inputs = nn.functional.one_hot(inputs, self.categories).flatten(1)
-        inputs = inputs.to(self.action_net.weight)
-        logits = self.action_net(self.mlp_extractor["policy_net"](inputs))
+            flat = nn.functional.one_hot(flat.long(), self.categories).flatten(1)
+        flat = flat.to(self.action_net.weight)
+        logits = self.action_net(self.mlp_extractor["policy_net"](flat))
         actions = torch.arange(logits.shape[1], device=logits.device).expand_as(logits)
-        return Scores(logits, actions, self.value_net(self.mlp_extractor["value_net"](inputs)))
+        return Scores(logits, actions, self.value_net(self.mlp_extractor["value_net"](flat)))
+
+
+def _linear(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.orthogonal_(layer.weight, gain)
+    nn.init.zeros_(layer.bias)
+    return layer

@@ -11,15 +11,27 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from ...envs.games import PILE_ON, STEAL_THE_PILE, Game
-from ..pile_on.v1.network import PileOnNetwork
-from ..steal_the_pile.v1.network import StealThePileNetwork
+from ...envs.games import Game
 from .agent import NetworkAgent
-from .base import Network
-from .mlp import MlpNetwork
+from .registry import build_network
 
 FORMAT_VERSION = 1
-NETWORKS = {PILE_ON.name: PileOnNetwork, STEAL_THE_PILE.name: StealThePileNetwork}
+
+Tensors = dict[str, Tensor]
+
+
+def flat(parts: Mapping[str, Tensors]) -> Tensors:
+    """Several sets of tensors as one, with names such as `part/name`."""
+    return {f"{part}/{name}": t for part in parts for name, t in parts[part].items()}
+
+
+def nested(tensors: Tensors) -> dict[str, Tensors]:
+    """Undoes `flat`."""
+    parts: dict[str, Tensors] = {}
+    for path, tensor in tensors.items():
+        part, _, name = path.partition("/")
+        parts.setdefault(part, {})[name] = tensor
+    return parts
 
 
 def pack(kind: str, tensors: Mapping[str, Tensor], description: Mapping[str, Any]) -> bytes:
@@ -29,7 +41,8 @@ def pack(kind: str, tensors: Mapping[str, Tensor], description: Mapping[str, Any
     return safetensors.torch.save(plain, {"pilegym": json.dumps(header)})
 
 
-def unpack(kind: str, path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+def unpack(kind: str, path: Path) -> tuple[Tensors, dict[str, Any]]:
+    """The tensors and the header of a file of this format or any earlier one."""
     try:
         with safetensors.safe_open(path, "pt") as file:
             metadata = file.metadata() or {}
@@ -40,7 +53,7 @@ def unpack(kind: str, path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
         raise ValueError(f"{path} is damaged, or is no safetensors file: {error}") from None
     if header.get("kind") != kind:
         raise ValueError(f"{path} is not a {kind} file of pilegym")
-    if header.get("format") != FORMAT_VERSION:
+    if header.get("format") not in range(1, FORMAT_VERSION + 1):
         raise ValueError(f"{path} has format {header.get('format')}, which needs a newer pilegym")
     if header.get("sha256") != _digest(tensors):
         raise ValueError(f"{path} is damaged: its contents do not match their checksum")
@@ -63,17 +76,12 @@ def build_agent(
     deterministic: bool = True,
 ) -> NetworkAgent:
     """An agent from weights and the `network` part of their description."""
-    size = network["width"], network["depth"]
-    module: Network
-    with torch.device("meta"):  # draws no first weights, so torch's global generator stays as it is
-        if network["policy"] == "mlp":
-            module = MlpNetwork(*size, network["inputs"], network["categories"], network["actions"])
-        else:
-            module = NETWORKS[game.name](*size)
-    module.load_state_dict({name: t.cpu().clone() for name, t in tensors.items()}, assign=True)
+    with torch.random.fork_rng(devices=[]):  # torch's global generator stays as it is
+        module = build_network(game, network)
+    module.load_state_dict(tensors)
     return NetworkAgent(
         game,
-        module,
+        module.eval(),
         seed,
         deterministic=deterministic,
         useful_only=network.get("useful_only", False),
@@ -82,8 +90,9 @@ def build_agent(
 
 
 def load_agent(
-    game: Game, path: Path, seed: int | None = None, deterministic: bool = True
+    game: Game, path: Path, seed: int | None = None, deterministic: bool = True, trust: bool = False
 ) -> NetworkAgent:
+    """The agent in a weights file. Without `trust`, nothing that its header names is imported."""
     tensors, header = unpack("weights", path)
     if header.get("game") != game.name:
         raise ValueError(f"{path} holds weights for {header.get('game')}, not for {game.name}")

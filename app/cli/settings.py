@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from pilegym.train.config import DEFAULTS, SETTINGS
+from pilegym.train.config import ALIASES, DEFAULTS, SETTINGS
 
 
 def flag_for(name: str) -> inspect.Parameter:
@@ -17,17 +17,20 @@ def flag_for(name: str) -> inspect.Parameter:
         return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
     others = [f"{case}: {shown(each[name])}" for case, each in DEFAULTS.items() if name in each]
-    only = f"({field.metadata['game']}) " if field.metadata["game"] else ""
+    scope = [each for names in field.metadata["scope"].values() for each in names]
+    only = f"({', '.join(scope)}) " if scope else ""
     text = (
         f"{only}{field.metadata['help']}  [default: {'; '.join([shown(field.default), *others])}]"
     )
-    kinds: dict[Any, str] = {int: "N", float: "X", str: "TEXT"}
+    kinds: dict[Any, str] = {int: "N", float: "X", str: "TEXT", bool: "true|false"}
     metavar = "|".join(field.metadata["choices"]) or kinds.get(field.type, "LIST")
+    names = [*(alias for alias in ALIASES if ALIASES[alias] == name), name]
+    flags = [f"--{each.replace('_', '-')}" for each in names]
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,
         default=None,
-        annotation=Annotated[str | None, typer.Option(help=text, metavar=metavar)],
+        annotation=Annotated[str | None, typer.Option(*flags, help=text, metavar=metavar)],
     )
 
 
@@ -40,6 +43,8 @@ def parse_flags(flags: Mapping[str, str]) -> dict[str, Any]:
             parsed[name] = [part.strip() for part in text.split(",")]
         elif kind == tuple[int, ...]:
             parsed[name] = parse_numbers(name, text)
+        elif kind is bool:
+            parsed[name] = {"true": True, "false": False}.get(text.lower(), text)
         else:
             parsed[name] = text if kind is str else _number(text)
     return parsed

@@ -20,17 +20,17 @@ def train(
     game: shared.GameArgument,
     config: Annotated[
         str | None,
-        typer.Option(help="A TOML file of settings, or the name of a packaged one. Flags win."),
+        typer.Option(help="Read settings from this TOML file, or a packaged one. Flags win."),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="The run folder.  [default: a new one under runs/]")
+        Path | None, typer.Option(help="Write the run here.  [default: a new folder in runs/]")
     ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the last checkpoint in --out.")
     ] = False,
     overwrite: shared.OverwriteFlag = False,
     seeds: Annotated[
-        str | None, typer.Option(help="A run for each of these seeds, as in 0-9, under --out.")
+        str | None, typer.Option(help="Make a run under --out for each of these seeds, as in 0-9.")
     ] = None,
     workers: shared.WorkersOption = 1,
     ray: shared.RayOption = None,

@@ -1,192 +1,150 @@
-"""MaskablePPO, its env and its opponents, put together from a config."""
+"""What all learning algorithms share: the network, the optimiser, seeding and checkpoints."""
 
-import collections
+import importlib
 import time
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any
 
+import gymnasium
 import numpy as np
 import torch
 from gymnasium import spaces
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
+from torch import Tensor
 
+from ...agents.base import Agent
 from ...agents.loading import load
-from ...envs.core.engine import Engine
-from ...envs.games import PILE_ON
-from ..config import SELF, TrainConfig
-from ..policies import PileOnPolicy, SharedWeightsPolicy, StealThePilePolicy
-from ..runs.folder import Checkpoint, Tensors
-from ..tasks.pile_on.curriculum import PracticeEngine
-from ..tasks.pile_on.verdicts import VerdictLoss
-from ..tasks.steal_the_pile.self_play import MixedTables, SnapshotPool
+from ...agents.neural.agent import NetworkAgent
+from ...agents.neural.base import Scores
+from ...agents.neural.registry import build_network
+from ...agents.neural.weights import Tensors, build_agent, nested
+from ...envs.core.arrays import Array
+from ...envs.games import find_game
+from ..algorithms import ALGORITHMS
+from ..config import TrainConfig
+from ..tasks import find_task
+from ..tasks.training import Training
 from .muon import MuonWithAdam
-from .vec_env import BatchVecEnv
-
-_LOGGED = ("entropy_loss", "value_loss", "approx_kl", "clip_fraction", "explained_variance")
 
 
-class Learner:
+class Learner(ABC):
+    """An algorithm writes `begin` and `update`, and gets runs that resume exactly.
+
+    First weights and stored ones arrive after `__init__`, so a copy of them is made in `begin`.
+    """
+
     def __init__(self, config: TrainConfig) -> None:
         self.config = config
-        self.network: dict[str, Any] = {k: getattr(config, k) for k in ("policy", "width", "depth")}
-        self.pool = SnapshotPool(self.network, config.pool_size)
-        self.plays_itself = config.game != PILE_ON.name and SELF in config.opponents
-        self.env = _TimedEnv(self._engine())
-        if config.policy == "mlp":
-            self.network |= _mlp_shape(self.env) | {"useful_only": config.game == PILE_ON.name}
-        device = _device(config.device)
-        policy, policy_options = self._policy(device)
-        self.model = MaskablePPO(
-            policy,
-            self.env,
-            learning_rate=lambda _: self._learning_rate(),
-            n_steps=config.rollout_steps,
-            batch_size=config.batch_size,
-            n_epochs=config.epochs,
-            gamma=config.gamma,
-            gae_lambda=config.gae_lambda,
-            clip_range=config.clip_range,
-            ent_coef=config.entropy_weight,
-            vf_coef=config.value_weight,
-            max_grad_norm=config.max_grad_norm,
-            stats_window_size=2000,
-            policy_kwargs=policy_options,
-            seed=config.seed,
-            device=device,
+        self.game = find_game(config.game)
+        self.training: Training = find_task(self.game).training()
+        self.device = _device(config.device)
+        self.description = self._describe_network()
+        torch.manual_seed(config.seed)
+        self.network = build_network(self.game, self.description).to(self.device)
+        kind = MuonWithAdam if config.optimizer == "muon" else torch.optim.AdamW
+        self.optimizer: torch.optim.Optimizer = kind(
+            self.network.parameters(),
+            config.learning_rate,
+            weight_decay=config.weight_decay,
+            eps=1e-5,
         )
-        self.model.set_logger(Logger(None, []))
-        self._module: torch.nn.Module = self.model.policy
-        if isinstance(self.model.policy, SharedWeightsPolicy):
-            self._module = self.model.policy.network
-            self.model.policy.trusts_observations = True
-            if config.game == PILE_ON.name and config.verdict_weight:
-                self.model.policy.extra_loss = VerdictLoss(config.verdict_weight)
+        self.steps = 0
+        fast = config.precision == "auto" and self.device.type == "cpu" and _cpu_has_bfloat16()
+        self._bfloat16 = config.policy == "shared" and (fast or config.precision == "bfloat16")
 
-    def weights(self) -> Tensors:
-        return {
-            name: each.detach().cpu().clone() for name, each in self._module.state_dict().items()
-        }
+    @abstractmethod
+    def begin(self, random: np.random.Generator) -> None:
+        """Start fresh games. Until the next call all chance comes from `random` or from torch."""
 
-    def learn(self, steps: int, on_progress: Callable[[int], None]) -> dict[str, float]:
-        """Train on fresh games for `steps` more steps, and return statistics of them.
+    @abstractmethod
+    def update(self) -> dict[str, float]:
+        """Learn from `config.rollout_size` new steps, and give figures of them."""
+
+    def learning_rate(self) -> float:
+        return self.config.learning_rate * (1 - self.steps / self.config.total_steps)
+
+    def network_options(self) -> dict[str, Any]:
+        """What the game's network takes beside its width and depth."""
+        return {}
+
+    def state(self) -> Tensors:
+        """What must survive a checkpoint beside the network and the optimiser."""
+        return {}
+
+    def load_state(self, tensors: Tensors) -> None:  # noqa: B027
+        """Take back what `state` gave."""
+
+    def validate(self, agent: Agent) -> float:
+        return self.training.validate(self.config, agent)
+
+    def baselines(self) -> dict[str, float]:
+        """The validation scores of the agents that a run is compared with."""
+        return {name: self.validate(load(self.game, name)) for name in self.training.baselines}
+
+    def learn(self, steps: int) -> Iterator[dict[str, float]]:
+        """Train on fresh games for `steps` more steps, and yield each update's figures.
 
         All chance is seeded here, so a resumed run goes exactly as an unbroken one.
         """
-        random = np.random.default_rng([self.config.seed, self.model.num_timesteps])
-        self.model.set_random_seed(int(random.integers(2**32)))
-        self.env.seed(int(random.integers(2**62)))
-        if self.plays_itself:
-            self.pool.add(self.weights())
-            self.pool.draw(random)
-        self.model._last_obs = None  # makes SB3 reset the env
-        self.model.ep_info_buffer = self.model.ep_success_buffer = None
-        self.env.seconds = self.pool.seconds = 0.0
+        random = np.random.default_rng([self.config.seed, self.steps])
+        torch.manual_seed(int(random.integers(2**62)))
+        self.begin(random)
+        for _ in range(steps // self.config.rollout_size):
+            started, rate = time.perf_counter(), self.learning_rate()
+            for group in self.optimizer.param_groups:
+                group["lr"] = rate
+            figures = self.update()
+            self.steps += self.config.rollout_size
+            speed = self.config.rollout_size / (time.perf_counter() - started)
+            yield figures | {"learning_rate": rate, "steps_per_second": speed}
 
-        def between_rollouts() -> None:
-            on_progress(self.model.num_timesteps)
-            if self.plays_itself:
-                self.pool.draw(random)
+    def score(self, observations: Array) -> Scores:
+        with torch.autocast(self.device.type, torch.bfloat16, self._bfloat16):
+            scores: Scores = self.network(observations)
+        return scores
 
-        started = time.perf_counter()
-        self.model.learn(
-            steps, _BetweenRollouts(between_rollouts), log_interval=10**9, reset_num_timesteps=False
-        )
-        seconds = time.perf_counter() - started
-        episodes = self.model.ep_info_buffer or collections.deque([{"r": np.nan, "l": np.nan}])
-        return {
-            "training_return": float(np.mean([episode["r"] for episode in episodes])),
-            "training_length": float(np.mean([episode["l"] for episode in episodes])),
-            **{name: float(self.model.logger.name_to_value[f"train/{name}"]) for name in _LOGGED},
-            "learning_rate": self._learning_rate(),
-            "steps_per_second": steps / seconds,
-            "env_share": (self.env.seconds - self.pool.seconds) / seconds,
-            "snapshot_share": self.pool.seconds / seconds,
+    def descend(self, loss: Tensor) -> None:
+        """One step of the optimiser."""
+        self.optimizer.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.config.max_grad_norm)
+        self.optimizer.step()
+
+    def weights(self) -> Tensors:
+        return {name: t.detach().cpu().clone() for name, t in self.network.state_dict().items()}
+
+    def agent(self, weights: Tensors, deterministic: bool = True) -> NetworkAgent:
+        return build_agent(self.game, weights, self.description, deterministic=deterministic)
+
+    def optimizer_state(self) -> Tensors:
+        state = self.optimizer.state_dict()["state"]
+        return {f"{i}/{key}": t.cpu() for i in state for key, t in state[i].items()}
+
+    def load_optimizer_state(self, tensors: Tensors) -> None:
+        state = {int(index): part for index, part in nested(tensors).items()}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
+
+    def _describe_network(self) -> dict[str, Any]:
+        config = self.config
+        description = {"policy": config.policy, "width": config.width, "depth": config.depth}
+        if config.policy == "shared":
+            options = self.network_options()
+            return description | {"version": config.network_version, "options": options}
+        env = gymnasium.make_vec(self.game.env_id, 1, **self.training.env_options(config))
+        space, actions = env.single_observation_space, env.single_action_space
+        assert isinstance(actions, spaces.Discrete)
+        return description | {
+            "inputs": int(np.prod(space.shape or ())),
+            "categories": int(space.nvec.max()) if isinstance(space, spaces.MultiDiscrete) else 0,
+            "actions": int(actions.n),
+            "useful_only": self.training.useful_only,
         }
 
-    def save_into(self, checkpoint: Checkpoint) -> None:
-        state = self.model.policy.optimizer.state_dict()["state"]
-        checkpoint.latest = self.weights()
-        checkpoint.optimizer = {f"{i}/{key}": t for i in state for key, t in state[i].items()}
-        checkpoint.pool = self.pool.snapshots
 
-    def restore(self, checkpoint: Checkpoint) -> None:
-        self._module.load_state_dict(checkpoint.latest)
-        state: dict[int, Tensors] = {}
-        for name, tensor in checkpoint.optimizer.items():
-            index, _, key = name.partition("/")
-            state.setdefault(int(index), {})[key] = tensor
-        optimizer = self.model.policy.optimizer
-        optimizer.load_state_dict(optimizer.state_dict() | {"state": state})
-        self.pool.snapshots = checkpoint.pool
-        self.model.num_timesteps = checkpoint.steps
-
-    def _learning_rate(self) -> float:
-        done = self.model.num_timesteps - self.config.rollout_size if hasattr(self, "model") else 0
-        return self.config.learning_rate * (1 - done / self.config.total_steps)
-
-    def _engine(self) -> Engine:
-        config = self.config
-        if config.game == PILE_ON.name:
-            return PracticeEngine(
-                config.num_envs,
-                progress_weight=config.progress_weight,
-                retry_share=config.retry_share,
-                early_end_share=config.early_end_share,
-                ranks=config.ranks,
-                spaces=config.spaces,
-                mask="useful",
-            )
-        named = {n: self.pool if n == SELF else load(config.game, n) for n in set(config.opponents)}
-        opponents = [named[name] for name in config.opponents]
-        if len(set(config.players)) > 1 and not all(each.stateless for each in opponents):
-            raise ValueError("your own policy as an opponent needs a single number of players")
-        return MixedTables(config.num_envs, config.players, opponents, config.cards_weight)
-
-    def _policy(self, device: torch.device) -> tuple[Any, dict[str, Any]]:
-        config = self.config
-        options: dict[str, Any] = {
-            "optimizer_class": MuonWithAdam if config.optimizer == "muon" else torch.optim.AdamW,
-            "optimizer_kwargs": {"weight_decay": config.weight_decay, "eps": 1e-5},
-        }
-        if config.policy == "mlp":
-            return "MlpPolicy", options | {"net_arch": [config.width] * config.depth}
-        bfloat16 = config.precision == "bfloat16" or (
-            config.precision == "auto" and device.type == "cpu" and _cpu_has_bfloat16()
-        )
-        options |= {"width": config.width, "depth": config.depth, "bfloat16": bfloat16}
-        return PileOnPolicy if config.game == PILE_ON.name else StealThePilePolicy, options
-
-
-class _TimedEnv(BatchVecEnv):
-    seconds = 0.0
-
-    def step_wait(self) -> VecEnvStepReturn:
-        started = time.perf_counter()
-        result = super().step_wait()
-        self.seconds += time.perf_counter() - started
-        return result
-
-
-class _BetweenRollouts(BaseCallback):
-    def __init__(self, action: Callable[[], None]) -> None:
-        super().__init__()
-        self._action = action
-
-    def _on_rollout_end(self) -> None:
-        self._action()
-
-    def _on_step(self) -> bool:
-        return True
-
-
-def _mlp_shape(env: BatchVecEnv) -> dict[str, int]:
-    space = env.observation_space
-    categories = int(space.nvec[0]) if isinstance(space, spaces.MultiDiscrete) else 0
-    inputs = int(np.prod(space.shape or ()))
-    return {"inputs": inputs, "categories": categories, "actions": env.engine.num_actions}
+def make_learner(config: TrainConfig) -> Learner:
+    module, _, name = ALGORITHMS[config.algorithm].learner.partition(":")
+    learner: Learner = getattr(importlib.import_module(f"..{module}", __package__), name)(config)
+    return learner
 
 
 def _cpu_has_bfloat16() -> bool:
@@ -199,7 +157,7 @@ def _device(name: str) -> torch.device:
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
         torch.zeros(1, device=name).cpu()
-    except Exception as error:  # torch raises several kinds; SB3 would fall back without a word
+    except Exception as error:  # torch raises several kinds
         raise ValueError(
             f"device {name!r} is not available: {str(error).splitlines()[0]}"
         ) from None

@@ -10,11 +10,11 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from ...agents.loading import load
-from ..config import SELF, TrainConfig
+from ..config import TrainConfig
 from ..io.progress import progress_bar
 from ..jobs import Workers
-from ..learning.learner import Learner
+from ..learning.learner import make_learner
+from ..tasks import find_task
 from . import training
 from .folder import Checkpoint, RunFolder
 
@@ -28,7 +28,7 @@ def train_on_cluster(
 ) -> None:
     """Train into each folder, going on with those in `begun`. The configs differ in seed alone."""
     config = next(iter(configs.values()))
-    opponents = _load_opponents(config)
+    opponents = find_task(config.game).training().named_agents(config)
     needs = {"cpus": config.threads, "gpus": int(config.device.startswith("cuda"))}
     checkpoints: dict[Path, Checkpoint | None] = dict.fromkeys(configs)
 
@@ -61,29 +61,17 @@ def train_on_cluster(
                     bar.say(f"{path}: {checkpoint.describe(total)}")
 
 
-def _load_opponents(config: TrainConfig) -> dict[str, Any]:
-    """The settings that name agents, as agents: they may name files that only the caller has."""
-    if "opponents" not in config.settings():
-        return {}
-    return {
-        "opponents": tuple(n if n == SELF else load(config.game, n) for n in config.opponents),
-        "validation_opponent": load(config.game, config.validation_opponent),
-    }
-
-
 def _train_a_stage(
-    config: TrainConfig, opponents: dict[str, Any], checkpoint: Checkpoint | None
+    config: TrainConfig, opponents: Mapping[str, Any], checkpoint: Checkpoint | None
 ) -> Checkpoint:
     with_agents = copy.copy(config)
     vars(with_agents).update(opponents)  # `load` takes an agent wherever it takes a name
-    with training.torch_threads(config.threads):
-        learner = Learner(with_agents)
+    with training.own_torch(config):
+        learner = make_learner(with_agents)
         if checkpoint is None:
             checkpoint = training.first_checkpoint(learner)
             checkpoint.settings = config.settings()
         else:
-            learner.restore(checkpoint)
+            training.restore(learner, checkpoint)
         training.train_stage(learner, checkpoint)
-    # The caller may have no GPU. The weights are on the CPU already.
-    checkpoint.optimizer = {name: tensor.cpu() for name, tensor in checkpoint.optimizer.items()}
     return checkpoint

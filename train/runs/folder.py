@@ -18,11 +18,11 @@ import filelock
 from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
-from torch import Tensor
 
 from ...agents.loading import RUN_WEIGHTS
 from ...agents.neural import weights
-from ..config import TrainConfig, make_config
+from ...agents.neural.weights import Tensors
+from ..config import TrainConfig
 from ..io import plots
 from ..io.files import PARTIAL, write_atomically
 
@@ -34,8 +34,6 @@ _PACKAGES = ("pilegym", "numpy", "numba", "gymnasium", "torch", "stable-baseline
 _DESCRIBED = ("settings", "network", "baselines", "history")  # in a checkpoint's header
 _TENSORS = ("latest", "best", "optimizer")
 
-Tensors = dict[str, Tensor]
-
 
 @dataclass
 class Checkpoint:
@@ -46,7 +44,7 @@ class Checkpoint:
     latest: Tensors = field(default_factory=dict)
     best: Tensors = field(default_factory=dict)
     optimizer: Tensors = field(default_factory=dict)
-    pool: list[Tensors] = field(default_factory=list)
+    state: Tensors = field(default_factory=dict)  # the algorithm's own
 
     @property
     def steps(self) -> int:
@@ -107,9 +105,9 @@ class RunFolder:
             raise ValueError(f"there is no run in {self.path}: it has no {RECORD}")
         try:
             record = json.loads(path.read_bytes())
-            if record["format"] != FORMAT_VERSION:
+            if record["format"] not in range(1, FORMAT_VERSION + 1):
                 raise ValueError(f"its format, {record['format']}, needs a newer pilegym")
-            return make_config(**record["settings"])
+            return TrainConfig(**record["settings"])
         except (ValueError, KeyError, TypeError) as error:
             raise ValueError(f"cannot read {path}: {error}") from error
 
@@ -129,17 +127,12 @@ class RunFolder:
                 raise ValueError(f"{path} is missing, and starting over would replace the weights")
             return None
         tensors, header = weights.unpack("checkpoint", path)
-        if make_config(**header["settings"]) != self.config():
+        if TrainConfig(**header["settings"]) != self.config():
             raise ValueError(f"{path} belongs to another run: its settings differ from {RECORD}")
-        parts: dict[str, Tensors] = {}
-        for name, tensor in tensors.items():
-            part, _, key = name.partition("/")
-            parts.setdefault(part, {})[key] = tensor
-        return Checkpoint(
-            **{key: header[key] for key in _DESCRIBED},
-            **{part: parts[part] for part in _TENSORS},  # type: ignore[arg-type]
-            pool=[parts[f"pool{index}"] for index in range(len(parts) - len(_TENSORS))],
-        )
+        parts = weights.nested(tensors)
+        named: dict[str, Any] = {part: parts.pop(part) for part in _TENSORS}
+        state = parts.pop("state", None) or weights.flat(parts)  # format 1 had the pool at the top
+        return Checkpoint(**{key: header[key] for key in _DESCRIBED}, **named, state=state)
 
     def outcome(self) -> dict[str, Any]:
         """The headline figures of a run that has a checkpoint."""
@@ -154,9 +147,8 @@ class RunFolder:
         }
 
     def save(self, checkpoint: Checkpoint) -> None:
-        parts = {part: getattr(checkpoint, part) for part in _TENSORS}
-        parts |= {f"pool{index}": snapshot for index, snapshot in enumerate(checkpoint.pool)}
-        tensors = {f"{part}/{key}": t.clone() for part in parts for key, t in parts[part].items()}
+        parts = {part: getattr(checkpoint, part) for part in (*_TENSORS, "state")}
+        tensors = {name: tensor.clone() for name, tensor in weights.flat(parts).items()}
         header = {key: getattr(checkpoint, key) for key in _DESCRIBED}
         write_atomically(self.path / CHECKPOINT, weights.pack("checkpoint", tensors, header))
         self.publish(checkpoint)
@@ -176,13 +168,17 @@ class RunFolder:
             }
             write_atomically(self.path / name, weights.pack("weights", tensors, description))
         table = io.StringIO()
-        writer = csv.DictWriter(table, list(history[-1]), lineterminator="\n")
+        writer = csv.DictWriter(
+            table, {name: 0 for row in history for name in row}, lineterminator="\n"
+        )
         writer.writeheader()
         writer.writerows(history)
         write_atomically(self.path / PROGRESS, table.getvalue())
         for row in history:
             self._write_events(row)
-        curve = plots.learning_curves({"ppo": history}, checkpoint.baselines)
+        curve = plots.learning_curves(
+            {checkpoint.settings.get("algorithm", "ppo"): history}, checkpoint.baselines
+        )
         write_atomically(self.path / CURVE, plots.as_bytes(curve, "png"))
 
     def _write_events(self, row: dict[str, float]) -> None:

@@ -21,7 +21,17 @@ def train_seeds(
     resuming: bool = False,
     progress: bool = False,
 ) -> list[Path]:
-    """Returns the run folders. With `resuming`, runs that have begun go on and the others start."""
+    """Train a config from each seed into `out/seed-N`, and return those folders.
+
+    Args:
+        config: The settings, whose own seed is not used.
+        seeds: The seeds.
+        out: The folder for the runs.
+        workers: A number of processes, or a `Workers`, which may stand for a Ray cluster.
+        overwrite: Whether runs that are there may be replaced.
+        resuming: Whether runs that have begun go on. The others start.
+        progress: Whether to show a bar and each validation score on stderr.
+    """
     if not len(seeds):
         raise ValueError("give at least one seed")
     if len(set(seeds)) < len(seeds):

@@ -7,20 +7,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....envs.core.arrays import Array, Ints, Record
+from ....envs.core.arrays import Array, Ints, State
 from ....envs.core.cards import RANKS
 from ....envs.kernels.jit import inline, kernel
-from ....envs.pile_on import rules
-from ....envs.pile_on.rules import GAME, PILE, count_of
+from ....envs.pile_on import rules, tuned
+from ....envs.pile_on.rules import PILE, STATE, count_of
 from ....envs.pile_on.solvability import dig
+from ...neural.layout import layout
 from ..progress import makes_progress
 
-_PER_RUN, _PER_DIG = 6, 9
-_RUNS_AT = 21
-_DIGS_AT = _RUNS_AT + PILE * _PER_RUN
-PILE_FEATURES = _DIGS_AT + (PILE - 1) * _PER_DIG
-RANK_FEATURES = 16
-MOVE_FEATURES = 16
+# A wide field is a one-hot code, but for `runs`, `digs` and `cards_by_depth`.
+_RUN = layout("present extra_cards free needy fits at_bottom")
+_DIG = layout("possible one_short cost slack_change:4 leaves_slack empties")
+_PILE = layout(
+    "height:5 base:4 finished slack:4 table_has_space breaks diggable_after:5 "
+    f"runs:{PILE * _RUN.size} digs:{(PILE - 1) * _DIG.size}"
+)
+_RANK = layout("cards_by_depth:4 bottoms clean_piles free:5 room spare:4")
+_MOVE = layout(
+    "cards:3 progress removes_break empties splits_run to_space to_clean to_mixed fills "
+    "from_clean needy idle gathers_free all_free"
+)
+PILE_FEATURES, RANK_FEATURES, MOVE_FEATURES = _PILE.size, _RANK.size, _MOVE.size
 _MOST_MOVES = 64  # 16 piles to a space, and 3 to each of 16 piles with room
 
 
@@ -41,7 +49,7 @@ def encode(observations: Array) -> Features:
         np.empty((count * _MOST_MOVES, MOVE_FEATURES), np.float32),
         np.empty((count * _MOST_MOVES, 5), np.int64),
     )
-    moves = _encode(observations, np.zeros(1, GAME), *features)
+    moves = _encode(observations, np.zeros(1, STATE), *features)
     return features._replace(moves=features.moves[:moves], move_index=features.move_index[:moves])
 
 
@@ -58,9 +66,9 @@ def _encode(
     game = games[0]
     total = 0
     for row in range(len(observations)):
-        rules.read(game, observations[row])
+        tuned.read(game, observations[row])
         free, room, slack = rules.tally(game)
-        space = rules.first_space(game)
+        space = tuned.first_space(game)
         for place in range(game.places):
             _describe_pile(game, place, slack, space, piles[row, place])
             _describe_runs(game, place, free, room, piles[row, place], ranks[row], links[row])
@@ -82,18 +90,18 @@ def _encode(
 
 
 @inline
-def _describe_pile(game: Record, place: int, slack: int, space: int, out: Array) -> None:
-    out[game.height[place]] = 1
-    out[5 + rules.base(game, place)] = 1
-    out[9] = game.run[place] == PILE
-    out[10 + max(0, min(slack, 3))] = 1
-    out[14] = space >= 0
-    out[15] = game.breaks / 20
+def _describe_pile(game: State, place: int, slack: int, space: int, out: Array) -> None:
+    out[_PILE.height + game.height[place]] = 1
+    out[_PILE.base + rules.base(game, place)] = 1
+    out[_PILE.finished] = game.run[place] == PILE
+    out[_PILE.slack + max(0, min(slack, 3))] = 1
+    out[_PILE.table_has_space] = space >= 0
+    out[_PILE.breaks] = game.breaks / 20
 
 
 @inline
 def _describe_runs(
-    game: Record, place: int, free: int, room: int, out: Array, ranks: Array, links: Array
+    game: State, place: int, free: int, room: int, out: Array, ranks: Array, links: Array
 ) -> None:
     level, depth = game.height[place] - 1, 0
     while level >= 0:
@@ -103,22 +111,22 @@ def _describe_runs(
             length += 1
             level -= 1
         spare = count_of(room, rank) - count_of(free, rank)
-        at = _RUNS_AT + depth * _PER_RUN
-        out[at] = 1
-        out[at + 1] = length - 1
-        out[at + 2] = count_of(free, rank) / 2
-        out[at + 3] = spare < 0
-        out[at + 4] = spare >= length
-        out[at + 5] = level < 0
+        at = _PILE.runs + depth * _RUN.size
+        out[at + _RUN.present] = 1
+        out[at + _RUN.extra_cards] = length - 1
+        out[at + _RUN.free] = count_of(free, rank) / 2
+        out[at + _RUN.needy] = spare < 0
+        out[at + _RUN.fits] = spare >= length
+        out[at + _RUN.at_bottom] = level < 0
         links[rank - 1, place * PILE + depth] = 1
-        ranks[rank - 1, depth] += length / 2
+        ranks[rank - 1, _RANK.cards_by_depth + depth] += length / 2
         if level < 0:
-            ranks[rank - 1, 4 if depth else 5] += 1
+            ranks[rank - 1, _RANK.bottoms if depth else _RANK.clean_piles] += 1
         depth += 1
 
 
 @inline
-def _describe_digs(game: Record, place: int, free: int, room: int, slack: int, out: Array) -> None:
+def _describe_digs(game: State, place: int, free: int, room: int, slack: int, out: Array) -> None:
     """What digging this pile alone, run by run, would do to the slack."""
     below, slack_now, shortfall = rules.base(game, place), slack, 0
     depth = 0
@@ -128,13 +136,13 @@ def _describe_digs(game: Record, place: int, free: int, room: int, slack: int, o
         cost = rules.needs_place(free, without, rank) - rules.needs_place(free, room, rank)
         shortfall = max(shortfall, cost - slack)
         below, free, room, slack = dig(game, place, below, free, room, slack)
-        at = _DIGS_AT + depth * _PER_DIG
-        out[at] = shortfall == 0
-        out[at + 1] = shortfall == 1
-        out[at + 2] = cost
-        out[at + 3 + max(-2, min(slack - slack_now, 1)) + 2] = 1
-        out[at + 7] = shortfall == 0 and slack > 0
-        out[at + 8] = below == 0
+        at = _PILE.digs + depth * _DIG.size
+        out[at + _DIG.possible] = shortfall == 0
+        out[at + _DIG.one_short] = shortfall == 1
+        out[at + _DIG.cost] = cost
+        out[at + _DIG.slack_change + max(-2, min(slack - slack_now, 1)) + 2] = 1
+        out[at + _DIG.leaves_slack] = shortfall == 0 and slack > 0
+        out[at + _DIG.empties] = below == 0
         if depth == 0 and shortfall == 0:
             diggable = 0
             for other in range(game.places):
@@ -142,36 +150,36 @@ def _describe_digs(game: Record, place: int, free: int, room: int, slack: int, o
                 diggable += rules.can_dig(
                     free, room, slack, rules.rank_at(game, other, under), under
                 )
-            out[16 + min(diggable, 4)] = 1
+            out[_PILE.diggable_after + min(diggable, 4)] = 1
         depth += 1
 
 
 @inline
 def _describe_rank(free: int, room: int, out: Array) -> None:
-    out[6 + free] = 1
-    out[11] = room / 4
-    out[12 + max(-1, min(room - free, 2)) + 1] = 1
+    out[_RANK.free + free] = 1
+    out[_RANK.room] = room / 4
+    out[_RANK.spare + max(-1, min(room - free, 2)) + 1] = 1
 
 
 @inline
 def _describe_move(
-    game: Record, source: int, target: int, count: int, free: int, room: int, out: Array
+    game: State, source: int, target: int, count: int, free: int, room: int, out: Array
 ) -> None:
     rank, below = game.top[source], rules.base(game, source)
     needy = rules.needs_place(free, room, rank)
     for entry in range(MOVE_FEATURES):
         out[entry] = 0
-    out[count - 1] = 1
-    out[3] = makes_progress(game, source, target, count)
-    out[4] = rules.removes_break(game, source, count)
-    out[5] = count == game.height[source]
-    out[6] = count < game.run[source]
-    out[7] = game.height[target] == 0
-    out[8] = game.height[target] > 0 and rules.base(game, target) == 0
-    out[9] = rules.base(game, target) > 0
-    out[10] = game.height[target] + count == PILE
-    out[11] = below == 0
-    out[12] = needy
-    out[13] = below == 0 and not needy
-    out[14] = game.run[target] + count == count_of(free, rank)
-    out[15] = count_of(free, rank) == PILE
+    out[_MOVE.cards + count - 1] = 1
+    out[_MOVE.progress] = makes_progress(game, source, target, count)
+    out[_MOVE.removes_break] = rules.removes_break(game, source, count)
+    out[_MOVE.empties] = count == game.height[source]
+    out[_MOVE.splits_run] = count < game.run[source]
+    out[_MOVE.to_space] = game.height[target] == 0
+    out[_MOVE.to_clean] = game.height[target] > 0 and rules.base(game, target) == 0
+    out[_MOVE.to_mixed] = rules.base(game, target) > 0
+    out[_MOVE.fills] = game.height[target] + count == PILE
+    out[_MOVE.from_clean] = below == 0
+    out[_MOVE.needy] = needy
+    out[_MOVE.idle] = below == 0 and not needy
+    out[_MOVE.gathers_free] = game.run[target] + count == count_of(free, rank)
+    out[_MOVE.all_free] = count_of(free, rank) == PILE

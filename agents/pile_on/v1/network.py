@@ -1,11 +1,13 @@
 """A network for Pile-On that shares its weights across piles and across ranks."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 
 from ....envs.core.arrays import Array
 from ....envs.pile_on.rules import PILE
-from ...neural.base import Network, Scores, small
+from ...neural.base import Network, Scores, padded_actions, small
 from .features import MOVE_FEATURES, PILE_FEATURES, RANK_FEATURES, encode
 
 
@@ -36,6 +38,8 @@ class _Round(nn.Module):
 class PileOnNetwork(Network):
     """Scores the useful moves of a table of any size."""
 
+    useful_only = handmade_inputs = True
+
     def __init__(self, width: int = 64, depth: int = 3) -> None:
         super().__init__(width, depth)
         self.embed_pile = nn.Linear(PILE_FEATURES, width)
@@ -47,16 +51,23 @@ class PileOnNetwork(Network):
         )
         self.value = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 1))
 
-    def forward(self, observations: Array) -> Scores:
-        piles, ranks, links, moves, move_index = self.tensors(encode(observations))
+    def encode(self, observations: Array) -> Sequence[Array]:
+        features = encode(observations)
+        return *features, padded_actions(features.move_index, len(observations))
+
+    def score(self, *inputs: Tensor) -> Scores:
+        piles, ranks, links, moves, move_index, actions = inputs
         piles, ranks = self.embed_pile(piles).relu(), self.embed_rank(ranks).relu()
         for message_round in self.rounds:
             piles, ranks = message_round(piles, ranks, links)
         piles = self.norm(piles)
         table = piles.mean(1)
-        game, number, action, source, target = move_index.unbind(1)
+        game, number, _, source, target = move_index.unbind(1)
         rows = piles.flatten(0, 1)
         ends = [rows.index_select(0, source), rows.index_select(0, target)]
         logits = self.move(torch.cat([*ends, table.index_select(0, game), moves], 1))
         values = self.value(torch.cat([table, piles.max(1).values], 1))
-        return Scores.from_moves(logits, game, number, action, values)
+        return Scores.from_moves(logits, game, number, actions, values)
+
+
+NETWORK = PileOnNetwork

@@ -11,12 +11,29 @@ from ....envs.kernels.jit import inline, kernel
 from ....envs.steal_the_pile import observation, rules
 from ....envs.steal_the_pile.hidden import unseen_copies
 from ....envs.steal_the_pile.rules import CENTRE, DECK, GAME, MAX_HAND, MAX_PLAYERS
+from ...neural.layout import layout
 from ..heuristics import chance_of_none, pile_after
 
-TABLE_FEATURES = 24
-RANK_FEATURES = 24
-SEAT_FEATURES = 20
-MOVE_FEATURES = 20
+# A wide field is a one-hot code.
+_TABLE = layout(
+    "hand:5 rounds_left:4 players:4 log_players two_decks deck_left own_pile largest_rival "
+    "lead_on_first lead_on_last open_cards dealer deals own_pile_safe"
+)
+_RANK = layout(
+    "held:4 unseen:5 unseen_count open open_twice safe next_lacks own_top own_pile rival_tops "
+    "largest_pile all_piles can_steal rivals_risk own_risk all_held deck_empty"
+)
+_SEAT = layout(
+    "own next previous place deals hand hand_empty has_played pile pile_empty lead first last "
+    "top_held top_held_twice top_unseen top_all_seen safe safe_pile top_open"
+)
+_MOVE = layout(
+    "lays takes_open takes_own steals pile gain lead lead_on_first lead_on_last safe "
+    "safe_until_turn safe_pile safe_pile_until_turn top_kept pile_if_kept top_unseen top_all_seen "
+    "pair rank_safe leads"
+)
+TABLE_FEATURES, RANK_FEATURES = _TABLE.size, _RANK.size
+SEAT_FEATURES, MOVE_FEATURES = _SEAT.size, _MOVE.size
 _MOST_MOVES = MAX_HAND + MAX_PLAYERS
 
 
@@ -137,44 +154,44 @@ def _describe_table(game: Record, out: Array) -> None:
     open_cards = 0
     for rank in range(1, RANKS + 1):
         open_cards += game.open[rank]
-    out[game.hand_size[0]] = 1
-    out[5 + min(rounds_left, 3)] = 1
-    out[9 + min(game.players - 2, 3)] = 1
-    out[13] = math.log(game.players) / 2
-    out[14] = game.decks - 1
-    out[15] = _deck_left(game) / DECK
-    out[16] = _scaled(game.pile[0])
-    out[17] = _scaled(most)
-    out[18] = _squashed(game.pile[0] - most)
-    out[19] = _squashed(game.pile[0] - fewest)
-    out[20] = open_cards / 4
-    out[21] = game.dealer / game.players
-    out[22] = game.dealer == 0
-    out[23] = _safe_now(game, game.top[0])
+    out[_TABLE.hand + game.hand_size[0]] = 1
+    out[_TABLE.rounds_left + min(rounds_left, 3)] = 1
+    out[_TABLE.players + min(game.players - 2, 3)] = 1
+    out[_TABLE.log_players] = math.log(game.players) / 2
+    out[_TABLE.two_decks] = game.decks - 1
+    out[_TABLE.deck_left] = _deck_left(game) / DECK
+    out[_TABLE.own_pile] = _scaled(game.pile[0])
+    out[_TABLE.largest_rival] = _scaled(most)
+    out[_TABLE.lead_on_first] = _squashed(game.pile[0] - most)
+    out[_TABLE.lead_on_last] = _squashed(game.pile[0] - fewest)
+    out[_TABLE.open_cards] = open_cards / 4
+    out[_TABLE.dealer] = game.dealer / game.players
+    out[_TABLE.deals] = game.dealer == 0
+    out[_TABLE.own_pile_safe] = _safe_now(game, game.top[0])
 
 
 @inline
 def _describe_rank(game: Record, rank: int, out: Array) -> None:
     held, unseen = rules.copies_held(game, 0, rank), unseen_copies(game, 0, rank)
-    out[min(held, 3)] = 1
-    out[4 + min(unseen, 4)] = 1
-    out[9] = unseen / 4
-    out[10] = game.open[rank] > 0
-    out[11] = game.open[rank] > 1
-    out[12] = _safe_now(game, rank)
-    out[13] = _in_none_of(game, rank, game.hand_size[1])
-    out[14] = game.top[0] == rank
-    out[15] = _scaled(game.pile[0]) * out[14]
+    out[_RANK.held + min(held, 3)] = 1
+    out[_RANK.unseen + min(unseen, 4)] = 1
+    out[_RANK.unseen_count] = unseen / 4
+    out[_RANK.open] = game.open[rank] > 0
+    out[_RANK.open_twice] = game.open[rank] > 1
+    out[_RANK.safe] = _safe_now(game, rank)
+    out[_RANK.next_lacks] = _in_none_of(game, rank, game.hand_size[1])
+    out[_RANK.own_top] = game.top[0] == rank
+    out[_RANK.own_pile] = _scaled(game.pile[0]) * out[_RANK.own_top]
     for seat in range(1, game.players):
         if game.top[seat] == rank:
-            out[16] += 1
-            out[17] = max(out[17], _scaled(game.pile[seat]))
-            out[18] += _scaled(game.pile[seat])
-    out[19] = out[17] * (held > 0)
-    out[20] = out[17] * (1 - out[12])
-    out[21] = out[15] * (1 - out[12])
-    out[22] = held > 0 and unseen == 0
-    out[23] = _deck_left(game) == 0
+            out[_RANK.rival_tops] += 1
+            out[_RANK.largest_pile] = max(out[_RANK.largest_pile], _scaled(game.pile[seat]))
+            out[_RANK.all_piles] += _scaled(game.pile[seat])
+    out[_RANK.can_steal] = out[_RANK.largest_pile] * (held > 0)
+    out[_RANK.rivals_risk] = out[_RANK.largest_pile] * (1 - out[_RANK.safe])
+    out[_RANK.own_risk] = out[_RANK.own_pile] * (1 - out[_RANK.safe])
+    out[_RANK.all_held] = held > 0 and unseen == 0
+    out[_RANK.deck_empty] = _deck_left(game) == 0
 
 
 @inline
@@ -183,26 +200,26 @@ def _describe_seat(game: Record, seat: int, out: Array) -> None:
     most, fewest = _rivals(game, 0)
     held = rules.copies_held(game, 0, top) if top else 0
     unseen = unseen_copies(game, 0, top) if top else 0
-    out[0] = seat == 0
-    out[1] = seat == 1
-    out[2] = seat == game.players - 1
-    out[3] = seat / game.players
-    out[4] = seat == game.dealer
-    out[5] = game.hand_size[seat] / MAX_HAND
-    out[6] = game.hand_size[seat] == 0
-    out[7] = game.hand_size[seat] < game.hand_size[0]
-    out[8] = _scaled(size)
-    out[9] = size == 0
-    out[10] = _squashed(size - game.pile[0])
-    out[11] = size >= max(most, game.pile[0])
-    out[12] = size <= min(fewest, game.pile[0])
-    out[13] = held > 0
-    out[14] = held > 1
-    out[15] = unseen / 4
-    out[16] = top > 0 and unseen == 0
-    out[17] = _safe_now(game, top)
-    out[18] = out[8] * out[17]
-    out[19] = top > 0 and game.open[top] > 0
+    out[_SEAT.own] = seat == 0
+    out[_SEAT.next] = seat == 1
+    out[_SEAT.previous] = seat == game.players - 1
+    out[_SEAT.place] = seat / game.players
+    out[_SEAT.deals] = seat == game.dealer
+    out[_SEAT.hand] = game.hand_size[seat] / MAX_HAND
+    out[_SEAT.hand_empty] = game.hand_size[seat] == 0
+    out[_SEAT.has_played] = game.hand_size[seat] < game.hand_size[0]
+    out[_SEAT.pile] = _scaled(size)
+    out[_SEAT.pile_empty] = size == 0
+    out[_SEAT.lead] = _squashed(size - game.pile[0])
+    out[_SEAT.first] = size >= max(most, game.pile[0])
+    out[_SEAT.last] = size <= min(fewest, game.pile[0])
+    out[_SEAT.top_held] = held > 0
+    out[_SEAT.top_held_twice] = held > 1
+    out[_SEAT.top_unseen] = unseen / 4
+    out[_SEAT.top_all_seen] = top > 0 and unseen == 0
+    out[_SEAT.safe] = _safe_now(game, top)
+    out[_SEAT.safe_pile] = out[_SEAT.pile] * out[_SEAT.safe]
+    out[_SEAT.top_open] = top > 0 and game.open[top] > 0
 
 
 @inline
@@ -211,23 +228,23 @@ def _describe_move(game: Record, rank: int, target: int, out: Array) -> None:
     most, fewest = _rivals(game, target - 1)
     lays = target == CENTRE and game.open[rank] == 0
     kept = rules.copies_held(game, 0, top) - (top == rank) if top else 0
-    out[0] = lays
-    out[1] = target == CENTRE and not lays
-    out[2] = target == 1
-    out[3] = target > 1
-    out[4] = _scaled(size)
-    out[5] = _scaled(size - game.pile[0])
-    out[6] = _scaled(size - most)
-    out[7] = _squashed(size - most)
-    out[8] = _squashed(size - fewest)
-    out[9] = _safe_now(game, top)
-    out[10] = _safe_until_next_turn(game, top)
-    out[11] = out[4] * out[9]
-    out[12] = out[4] * out[10]
-    out[13] = kept > 0
-    out[14] = out[4] * (kept > 0)
-    out[15] = unseen_copies(game, 0, top) / 4 if top else 0
-    out[16] = top > 0 and out[15] == 0
-    out[17] = rules.copies_held(game, 0, rank) > 1
-    out[18] = _safe_now(game, rank)
-    out[19] = size > most
+    out[_MOVE.lays] = lays
+    out[_MOVE.takes_open] = target == CENTRE and not lays
+    out[_MOVE.takes_own] = target == 1
+    out[_MOVE.steals] = target > 1
+    out[_MOVE.pile] = _scaled(size)
+    out[_MOVE.gain] = _scaled(size - game.pile[0])
+    out[_MOVE.lead] = _scaled(size - most)
+    out[_MOVE.lead_on_first] = _squashed(size - most)
+    out[_MOVE.lead_on_last] = _squashed(size - fewest)
+    out[_MOVE.safe] = _safe_now(game, top)
+    out[_MOVE.safe_until_turn] = _safe_until_next_turn(game, top)
+    out[_MOVE.safe_pile] = out[_MOVE.pile] * out[_MOVE.safe]
+    out[_MOVE.safe_pile_until_turn] = out[_MOVE.pile] * out[_MOVE.safe_until_turn]
+    out[_MOVE.top_kept] = kept > 0
+    out[_MOVE.pile_if_kept] = out[_MOVE.pile] * (kept > 0)
+    out[_MOVE.top_unseen] = unseen_copies(game, 0, top) / 4 if top else 0
+    out[_MOVE.top_all_seen] = top > 0 and out[_MOVE.top_unseen] == 0
+    out[_MOVE.pair] = rules.copies_held(game, 0, rank) > 1
+    out[_MOVE.rank_safe] = _safe_now(game, rank)
+    out[_MOVE.leads] = size > most

@@ -1,10 +1,12 @@
 """A network for Steal the Pile that shares its weights across ranks and across seats."""
 
+from collections.abc import Sequence
+
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from ....envs.core.arrays import Array
-from ...neural.base import Network, Scores, small
+from ...neural.base import Network, Scores, padded_actions, small
 from .features import MOVE_FEATURES, RANK_FEATURES, SEAT_FEATURES, TABLE_FEATURES, encode
 
 
@@ -18,6 +20,8 @@ def _layers(inputs: int, width: int, depth: int) -> nn.Sequential:
 class StealThePileNetwork(Network):
     """Scores the legal moves at a table of any size. Observations may be padded with zeros."""
 
+    handmade_inputs = True
+
     def __init__(self, width: int = 64, depth: int = 2) -> None:
         super().__init__(width, depth)
         half = width // 2
@@ -28,16 +32,23 @@ class StealThePileNetwork(Network):
         self.logit = small(nn.Linear(width, 1))
         self.value = nn.Sequential(_layers(2 * width, width, 1), nn.Linear(width, 1))
 
-    def forward(self, observations: Array) -> Scores:
-        tables, ranks, seats, seat_games, moves, move_index = self.tensors(encode(observations))
-        game, number, action, rank, seat = move_index.unbind(1)
+    def encode(self, observations: Array) -> Sequence[Array]:
+        features = encode(observations)
+        return *features, padded_actions(features.move_index, len(observations))
+
+    def score(self, *inputs: Tensor) -> Scores:
+        tables, ranks, seats, seat_games, moves, move_index, actions = inputs
+        game, number, _, rank, seat = move_index.unbind(1)
         holds = 1 - ranks[:, :, :1]
         ranks, seats = self.rank(ranks), self.seat(seats)
-        all_seats = seats.new_zeros(len(tables), seats.shape[1]).index_add(0, seat_games, seats)
+        all_seats = seats.new_zeros(tables.shape[0], seats.shape[1]).index_add(0, seat_games, seats)
         pooled = [ranks.sum(1) / 4, (ranks * holds).sum(1), all_seats / 2]
         tables = self.table(torch.cat([tables, *pooled], 1))
         parts = [ranks.flatten(0, 1).index_select(0, rank), seats.index_select(0, seat)]
         moves = self.move(torch.cat([moves, *parts, tables.index_select(0, game)], 1))
-        all_moves = moves.new_zeros(len(tables), moves.shape[1]).index_add(0, game, moves)
+        all_moves = moves.new_zeros(tables.shape[0], moves.shape[1]).index_add(0, game, moves)
         values = self.value(torch.cat([tables, all_moves / 2], 1))
-        return Scores.from_moves(self.logit(moves), game, number, action, values)
+        return Scores.from_moves(self.logit(moves), game, number, actions, values)
+
+
+NETWORK = StealThePileNetwork

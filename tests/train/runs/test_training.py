@@ -19,7 +19,7 @@ from support import ROOT
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from pilegym import agents
-from pilegym.agents.neural.weights import pack, unpack
+from pilegym.agents.neural.weights import nested, pack, unpack
 from pilegym.train import (
     PileOnPolicy,
     StealThePilePolicy,
@@ -30,7 +30,6 @@ from pilegym.train import (
     train,
 )
 from pilegym.train.config import CONFIGS
-from pilegym.train.learning.learner import Learner
 from pilegym.train.runs.folder import RunFolder
 
 TINY = {
@@ -95,7 +94,7 @@ def test_a_run_folder_has_all_its_parts(game, runs):
 
 
 def test_self_play_keeps_a_pool_of_different_snapshots(runs):
-    pool = RunFolder(runs["steal-the-pile"]).load().pool
+    pool = nested(RunFolder(runs["steal-the-pile"]).load().state).values()
     assert len({snapshot["logit.weight"].numpy().tobytes() for snapshot in pool}) == 3
 
 
@@ -240,10 +239,12 @@ def test_the_shipped_weights_come_from_the_packaged_config(game):
 def test_stock_mlp_weights_play_like_the_sb3_policy(game, tmp_path):
     config = make_config(game, **TINY | {"steps": 128}, policy="mlp")
     agent = agents.load(game, train(config, tmp_path))
-    learner = Learner(config)
-    learner.restore(RunFolder(tmp_path).load())
+    policy = MaskablePPO(
+        "MlpPolicy", make_vec_env(agent.game.env_id, 8), policy_kwargs={"net_arch": [8]}
+    ).policy
+    policy.load_state_dict(agent.network.state_dict())
     observations, _ = gymnasium.make_vec(agent.game.env_id, 8).reset(seed=0)
-    expected = learner.model.policy.get_distribution(torch.as_tensor(observations))
+    expected = policy.get_distribution(torch.as_tensor(observations))
     logits = agent.network(observations).logits.log_softmax(1)
     assert torch.allclose(logits, expected.distribution.logits, atol=1e-5)
 

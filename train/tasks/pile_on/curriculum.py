@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ....agents.pile_on.progress import makes_progress
-from ....envs.core.arrays import Array, Ints, Record
+from ....envs.core.arrays import Array, Ints, State
 from ....envs.core.engine import Outputs
 from ....envs.kernels.jit import allocating_kernel, inline
 from ....envs.kernels.prng import below, derive, uniform
-from ....envs.pile_on import rules
+from ....envs.pile_on import rules, tuned
 from ....envs.pile_on.engine import PileOnEngine
 from ....envs.pile_on.solvability import MAX_BREAKS, find_digs
 
@@ -31,13 +31,13 @@ def _note_positions(games: Array, trails: Array) -> None:
 def _stalling(games: Array, actions: Ints) -> Array:
     stalls = np.empty(len(games), np.bool_)
     for row in range(len(games)):
-        source, target, count = rules.decode(games[row].places, actions[row])
+        source, target, count = tuned.decode(games[row].places, actions[row])
         stalls[row] = not makes_progress(games[row], source, target, count)
     return stalls
 
 
 @inline
-def _is_easy(game: Record) -> bool:
+def _is_easy(game: State) -> bool:
     """Few breaks are left, or two places are spare again by half time. Moves here rarely lose."""
     spare = rules.tally(game)[2] >= 2
     return bool(2 * game.breaks <= game.ranks * (3 if spare else 1) + 3)
@@ -73,14 +73,14 @@ def _take_back(games: Array, trails: Array, retry_share: float) -> Ints:
         if breaks <= dealt_breaks:
             breaks = min(breaks + below(key, _DIGS_BACK, _MOST_DIGS_BACK + 1), dealt_breaks)
             games[row] = trails[row, breaks]
-            rules.begin(game)
+            tuned.begin(game)
             game.key, game.dealt_breaks = derive(key, _NEW_KEY), dealt_breaks
             taken[row] = True
     return np.flatnonzero(taken)
 
 
-class PracticeEngine(PileOnEngine):
-    """For `BatchVecEnv`, which starts new games through `restart_ended`."""
+class CurriculumEngine(PileOnEngine):
+    """For a learner that starts new games through `restart_ended`."""
 
     def __init__(
         self,
@@ -96,7 +96,7 @@ class PracticeEngine(PileOnEngine):
         self.retry_share = retry_share
         self.early_end_share = early_end_share
         # Each game's latest position at every number of breaks
-        self._trails: Array = np.zeros((num_games, MAX_BREAKS + 1), rules.GAME)
+        self._trails: Array = np.zeros((num_games, MAX_BREAKS + 1), rules.STATE)
 
     def step(self, actions: Any) -> Outputs:
         _note_positions(self.games, self._trails)
