@@ -16,7 +16,7 @@ from pilegym.agents.extras import MissingExtraError
 from . import demo, evaluate, play, solve, train
 
 app = typer.Typer(
-    help="Card games for reinforcement learning: Pile-On and Steal the Pile.",
+    help="Train, benchmark and play two card games: Pile-On and Steal the Pile.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

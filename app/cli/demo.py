@@ -14,10 +14,10 @@ from .train import new_folder
 
 def demo(
     out: Annotated[
-        Path | None, typer.Option(help="Where the runs go.  [default: a new folder under runs/]")
+        Path | None, typer.Option(help="Put the runs here.  [default: a new folder under runs/]")
     ] = None,
     scale: Annotated[
-        float, typer.Option(min=0.001, max=5, help="Multiplies the training steps and the deals.")
+        float, typer.Option(min=0.001, max=5, help="Multiply the steps and the deals by this.")
     ] = 1.0,
     as_json: shared.JsonFlag = False,
 ) -> None:

@@ -19,28 +19,29 @@ def evaluate(
         typer.Option(
             "--agent",
             "-a",
-            help="A name, run folder, weights file, SB3 .zip or module:callable. Repeat it for "
-            "several.  [default: the heuristics and ppo]",
+            help="Enter a name, run folder, weights file, SB3 .zip or module:callable. Repeat it "
+            "for several.  [default: the heuristics and ppo]",
         ),
     ] = None,
     opponent: Annotated[
         list[str] | None,
         typer.Option(
-            help="Steal the Pile: who holds the other seats. Repeat it for several.  "
+            help="Give the other seats of Steal the Pile to this agent. Repeat it for several.  "
             "[default: counting, and each agent if there are several]"
         ),
     ] = None,
     deals: Annotated[
-        str | None, typer.Option(help="A count, or a range A-B.  [default: the whole set]")
+        str | None,
+        typer.Option(help="Play the first N deals, or those from A-B.  [default: the whole set]"),
     ] = None,
     ranks: shared.RanksOption = None,
     spaces: shared.SpacesOption = None,
-    mask: Annotated[str | None, typer.Option(help="Pile-On: legal (default) or useful.")] = None,
+    mask: shared.MaskOption = None,
     players: shared.PlayersOption = None,
     decks: shared.DecksOption = None,
-    seed: Annotated[int, typer.Option(help="Decides the agents' random choices.")] = 0,
-    budget: Annotated[int | None, typer.Option(help="Games that ismcts simulates a move.")] = None,
-    batch_size: Annotated[int, typer.Option(help="Games played at once.")] = 1000,
+    seed: Annotated[int, typer.Option(help="Seed the agents' random choices.")] = 0,
+    budget: shared.BudgetOption = None,
+    batch_size: Annotated[int, typer.Option(help="Play this many games at once.")] = 1000,
     workers: shared.WorkersOption = 1,
     ray: shared.RayOption = None,
     trust: shared.TrustFlag = False,
@@ -85,7 +86,7 @@ def evaluate(
 
 
 def rebuild_sets(
-    folder: Annotated[Path, typer.Argument(help="Where to write them: seeds/ in a clone.")],
+    folder: Annotated[Path, typer.Argument(help="Write them here; a clone has them in seeds/.")],
 ) -> None:
     """Compute the benchmark's deals and answers anew."""
     from pilegym.train import jobs, sets

@@ -25,51 +25,51 @@ _FOR_WATCHING = ("gif", "open_hands", "mask")
 def play(
     game: shared.GameArgument,
     deal: Annotated[
-        int | None, typer.Option(help="A numbered deal.  [default: a random one]")
+        int | None, typer.Option(help="Play this numbered deal.  [default: a random one]")
     ] = None,
     agent: Annotated[
         str | None,
         typer.Option(
             "--agent",
             "-a",
-            help="Watch it play: a name, run folder, weights file, SB3 .zip or module:callable.",
+            help="Watch this play: a name, run folder, weights file, SB3 .zip or module:callable.",
         ),
     ] = None,
     replay: Annotated[
         Path | None, typer.Option(help="Watch a game from this file of `pilegym eval --csv`.")
     ] = None,
     row: Annotated[
-        int | None, typer.Option(help="Which game of --replay.  [default: the first one lost]")
+        int | None, typer.Option(help="Watch this row of --replay.  [default: the first one lost]")
     ] = None,
     gif: Annotated[
         Path | None, typer.Option(help="Save the watched game to this file instead of showing it.")
     ] = None,
-    delay: Annotated[float, typer.Option(help="Seconds for each move of an agent.")] = 0.7,
+    delay: Annotated[float, typer.Option(help="Wait this many seconds for each move.")] = 0.7,
     ranks: shared.RanksOption = None,
     spaces: shared.SpacesOption = None,
-    layout: Annotated[str | None, typer.Option(help="Pile-On: fans (default) or columns.")] = None,
-    mask: Annotated[
-        str | None, typer.Option(help="Pile-On: the agent's mask, legal (default) or useful.")
+    layout: Annotated[
+        str | None, typer.Option(help="Lay Pile-On out in fans or columns.  [default: fans]")
     ] = None,
+    mask: shared.MaskOption = None,
     players: shared.PlayersOption = None,
     decks: shared.DecksOption = None,
     opponent: Annotated[
         list[str] | None,
         typer.Option(
-            help="Steal the Pile: who holds the other seats. When you play, repeat it to fill "
-            "them from your left.  [default: counting]"
+            help="Give the other seats of Steal the Pile to this agent. When you play, repeat it "
+            "to fill them from your left.  [default: counting]"
         ),
     ] = None,
     seat: Annotated[
-        int | None, typer.Option(help="Steal the Pile: your seat, or the agent's.  [default: 0]")
+        int | None, typer.Option(help="Take this seat, or give it to --agent.  [default: 0]")
     ] = None,
     open_hands: Annotated[
-        bool, typer.Option("--open-hands", help="Steal the Pile: watch with all hands shown.")
+        bool, typer.Option("--open-hands", help="Watch Steal the Pile with all hands shown.")
     ] = False,
     seed: Annotated[
-        int | None, typer.Option(help="Decides the agents' random choices.  [default: 0]")
+        int | None, typer.Option(help="Seed the agents' random choices.  [default: 0]")
     ] = None,
-    budget: Annotated[int | None, typer.Option(help="Games that ismcts simulates a move.")] = None,
+    budget: shared.BudgetOption = None,
     trust: shared.TrustFlag = False,
     overwrite: shared.OverwriteFlag = False,
 ) -> None:

@@ -17,17 +17,29 @@ from pilegym.envs.games import GAMES
 from pilegym.train.benchmark.tables import Summary, Table, headline, tables
 from pilegym.train.jobs import Workers
 
-GameArgument = Annotated[str, typer.Argument(metavar="GAME", help=" or ".join(GAMES))]
+GameArgument = Annotated[
+    str, typer.Argument(metavar="GAME", help=f"Choose the game: {' or '.join(GAMES)}.")
+]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
 TrustFlag = Annotated[
     bool, typer.Option("--trust", help="Open SB3 .zip models, which can run any code.")
 ]
-RanksOption = Annotated[int | None, typer.Option(help="Pile-On: 2 to 13.  [default: 13]")]
-SpacesOption = Annotated[int | None, typer.Option(help="Pile-On: 1 to 4.  [default: 2]")]
-PlayersOption = Annotated[int | None, typer.Option(help="Steal the Pile: 2 to 12.  [default: 2]")]
-DecksOption = Annotated[int | None, typer.Option(help="Steal the Pile: 1 or 2, if not the usual.")]
-WorkersOption = Annotated[int, typer.Option(help="Processes on this machine.")]
+RanksOption = Annotated[int | None, typer.Option(help="Play with 2 to 13 ranks.  [default: 13]")]
+SpacesOption = Annotated[int | None, typer.Option(help="Give Pile-On 1 to 4 spaces.  [default: 2]")]
+MaskOption = Annotated[
+    str | None, typer.Option(help="Show Pile-On's legal or useful moves.  [default: legal]")
+]
+PlayersOption = Annotated[
+    int | None, typer.Option(help="Seat 2 to 12 players at Steal the Pile.  [default: 2]")
+]
+DecksOption = Annotated[
+    int | None, typer.Option(help="Play Steal the Pile with 1 or 2 decks.  [default: by its rules]")
+]
+BudgetOption = Annotated[
+    int | None, typer.Option(help="Let ismcts simulate this many games for a move.")
+]
+WorkersOption = Annotated[int, typer.Option(help="Use this many processes on this machine.")]
 RayOption = Annotated[
     str | None,
     typer.Option(

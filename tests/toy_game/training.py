@@ -1,0 +1,4 @@
+from pilegym.train.tasks.training import Training
+
+
+TRAINING = Training()
