@@ -53,6 +53,7 @@ lint: $(INSTALLED)
 format: $(INSTALLED)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+	$(BIN)/python docs/write_api.py
 
 # In a venv of its own, since the peers are of no use to anything else
 benchmark:

@@ -1,5 +1,6 @@
 """Write docs/api.md from the docstrings: `python docs/write_api.py`. A test keeps it current."""
 
+import dataclasses
 import importlib
 import inspect
 import re
@@ -48,17 +49,31 @@ def call(name, function):
     return name + re.sub(r"<([\w.]+): .*?>", r"\1", shown)
 
 
-def markdown(docstring):
+def docstring(thing):
+    """A class that lists no arguments has those of its parent, or the help of its fields."""
+    text = inspect.cleandoc(thing.__doc__ or "")
+    if not inspect.isclass(thing) or "Args:" in text or not arguments(thing):
+        return text
+    if dataclasses.is_dataclass(thing):
+        fields = [each for each in dataclasses.fields(thing) if "help" in each.metadata]
+        return "\n    ".join(
+            [f"{text}\n\nArgs:", *(f"{f.name}: {f.metadata['help']}" for f in fields)]
+        )
+    return f"{text}\n\n" + "".join(docstring(thing.__base__).partition("Args:")[1:])
+
+
+def markdown(thing):
     """An indented `name: meaning` under a heading such as `Args:` becomes an item of a list."""
-    text = re.sub(r"\n {8}(?=\S)", " ", inspect.cleandoc(docstring))
+    text = re.sub(r"\n {8}(?=\S)", " ", docstring(thing))
     text = re.sub(r"^(Args|Attributes):\n", "", text, flags=re.MULTILINE)
+    text = re.sub(r"^Returns:((?:\n {4}.*)+)", lambda m: " ".join(m[0].split()), text, flags=re.M)
     return re.sub(r"^ {4}\*{0,2}(\w+): ", r"- `\1`: ", text, flags=re.MULTILINE)
 
 
 def entry(name, thing):
-    yield f"### {name}\n\n`{call(name, thing)}`\n\n{markdown(thing.__doc__)}"
+    yield f"### {name}\n\n`{call(name, thing)}`\n\n{markdown(thing)}"
     for method, function in methods(thing).items() if inspect.isclass(thing) else ():
-        yield f"**`.{call(method, function)}`** {markdown(function.__doc__)}"
+        yield f"**`.{call(method, function)}`** {markdown(function)}"
 
 
 def page():

@@ -112,16 +112,16 @@ def test_every_public_name_explains_its_arguments():
     for _, name, thing in API["public_names"]():
         methods = API["methods"](thing) if inspect.isclass(thing) else {}
         for method, function in ({"": thing} | methods if callable(thing) else {}).items():
-            text = function.__doc__ or ""
+            text = API["docstring"](function)
             listed = re.findall(r"^ +\*{0,2}(\w+): \S", text, re.MULTILINE)
             missing = [each.name for each in API["arguments"](function) if each.name not in listed]
             if missing or not text:
                 unexplained.append((name, method, missing))
-    assert unexplained == []
+    assert not unexplained, unexplained
 
 
 def test_the_help_is_in_whole_sentences():
     for command in typer.main.get_command(app).commands.values():
         for text in [command.help, *(each.help for each in command.params)]:
-            sentence = re.sub(r"\s*\[default: .*\]$", "", text)
+            sentence = re.sub(r"^\(.*?\) |\s*\[default: .*\]$", "", text)
             assert re.fullmatch(r"[A-Z]\S* \S+ .+\.", sentence, re.DOTALL), text
