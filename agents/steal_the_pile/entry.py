@@ -5,7 +5,7 @@ from typing import Any
 from ...envs.core import checks
 from ...envs.core.display import METADATA
 from ...envs.games import STEAL_THE_PILE
-from ...envs.steal_the_pile.seat_env import StealThePileEnv, StealThePileVectorEnv
+from ...envs.steal_the_pile.env import StealThePileEnv, StealThePileVectorEnv
 from ..base import Agent
 from ..loading import load
 
@@ -17,12 +17,25 @@ def _agents(opponents: Any, options: dict[str, Any]) -> list[Agent]:
 
 
 def make_env(opponents: Any = "counting", **options: Any) -> StealThePileEnv:
+    """One seat at Steal the Pile, as `gymnasium.make` gives it.
+
+    Args:
+        opponents: Anything that `agents.load` takes, or a list from which each other seat is drawn.
+        options: Those of `StealThePileEnv`.
+    """
     return StealThePileEnv(_agents(opponents, options), **options)
 
 
 def make_vector_env(
     num_envs: int = 1, opponents: Any = "counting", **options: Any
 ) -> StealThePileVectorEnv:
+    """A batch of one-seat games, as `gymnasium.make_vec` gives it.
+
+    Args:
+        num_envs: The number of games.
+        opponents: Anything that `agents.load` takes, or a list from which each other seat is drawn.
+        options: Those of `StealThePileVectorEnv`.
+    """
     return StealThePileVectorEnv(num_envs, opponents=_agents(opponents, options), **options)
 
 

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from ...envs.core.arrays import Array, Ints, Masks, Record
+from ...envs.core.arrays import Array, Ints, Masks, State
 from ...envs.core.cards import SUITS
 from ...envs.kernels.bits import lowest_bit
 from ...envs.kernels.jit import inline, kernel
 from ...envs.kernels.prng import derive
-from ...envs.steal_the_pile import observation, rules
+from ...envs.steal_the_pile import observation, rules, tuned
 from ...envs.steal_the_pile.hidden import unseen_copies
-from ...envs.steal_the_pile.rules import CENTRE, DECK, GAME
+from ...envs.steal_the_pile.rules import CENTRE, DECK, STATE
 from ..base import Agent
 from ..uniform import any_allowed
 
@@ -31,26 +31,26 @@ def chance_of_none(copies: int, drawn: int, unseen: int) -> float:
 
 
 @inline
-def pile_after(game: Record, rank: int, target: int) -> tuple[int, int]:
+def pile_after(game: State, rank: int, target: int) -> tuple[int, int]:
     """The size and top rank of the own pile after the seat on turn plays this move."""
-    seat = rules.on_turn(game)
+    seat = tuned.on_turn(game)
     lays = (target == CENTRE) & (game.open[rank] == 0)
-    stolen = game.pile[rules.to_the_left(game, seat, max(target - 1, 0))] * (target > 1)
+    stolen = game.pile[tuned.seat_after(game.players, seat, max(target - 1, 0))] * (target > 1)
     gain = (1 + (target == CENTRE) + stolen) * (1 - lays)
     return game.pile[seat] + gain, game.top[seat] * lays + rank * (1 - lays)
 
 
 @inline
-def best_move(game: Record, counting: bool, key: int) -> tuple[int, int]:
+def best_move(game: State, counting: bool, key: int) -> tuple[int, int]:
     """The rank and target that a heuristic plays. It looks only at what the seat on turn sees."""
-    seat = rules.on_turn(game)
+    seat = tuned.on_turn(game)
     unseen = game.decks * DECK - game.dealt + game.in_hands - game.hand_size[seat]
     # Full hands, even late in a round: the pile is still at risk after the next deal.
     held = min(unseen, (game.players - 1) * rules.cards_a_hand(game.players))
     best = 0
     for slot in range(game.hand_size[seat]):
         rank = game.hand[seat, slot] & 15
-        allowed = rules.targets(game, rank)
+        allowed = tuned.targets(game, rank)
         while allowed:
             target = lowest_bit(allowed)
             allowed &= allowed - 1
@@ -59,7 +59,7 @@ def best_move(game: Record, counting: bool, key: int) -> tuple[int, int]:
             if counting:
                 safety = chance_of_none(unseen_copies(game, seat, top) * (top > 0), held, unseen)
                 # Among equals, keep a card that can win the pile back.
-                score = int(score * safety) << 3 | rules.copies_held(game, seat, rank)
+                score = int(score * safety) << 3 | tuned.copies_held(game, seat, rank)
             # One number ranks the moves: the score, then a lot to break ties, then the move.
             move = rank << 4 | target
             best = max(best, score << 24 | (derive(key, move) & 0xFFFF) << 8 | move)
@@ -67,7 +67,7 @@ def best_move(game: Record, counting: bool, key: int) -> tuple[int, int]:
 
 
 @inline
-def within_mask(game: Record, rank: int, target: int, mask: Masks, key: int) -> int:
+def within_mask(game: State, rank: int, target: int, mask: Masks, key: int) -> int:
     """The action of a move, or some allowed action if the caller's mask forbids that one."""
     action = rules.encode(game.players, rank, target)
     return action if rank and mask[action] else any_allowed(mask, key)
@@ -96,7 +96,7 @@ class GreedyAgent(Agent):
 
     def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         actions = np.empty(len(masks), np.int64)
-        _choose(observations, masks, keys, self.counting, np.zeros(_READ_AHEAD, GAME), actions)
+        _choose(observations, masks, keys, self.counting, np.zeros(_READ_AHEAD, STATE), actions)
         return actions
 
 

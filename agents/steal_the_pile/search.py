@@ -9,13 +9,13 @@ import math
 import numpy as np
 
 from ...envs.core import checks
-from ...envs.core.arrays import Array, Ints, Masks, Record
+from ...envs.core.arrays import Array, Ints, Masks, State
 from ...envs.games import Game
 from ...envs.kernels.jit import allocating_kernel, inline
 from ...envs.kernels.prng import derive
-from ...envs.steal_the_pile import observation, rules
-from ...envs.steal_the_pile.hidden import redeal_hidden
-from ...envs.steal_the_pile.rules import DECK, GAME, MAX_HAND, MAX_PLAYERS
+from ...envs.steal_the_pile import observation, rules, tuned
+from ...envs.steal_the_pile.hidden import determinize
+from ...envs.steal_the_pile.rules import DECK, MAX_HAND, MAX_PLAYERS, STATE
 from ..base import Agent
 from .heuristics import best_move, within_mask
 
@@ -39,11 +39,11 @@ _NODE = np.dtype(
 
 
 @inline
-def _legal_actions(game: Record, actions: Ints) -> int:
+def _legal_actions(game: State, actions: Ints) -> int:
     count = listed = 0
     for slot in range(game.hand_size[game.turn]):
         rank = game.hand[game.turn, slot]
-        allowed = 0 if (listed >> rank) & 1 else rules.targets(game, rank)
+        allowed = 0 if (listed >> rank) & 1 else tuned.targets(game, rank)
         listed |= 1 << rank
         for target in range(game.players + 1):
             if (allowed >> target) & 1:
@@ -53,13 +53,13 @@ def _legal_actions(game: Record, actions: Ints) -> int:
 
 
 @inline
-def _play(game: Record, action: int) -> None:
-    rank, target = rules.decode(game.players, action)
-    rules.play(game, rank, target)
+def _play(game: State, action: int) -> None:
+    rank, target = tuned.decode(game.players, action)
+    tuned.play(game, rank, target)
 
 
 @inline
-def _worth(game: Record) -> float:
+def _worth(game: State) -> float:
     cards, share, _ = rules.outcome(game, 0, False)
     return float((1 - _MARGIN_WEIGHT) * share + _MARGIN_WEIGHT * cards / (game.decks * DECK))
 
@@ -82,7 +82,7 @@ def _child(tree: Array, node: int, action: int) -> int:
 
 
 @inline
-def _most_promising(game: Record, tree: Array, node: int, actions: Ints) -> int:
+def _most_promising(game: State, tree: Array, node: int, actions: Ints) -> int:
     best, best_bound = 0, -1.0
     for index in range(_legal_actions(game, actions)):
         child = tree[_child(tree, node, actions[index])]
@@ -97,7 +97,7 @@ def _most_promising(game: Record, tree: Array, node: int, actions: Ints) -> int:
 
 
 @inline
-def _simulate(game: Record, first: int, key: int, tree: Array, path: Ints, actions: Ints) -> None:
+def _simulate(game: State, first: int, key: int, tree: Array, path: Ints, actions: Ints) -> None:
     """Play a completed game to its end from the root's action `first`."""
     node = path[0] = _child(tree, 1, first)
     length = 1
@@ -110,7 +110,7 @@ def _simulate(game: Record, first: int, key: int, tree: Array, path: Ints, actio
         else:
             rank, target = best_move(game, True, derive(key, game.moves))
             action = rules.encode(game.players, rank, target)
-            rules.play(game, rank, target)
+            tuned.play(game, rank, target)
         if in_tree:
             node = path[length] = _child(tree, node, action)
             length += 1
@@ -130,7 +130,7 @@ def _search(games: Array, key: int, budget: int, tree: Array, path: Ints, moves:
     halves = count > 2
     while count > 1 and spent < budget:
         games[1] = games[0]
-        redeal_hidden(games[1], derive(key, 2 * samples))
+        determinize(games[1], derive(key, 2 * samples))
         for index in range(count):
             games[2] = games[1]
             _simulate(
@@ -182,7 +182,7 @@ def _minimax(games: Array, moves: Ints, untried: Ints, margins: Ints) -> int:
 @allocating_kernel
 def _choose(observations: Array, masks: Masks, keys: Ints, budget: int) -> Ints:
     deepest = 2 * MAX_HAND + 1
-    games = np.zeros(deepest, GAME)
+    games = np.zeros(deepest, STATE)
     moves = np.empty((deepest, _MOST_MOVES), np.int64)
     # A simulation makes nodes under one parent at most, since it goes on into an unvisited one.
     tree = np.empty((budget + _MOST_MOVES + 1) * _MOST_MOVES, _NODE)
@@ -194,11 +194,11 @@ def _choose(observations: Array, masks: Masks, keys: Ints, budget: int) -> Ints:
         rank = target = 0
         if game.turn == 0 and not game.over:
             if game.players == 2 and game.dealt == game.decks * DECK:
-                redeal_hidden(game, 0)  # the unseen cards are the other hand
+                determinize(game, 0)  # the unseen cards are the other hand
                 action = _minimax(games, moves, path, margins)
             else:
                 action = _search(games, keys[row], budget, tree, path, moves)
-            rank, target = rules.decode(game.players, action)
+            rank, target = tuned.decode(game.players, action)
         actions[row] = within_mask(game, rank, target, masks[row], keys[row])
     return actions
 

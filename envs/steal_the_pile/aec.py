@@ -13,17 +13,35 @@ from ..core import checks
 from ..core.arrays import Array
 from ..core.display import METADATA, check_render_mode, present
 from ..kernels.prng import keys_from_seed
-from . import hidden, rules, stepping
+from . import hidden, stepping
+from .engine import AllSeatsEngine
 from .observation import observation_size
-from .options import Table, raises_on_illegal, rewards_cards
 from .render import text, view
-from .state import full_state, state_size
 
 
 class StealThePileAEC(AECEnv):  # type: ignore[misc]
-    """The env makes its own checks of order and bounds, so it needs no slow wrappers.
+    """Steal the Pile for 2 to 12 players, as a PettingZoo AEC env.
 
-    `render()` shows all hands, or only that of `viewer`: a seat's number or its agent's name.
+    Play a card to steal a pile that shows its rank. The most cards win. `player_0` begins, and
+    `player_1` sits on its left. The env checks order and bounds itself, so it needs no wrappers.
+
+    Observation: a dict of `"observation"`, a flat float32 array in [0, 1] that
+    `decode_observation` takes apart, and `"action_mask"`, all zero for a seat that is not on turn.
+
+    Action: `(rank - 1) * (players + 1) + target`. Target 0 is the centre, 1 the own pile, and
+    1 + k the pile k seats to the left.
+
+    End: when the last card is played, or a seat forfeits. Only then is anything paid, and the
+    rewards sum to zero. The last info has `cards`, `win_share` and `illegal`.
+
+    Args:
+        players: 2 to 12.
+        decks: 1 or 2. By default one, and two from seven players on.
+        reward: "win" pays `(players * win_share - 1) / (players - 1)`. "cards" pays the seat's
+            cards less the table's mean, divided by the size of the deck.
+        illegal: "forfeit" ends the game with -1 for the offender. "raise" gives a `ValueError`.
+        render_mode: "ansi", "human" or "rgb_array".
+        viewer: The seat, by number or name, whose view is drawn. By default all hands are shown.
     """
 
     metadata: ClassVar = {**METADATA, "name": "steal_the_pile_v0", "is_parallelizable": False}
@@ -39,10 +57,9 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         viewer: int | str | None = None,
     ) -> None:
         super().__init__()
-        self.table = Table.checked(players, decks)
+        self.engine = AllSeatsEngine(players=players, decks=decks, reward=reward, illegal=illegal)
+        self.table = self.engine.table
         self.render_mode = check_render_mode(render_mode)
-        self._reward_cards = rewards_cards(reward)
-        self._forfeit = not raises_on_illegal(illegal)
         self._observation_size = observation_size(self.table.players)
         self._num_actions = self.table.num_actions
         self.possible_agents = [f"player_{seat}" for seat in range(self.table.players)]
@@ -58,8 +75,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         self.action_spaces = {
             agent: spaces.Discrete(self._num_actions) for agent in self.possible_agents
         }
-        self.state_space = spaces.Box(0.0, 1.0, (state_size(self.table),), np.float32)
-        self._games: Array | None = None
+        self.state_space = spaces.Box(0.0, 1.0, (hidden.state_size(self.table),), np.float32)
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -68,21 +84,22 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        deck = self._given_deck({} if options is None else options)
-        games = np.zeros(1, rules.GAME)
-        games["players"], games["decks"] = self.table.players, self.table.decks
-        if seed is None and self._games is not None:
-            games["key"] = self._games["key"]
-        else:
-            seed = secrets.randbits(64) if seed is None else checks.whole_number("seed", seed, 0)
-            games["key"] = keys_from_seed(seed, 1)
-        stepping.draw(games, 1)
-        if deck is not None:
-            games["deck"][0, : len(deck)] = deck
-        stepping.begin(games)
-        self._take_up(games)
+        """Deal a new game.
+
+        Args:
+            seed: Decides this deck and those of the unseeded resets that follow.
+            options: `{"deck": [rank, ...]}` plays a given deck, listed in dealing order.
+        """
+        seed = None if seed is None else checks.whole_number("seed", seed, 0)
+        self.engine.start(seed, None if options is None else self._given_deck(options))
+        self._seat_agents()
 
     def step(self, action: Any) -> None:
+        """Play for `agent_selection`.
+
+        Args:
+            action: Its move, or None once its game has ended.
+        """
         games = self.games
         if not self.agents:
             raise RuntimeError("the game is over and every agent has left: call reset()")
@@ -91,7 +108,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
             return
         if type(action) is not int or not 0 <= action < self._num_actions:
             action = checks.whole_number("action", action, 0, self._num_actions - 1)
-        turn = stepping.step_one(games, action, self._forfeit)
+        turn = stepping.step_one(games, action, not self.engine.raise_on_illegal)
         if turn >= 0:
             self.agent_selection = self.possible_agents[turn]
         elif turn == stepping.OVER:
@@ -103,6 +120,11 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """What a seat sees and may do.
+
+        Args:
+            agent: Any of `possible_agents`, on turn or not.
+        """
         if agent not in self._seats:
             checks.one_of("agent", agent, self.possible_agents)
         observation = np.empty(self._observation_size, np.float32)
@@ -111,7 +133,8 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         return {"observation": observation, "action_mask": mask}
 
     def state(self) -> Array:
-        return full_state(self.games[0])
+        """The whole table, hidden cards included. It fits `state_space`."""
+        return hidden.full_state(self.games[0])
 
     def render(self) -> str | Array | None:
         game = self.games[0]
@@ -122,21 +145,29 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
 
     @property
     def games(self) -> Array:
-        """The game record, in an array of one."""
-        if self._games is None:
-            raise RuntimeError("there is no game yet: call reset() first")
-        return self._games
+        """The game's state, in an array of one."""
+        if not self.engine.started:
+            self.engine.require_started()
+        return self.engine.games
 
     @classmethod
     def sample_game(
         cls, observation: Any, seat: int = 0, seed: int | None = None, **options: Any
     ) -> "StealThePileAEC":
-        """A random game in mid-play, in which `seat` has exactly this observation."""
+        """A random game in mid-play, in which `seat` has exactly this observation.
+
+        Args:
+            observation: One flat observation, or the dict that `observe` gives.
+            seat: The observer's seat in the new env.
+            seed: Decides the hidden cards.
+            options: Those of the new env. The table's size is read off the observation.
+        """
         seed = secrets.randbits(64) if seed is None else seed
         games = hidden.complete(observation, seed, seat)
         games["key"] = keys_from_seed(seed + 1, 1)
         env = cls(int(games["players"][0]), int(games["decks"][0]), **options)
-        env._take_up(games)
+        env.engine.games, env.engine.started = games, True
+        env._seat_agents()
         return env
 
     def _seat_of_viewer(self, viewer: Any) -> int | None:
@@ -154,8 +185,8 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         checks.known_keys("reset option", slips, ["deck"])
         return None if options.get("deck") is None else self.table.check_deck(options["deck"])
 
-    def _take_up(self, games: Array) -> None:
-        self._games = games
+    def _seat_agents(self) -> None:
+        games = self.games
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -174,7 +205,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         # New dicts, since callers may still hold those of earlier steps.
         self.rewards, self.infos = {}, {}
         for agent, seat in self._seats.items():
-            cards, share, reward = stepping.outcome_one(self.games, seat, self._reward_cards)
+            cards, share, reward = stepping.outcome_one(self.games, seat, self.engine.reward_cards)
             self.rewards[agent] = reward
             self.infos[agent] = {"cards": cards, "win_share": share, "illegal": seat == offender}
         self._cumulative_rewards = self.rewards.copy()

@@ -1,4 +1,4 @@
-"""The batch engine of Steal the Pile, in which a learner holds one seat of each game."""
+"""The engines of Steal the Pile: one for all seats, and on it one for a learner's seat alone."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, Protocol
@@ -10,7 +10,7 @@ from ..core.arrays import Array, Ints, Masks
 from ..core.engine import BLOCK, Engine, Outputs
 from ..kernels.threads import for_blocks
 from . import rules, stepping
-from .options import Table, raises_on_illegal, rewards_cards
+from .options import Table
 from .render import text, view
 
 MAX_OPPONENTS = 62
@@ -27,21 +27,23 @@ class Opponent(Protocol):
     def reset(self, seed: int | None = None) -> None: ...
 
 
-class StealThePileEngine(Engine):
-    info_types: ClassVar = {
+class AllSeatsEngine(Engine):
+    """A batch of games in which a step is one move, by whichever seat is on turn."""
+
+    info_types: ClassVar[dict[str, type[np.generic]]] = {
         "seat": np.int64,
         "cards": np.int64,
         "win_share": np.float64,
         "is_success": np.bool_,
         "illegal": np.bool_,
     }
-    reset_options: ClassVar = {"deck": 1, "seat": 0}
+    reset_options: ClassVar[dict[str, int]] = {"deck": 1}
+    opponents: Sequence[Opponent] = ()
 
     def __init__(
         self,
         num_games: int = 1,
         *,
-        opponents: Sequence[Opponent],
         players: int = 2,
         decks: int | None = None,
         reward: str = "win",
@@ -49,7 +51,56 @@ class StealThePileEngine(Engine):
         threads: int = 1,
     ) -> None:
         self.table = Table.checked(players, decks)
-        self.reward_cards = rewards_cards(reward)
+        self.reward_cards = checks.one_of("reward", reward, ("win", "cards")) == "cards"
+        super().__init__(
+            num_games,
+            rules.STATE,
+            self.table.observation_space(),
+            self.table.num_actions,
+            raise_on_illegal=checks.one_of("illegal", illegal, ("forfeit", "raise")) == "raise",
+            threads=threads,
+        )
+        self.games["players"], self.games["decks"] = self.table.players, self.table.decks
+
+    def start(self, seed: int | None, deck: Array | None) -> None:
+        """`reset` in place and without outputs, for one game whose seats observe for themselves."""
+        self.games["key"] = self._keys(seed)
+        self._deal(self.games, {"deck": [deck]})
+        self.started = True
+
+    def explain_illegal(self, row: int, action: int) -> str:
+        return text.explain_illegal(self.games[row], action)
+
+    def render(self, row: int, mode: str) -> str | Array:
+        return view.render(self.games[row], mode, None)
+
+    def _deal(self, games: Array, options: Mapping[str, Sequence[Any]]) -> None:
+        stepping.draw(games, len(self.opponents))
+        for row, deck in enumerate(options.get("deck", ())):
+            if deck is not None:
+                checked = self.table.check_deck(deck)
+                games["deck"][row, : len(checked)] = checked
+        stepping.begin(games)
+
+    def _first_illegal(self, actions: Ints) -> int:
+        return stepping.first_illegal(self.games, actions)
+
+    def _advance(self, games: Array, actions: Ints) -> None:
+        stepping.advance(games, actions, len(self.opponents))
+
+    def _report(self, games: Array, outputs: Outputs) -> None:
+        stepping.report(games, self.reward_cards, *outputs[:-1], *outputs.infos.values())
+
+
+class StealThePileEngine(AllSeatsEngine):
+    """A learner holds one seat of each game, and a step plays on until it is on turn again."""
+
+    reset_options: ClassVar = {"deck": 1, "seat": 0}
+
+    def __init__(
+        self, num_games: int = 1, *, opponents: Sequence[Opponent], **options: Any
+    ) -> None:
+        super().__init__(num_games, **options)
         self.opponents = list(opponents)
         checks.whole_number("the number of opponents", len(self.opponents), 1, MAX_OPPONENTS)
         # An opponent that is listed twice is drawn twice as often, but asked in one batch.
@@ -57,15 +108,6 @@ class StealThePileEngine(Engine):
             (opponent, sum(1 << i for i, each in enumerate(self.opponents) if each is opponent))
             for opponent in {id(each): each for each in self.opponents}.values()
         ]
-        super().__init__(
-            num_games,
-            rules.GAME,
-            self.table.observation_space(),
-            self.table.num_actions,
-            raise_on_illegal=raises_on_illegal(illegal),
-            threads=threads,
-        )
-        self.games["players"], self.games["decks"] = self.table.players, self.table.decks
 
     def reset(
         self,
@@ -78,9 +120,6 @@ class StealThePileEngine(Engine):
                 opponent.reset(seed=int(seed) + index)
         return super().reset(seed, options, only)
 
-    def explain_illegal(self, row: int, action: int) -> str:
-        return text.explain_illegal(self.games[row], action)
-
     def render(self, row: int, mode: str) -> str | Array:
         return view.render(self.games[row], mode, int(self.games["seat"][row]))
 
@@ -89,23 +128,15 @@ class StealThePileEngine(Engine):
         for_blocks(work, self.num_games, BLOCK, self.threads if threaded else 1)
 
     def _deal(self, games: Array, options: Mapping[str, Sequence[Any]]) -> None:
-        stepping.draw(games, len(self.opponents))
-        for row, deck in enumerate(options.get("deck", ())):
-            if deck is not None:
-                checked = self.table.check_deck(deck)
-                games["deck"][row, : len(checked)] = checked
+        super()._deal(games, options)
         for row, seat in enumerate(options.get("seat", ())):
             if seat is not None:
                 games["seat"][row] = checks.whole_number("seat", seat, 0, self.table.players - 1)
-        stepping.begin(games)
         for start in range(0, len(games), BLOCK):
             self._play_opponents(games[start : start + BLOCK])
 
-    def _first_illegal(self, actions: Ints) -> int:
-        return stepping.first_illegal(self.games, actions)
-
     def _advance(self, games: Array, actions: Ints) -> None:
-        stepping.advance(games, actions, len(self.opponents))
+        super()._advance(games, actions)
         self._play_opponents(games)
 
     def _play_opponents(self, games: Array) -> None:
@@ -130,6 +161,3 @@ class StealThePileEngine(Engine):
         if self.raise_on_illegal and (index := stepping.first_illegal(games[rows], actions)) >= 0:
             reason = text.explain_illegal(games[rows[index]], int(actions[index]))
             raise ValueError(f"an opponent's action {actions[index]} is illegal: {reason}")
-
-    def _report(self, games: Array, outputs: Outputs) -> None:
-        stepping.report(games, self.reward_cards, *outputs[:-1], *outputs.infos.values())

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Array, Masks, Record
+from ..core.arrays import Array, Masks, State
 from ..core.cards import RANKS, SUITS
 from ..kernels.bits import bit_length
 from ..kernels.jit import inline
-from ..kernels.simd import Lanes, bit_set, convert, load, store, where
-from . import rules
+from ..kernels.simd import Simd, bit_set, convert, load, load_word, store, where
+from . import rules, tuned
 from .rules import CENTRE, DECK, LANES, MAX_HAND, MAX_PLAYERS, MIN_PLAYERS
 
 
@@ -87,7 +87,11 @@ def players_of(size: int) -> int:
 
 
 def decode_observation(observation: Any) -> dict[str, Any]:
-    """The fields of one observation, or of a batch, by name and as whole counts."""
+    """The fields of an observation, by name and as whole counts.
+
+    Args:
+        observation: One flat observation, a batch of them, or the dict of the AEC env.
+    """
     if isinstance(observation, dict):
         observation = observation["observation"]
     stored = np.atleast_1d(np.asarray(observation, np.float64))
@@ -105,7 +109,7 @@ def decode_observation(observation: Any) -> dict[str, Any]:
 
 
 @inline
-def write(game: Record, seat: int, observation: Array, mask: Masks) -> None:
+def write(game: State, seat: int, observation: Array, mask: Masks) -> None:
     """Write what `seat` sees and may do. Entries past this table's size become 0."""
     # The same twice: given a constant, the compiler unrolls the loops for the usual table.
     if len(mask) == _USUAL_ACTIONS:
@@ -120,12 +124,18 @@ def write(game: Record, seat: int, observation: Array, mask: Masks) -> None:
 
 
 @inline
-def _write_table(game: Record, players: int, seat: int, observation: Array) -> None:
-    # Lanes are longer than a field by rank, so the fields go in order: each covers an overhang.
+def _hand_of(game: State, seat: int) -> int:
+    """A hand as one word, with a byte for each slot and 0 in the empty ones."""
+    return int(load_word(game.hand, seat * MAX_HAND) & ((1 << (8 * game.hand_size[seat])) - 1))
+
+
+@inline
+def _write_table(game: State, players: int, seat: int, observation: Array) -> None:
+    # A vector is longer than a field by rank, so the fields go in order: each covers an overhang.
     quarter = np.float32(0.25)
     per_deck = np.float32(1 if game.decks == 1 else 0.5)
     per_card = per_deck * (np.float32(1) / np.float32(DECK))
-    hand = rules.hand_of(game, seat)
+    hand = _hand_of(game, seat)
     held = load(_ONE_HOT, LANES * (hand & 15), LANES)
     for slot in range(1, MAX_HAND):
         held = held + load(_ONE_HOT, LANES * (hand >> (8 * slot) & 15), LANES)
@@ -137,27 +147,27 @@ def _write_table(game: Record, players: int, seat: int, observation: Array) -> N
     observation[DECKS] = 0.5 if game.decks == 1 else 1.0
     observation[PLAYERS] = players * (1 / MAX_PLAYERS)
     for steps in range(players):
-        top = game.top[rules.seat_after(players, seat, steps)]
+        top = game.top[tuned.seat_after(players, seat, steps)]
         store(observation, PILE_TOPS + steps * RANKS, load(_ONE_HOT, LANES * top, LANES))
     for steps in range(players):
-        other = rules.seat_after(players, seat, steps)
+        other = tuned.seat_after(players, seat, steps)
         observation[start_of(PILE_SIZES, players) + steps] = np.float32(game.pile[other]) * per_card
         observation[start_of(HAND_SIZES, players) + steps] = game.hand_size[other] * quarter
         observation[start_of(DEALER, players) + steps] = other == game.dealer
 
 
 @inline
-def _write_mask(game: Record, players: int, seat: int, mask: Masks) -> None:
+def _write_mask(game: State, players: int, seat: int, mask: Masks) -> None:
     for start in range(0, len(mask), _CLEARED):
         store(mask, min(start, len(mask) - _CLEARED), load(_ZEROS, 0, _CLEARED))
     if game.over or seat != game.turn:
         return
     # Sets of ranks. An empty slot or pile stands in for an Ace, and writes what is true of that.
-    hand, held, on_piles = rules.hand_of(game, seat), 0, 0
+    hand, held, on_piles = _hand_of(game, seat), 0, 0
     for slot in range(MAX_HAND):
         held |= 1 << (hand >> (8 * slot) & 15) & _RANK_SET
     for steps in range(players):
-        top = game.top[rules.seat_after(players, seat, steps)]
+        top = game.top[tuned.seat_after(players, seat, steps)]
         on_piles |= 1 << top
         store(mask, rules.encode(players, max(top, 1), 1 + steps), np.int8(held >> top & 1))
     to_centre = held & (bit_set(load(game.open, 0, LANES) > 0) | ~on_piles)
@@ -167,7 +177,7 @@ def _write_mask(game: Record, players: int, seat: int, mask: Masks) -> None:
 
 
 @inline
-def _counts(observation: Array, start: int, scale: int) -> Lanes:
+def _counts(observation: Array, start: int, scale: int) -> Simd:
     """The counts behind a field by rank, with rank r in lane r."""
     stored = load(observation, start - 1, LANES)
     counts = convert(stored * np.float32(scale) + np.float32(0.5), np.int32)
@@ -189,7 +199,7 @@ def _read_hand(observation: Array) -> int:
 
 
 @inline
-def read(game: Record, observation: Array) -> None:
+def read(game: State, observation: Array) -> None:
     """Set up the table that a checked observation shows, with the observer in seat 0.
 
     The other hands and the deck are left as they were: the observation does not tell them.

@@ -1,6 +1,5 @@
-"""The options that both adapters of Steal the Pile take, and their checks."""
+"""The options that size a table of Steal the Pile, and their checks."""
 
-from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,8 +38,8 @@ class Table:
             raise ValueError(f"deck must be a list of ranks, not {type(deck).__name__}")
         if len(deck) != self.decks * DECK:
             raise ValueError(f"deck must have {self.decks * DECK} cards, not {len(deck)}")
-        ranks = [checks.whole_number("a rank in the deck", card, 1, RANKS) for card in deck]
-        counts, copies = Counter(ranks), self.decks * SUITS
+        ranks = checks.whole_numbers("a rank in the deck", deck, 1, RANKS)
+        counts, copies = np.bincount(ranks, minlength=RANKS + 1).tolist(), self.decks * SUITS
         wrong = [
             f"{counts[rank]} of rank {RANK_LETTERS[rank]}"
             for rank in range(1, RANKS + 1)
@@ -48,12 +47,4 @@ class Table:
         ]
         if wrong:
             raise ValueError(f"each rank needs {copies} cards, but the deck has {', '.join(wrong)}")
-        return np.array(ranks, np.int8)
-
-
-def rewards_cards(reward: Any) -> bool:
-    return checks.one_of("reward", reward, ("win", "cards")) == "cards"
-
-
-def raises_on_illegal(illegal: Any) -> bool:
-    return checks.one_of("illegal", illegal, ("forfeit", "raise")) == "raise"
+        return ranks

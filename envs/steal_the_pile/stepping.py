@@ -1,9 +1,9 @@
 """The kernels that step games of Steal the Pile and write what the envs return."""
 
-from ..core.arrays import Array, Ints, Masks, Record
+from ..core.arrays import Array, Ints, Masks, State
 from ..kernels.jit import inline, kernel
 from ..kernels.prng import below, derive
-from . import observation, rules
+from . import observation, rules, tuned
 
 # What a game's key is used for, by the index of the derived key
 _DECK, _NEXT_GAME, _SEATING, _OPPONENT_MOVES = range(4)
@@ -12,7 +12,7 @@ OVER, REFUSED = -1, -2
 
 
 @inline
-def _draw(game: Record, opponents: int) -> None:
+def _draw(game: State, opponents: int) -> None:
     rules.shuffle_deck(game, derive(game.key, _DECK))
     seating = derive(game.key, _SEATING)
     game.seat = below(seating, rules.MAX_PLAYERS, game.players)
@@ -43,9 +43,9 @@ def first_illegal(games: Array, actions: Ints) -> int:
 
 
 @inline
-def _play(game: Record, action: int) -> None:
+def _play(game: State, action: int) -> None:
     if not game.over:  # an opponent may have forfeited before the learner's first turn
-        rules.play_or_forfeit(game, action)
+        tuned.play_or_forfeit(game, action)
 
 
 @kernel
@@ -61,7 +61,7 @@ def advance(games: Array, actions: Ints, opponents: int) -> None:
 
 
 @inline
-def _awaits_opponent(game: Record) -> bool:
+def _awaits_opponent(game: State) -> bool:
     return bool((not game.over) & (game.turn != game.seat))
 
 
@@ -77,7 +77,7 @@ def ask(
     for row in range(len(games)):  # apart from the writing, this loop needs no branch
         game = games[row]
         rows[waiting] = row
-        waiting += _awaits_opponent(game) & (entries >> game.lineup[rules.on_turn(game)] & 1)
+        waiting += _awaits_opponent(game) & (entries >> game.lineup[tuned.on_turn(game)] & 1)
     for index in range(waiting):
         game = games[rows[index]]
         observation.write(game, game.turn, observations[index], masks[index])
@@ -135,7 +135,7 @@ def step_one(games: Array, action: int, forfeit: bool) -> int:
     game = games[0]
     if not forfeit and not rules.is_legal(game, action):
         return REFUSED
-    _play(game, action)
+    rules.play_or_forfeit(game, action)
     return OVER if game.over else game.turn
 
 

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array, Masks, Record
+from ..core.arrays import Array, Masks, State
 from ..core.cards import RANKS, SUITS
 from ..kernels.jit import inline, kernel
 from . import observation as layout
 from . import rules
 from .options import Table
-from .rules import DECK, GAME, MAX_HAND, MAX_PLAYERS
+from .rules import MAX_HAND, MAX_PLAYERS, STATE
 
 _FAULTS = (
     "values must lie between 0 and 1",
@@ -24,7 +24,7 @@ _FAULTS = (
 
 
 @inline
-def _fault(game: Record, observation: Array, players: int, rewritten: Array, mask: Masks) -> int:
+def _fault(game: State, observation: Array, players: int, rewritten: Array, mask: Masks) -> int:
     for value in observation:
         if not 0 <= value <= 1:
             return 0
@@ -47,7 +47,7 @@ def _fault(game: Record, observation: Array, players: int, rewritten: Array, mas
 
 
 @inline
-def _cards_add_up(game: Record) -> bool:
+def _cards_add_up(game: State) -> bool:
     played = on_table = in_hands = 0
     for rank in range(1, RANKS + 1):
         if game.played[rank] + rules.copies_held(game, 0, rank) > game.decks * SUITS:
@@ -61,11 +61,10 @@ def _cards_add_up(game: Record) -> bool:
 
 
 @inline
-def _hands_fit(game: Record) -> bool:
-    players = game.players
-    a_round = players * rules.cards_a_hand(players)
+def _hands_fit(game: State) -> bool:
+    players, a_round = game.players, game.players * rules.cards_a_hand(game.players)
     gone = game.moves % a_round
-    to_deal = game.decks * DECK - rules.first_open_cards(players) - (game.moves - gone)
+    to_deal = game.decks * rules.DECK - rules.first_open_cards(players) - (game.moves - gone)
     for order in range(players):
         # Of n cards that go round, the seat at `order` gets (n - order) / players, rounded up.
         received = -((order - min(a_round, to_deal)) // players)
@@ -93,7 +92,7 @@ def check_observations(observations: Array) -> tuple[Array, int]:
         raise ValueError(f"an observation holds numbers, not {observations.dtype}")
     checked = np.array(observations, np.float32, order="C")
     actions = rules.num_actions(players)
-    scratch = np.zeros(1, GAME), np.empty(size, np.float32), np.empty(actions, np.int8)
+    scratch = np.zeros(1, STATE), np.empty(size, np.float32), np.empty(actions, np.int8)
     fault = _first_fault(checked, players, *scratch)
     if fault >= 0:
         raise ValueError(f"this is no observation of Steal the Pile: its {_FAULTS[fault]}")

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.arrays import Record
+from ...core.arrays import State
 from ...core.cards import RANKS, SUITS
 from ...drawing.card import Card
 from .. import rules, stepping
-from ..rules import CENTRE, DECK, GAME, NOBODY
+from ..rules import CENTRE, DECK, NOBODY, STATE
 
 
 class Move(NamedTuple):
@@ -39,9 +39,9 @@ class Scene:
     last: Move | None
 
 
-def scene_of(game: Record, viewer: int | None) -> Scene:
+def scene_of(game: State, viewer: int | None) -> Scene:
     """The table as `viewer` sees it, or with all hands open."""
-    games = np.array([game], GAME)
+    games = np.array([game], STATE)
     if game["deck"][0]:
         stepping.begin(games)
         cards = _Cards(games[0])
@@ -72,9 +72,9 @@ def scene_of(game: Record, viewer: int | None) -> Scene:
 
 
 class _Cards:
-    """Gives each card a suit as it appears, and follows it through the game's records."""
+    """Gives each card a suit as it appears, and follows it through the game's states."""
 
-    def __init__(self, game: Record) -> None:
+    def __init__(self, game: State) -> None:
         # Shuffled, or a card's suit would tell how many of its rank are in other hands.
         suits = np.tile(np.arange(SUITS), (RANKS + 1, int(game["decks"])))
         shuffler = np.random.default_rng(int(game["key"]) % 2**64)
@@ -86,7 +86,7 @@ class _Cards:
         self.hands = self._new_hands(game)
         self.last: Move | None = None
 
-    def follow(self, before: Record, action: int, after: Record) -> None:
+    def follow(self, before: State, action: int, after: State) -> None:
         players, seat = len(self.hands), int(before["turn"])
         rank, target = rules.decode(players, action)
         card = _take(self.hands[seat], rank)
@@ -104,7 +104,7 @@ class _Cards:
             self.hands = self._new_hands(after)
         self.last = Move(seat, card, victim, max(gained - 1, 0))
 
-    def _new_hands(self, game: Record) -> list[list[Card]]:
+    def _new_hands(self, game: State) -> list[list[Card]]:
         hands = zip(game["hand"].tolist(), game["hand_size"][: game["players"]], strict=False)
         return [[self._new(rank) for rank in hand[:size]] for hand, size in hands]
 

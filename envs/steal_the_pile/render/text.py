@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable
 
-from ...core.arrays import Record
+from ...core.arrays import State
 from ...core.cards import RANK_LETTERS, RANKS
 from ...drawing.card import counted, rank_in_words
 from .. import rules
 from .scene import Move, Scene
 
 
-def draw(game: Record, viewer: int | None) -> str:
+def draw(game: State, viewer: int | None) -> str:
     """The table as plain text: as `viewer` sees it, or with all hands open."""
     open_cards = [rank for rank in range(1, RANKS + 1) for _ in range(game["open"][rank])]
     left = int(game["decks"]) * rules.DECK - game["dealt"]
@@ -55,7 +55,7 @@ def caption(scene: Scene) -> tuple[str, str]:
     return happened, f"{len(winners)} players share the win with {cards} each"
 
 
-def explain_illegal(game: Record, action: int) -> str:
+def explain_illegal(game: State, action: int) -> str:
     """The rule that an illegal action of the seat on turn breaks."""
     players, seat = int(game["players"]), int(game["turn"])
     rank, target = rules.decode(players, action)
@@ -72,7 +72,7 @@ def explain_illegal(game: Record, action: int) -> str:
     return f"the pile of player_{victim} shows {RANK_LETTERS[game['top'][victim]]}, not {letter}"
 
 
-def _hand(game: Record, seat: int) -> list[int]:
+def _hand(game: State, seat: int) -> list[int]:
     return [int(rank) for rank in game["hand"][seat, : game["hand_size"][seat]]]
 
 

@@ -11,7 +11,21 @@ from .engine import Opponent, StealThePileEngine
 
 
 class StealThePileEnv(SingleEnv):
-    """One game. Each other seat is drawn from `opponents` when the game is dealt."""
+    """One seat at Steal the Pile, as a Gymnasium env: `StealThePile-v0`.
+
+    A step plays the learner's card, and then the others' until the learner is on turn again.
+    Actions and rewards are those of `steal_the_pile_v0.env`, and the observation is its flat array.
+    Every info has `action_mask`, `seat`, `cards`, `win_share`, `is_success` and `illegal`.
+    The reset options are `deck`, a list of ranks in dealing order, and `seat`, else drawn by lot.
+
+    Args:
+        opponents: Each other seat is drawn from these when a game is dealt.
+        players: 2 to 12.
+        decks: 1 or 2. By default one, and two from seven players on.
+        reward: "win" or "cards".
+        illegal: "forfeit" or "raise".
+        render_mode: "ansi", "human" or "rgb_array". It draws the learner's view.
+    """
 
     def __init__(
         self,
@@ -29,7 +43,14 @@ class StealThePileEnv(SingleEnv):
 
 
 class StealThePileVectorEnv(BatchEnv):
-    """Many games at once. Takes the options of `StealThePileEnv`, and `threads`."""
+    """Many games of `StealThePileEnv` at once, as `gymnasium.make_vec` gives them.
+
+    Args:
+        num_envs: The number of games.
+        autoreset_mode: When an ended game is dealt anew: "next-step" or "same-step".
+        render_mode: "ansi", "human" or "rgb_array".
+        options: Those of `StealThePileEnv`, and `threads`.
+    """
 
     def __init__(
         self,

@@ -1,0 +1,50 @@
+"""The tuned twins against the plain rules."""
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pilegym.envs.kernels.jit import kernel
+from pilegym.envs.steal_the_pile import rules, tuned
+from pilegym.envs.steal_the_pile.engine import AllSeatsEngine
+
+MOST_ACTIONS = 13 * 13  # a mixed batch has the actions of the largest table
+
+
+@kernel
+def play(plain, fast, actions):
+    for row in range(len(actions)):
+        rules.play_or_forfeit(plain[row], actions[row])
+        tuned.play_or_forfeit(fast[row], actions[row])
+
+
+@kernel
+def disagreements(games):
+    game, count = games[0], 0
+    for rank in range(1, 14):
+        allowed = 0
+        for target in range(game.players + 1):
+            allowed |= rules.may_go_to(game, rank, target) << target
+        count += tuned.targets(game, rank) != allowed
+        for seat in range(game.players):
+            count += tuned.copies_held(game, seat, rank) != rules.copies_held(game, seat, rank)
+    return count
+
+
+@given(players=st.integers(2, 12), decks=st.integers(1, 2), seed=st.integers(0, 2**32))
+def test_every_action_leads_to_the_same_state(players, decks, seed):
+    engine, random = AllSeatsEngine(players=players, decks=decks), np.random.default_rng(seed)
+    engine.start(seed, None)
+    game = engine.games
+    while not game["over"]:
+        assert disagreements(game) == 0
+        plain, fast = game.repeat(MOST_ACTIONS), game.repeat(MOST_ACTIONS)
+        play(plain, fast, np.arange(MOST_ACTIONS))
+        assert np.array_equal(plain, fast)
+        game = plain[random.choice(np.flatnonzero(plain["offender"] == rules.NOBODY), 1)]
+
+
+def test_decoding_by_multiplication_is_exact():
+    for players in range(2, 13):
+        for action in range(MOST_ACTIONS):
+            assert tuned.decode(players, action) == rules.decode(players, action)
