@@ -1,4 +1,3 @@
 from pilegym.train.tasks.training import Training
 
-
 TRAINING = Training()
