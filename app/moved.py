@@ -14,6 +14,7 @@ _MOVES = (
     ("envs", "envs.kernels", "bits buffers chance:prng jit lanes:simd threads"),
     ("envs.pile_on", "envs.pile_on.render", "coloured picture scene text view"),
     ("envs.steal_the_pile", "envs.steal_the_pile.render", "coloured picture scene text view"),
+    ("envs.steal_the_pile", "envs.steal_the_pile", "seat_env:env state:hidden"),
     ("agents", "agents.neural", "learned:agent mlp network:base weights"),
     ("agents.pile_on", "agents.pile_on.v1", "features network"),
     ("agents.steal_the_pile", "agents.steal_the_pile.v1", "features network"),
