@@ -5,12 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .base import Agent
+    from .batching import batched
+    from .language import from_text
     from .loading import load, names
     from .pile_on.solver import solve
 
-__all__ = ["Agent", "load", "names", "solve"]
+__all__ = ["Agent", "batched", "from_text", "load", "names", "solve"]
 
-_HOMES = {"Agent": "base", "load": "loading", "names": "loading", "solve": "pile_on.solver"}
+_HOMES = {
+    "Agent": "base",
+    "batched": "batching",
+    "from_text": "language",
+    "load": "loading",
+    "names": "loading",
+    "solve": "pile_on.solver",
+}
 
 
 def __getattr__(name: str) -> Any:

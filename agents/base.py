@@ -10,6 +10,8 @@ from ..envs.core import checks
 from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.games import Game
 from ..envs.kernels.prng import derive_each, keys_from_seed
+from .seats import CopiedSeats, Seats
+from .tracks import UNDECLARED
 
 
 class Agent(ABC):
@@ -18,10 +20,29 @@ class Agent(ABC):
     Args:
         game: The game that it plays.
         seed: Decides its random choices.
+
+    Attributes:
+        track: What help it had: "rules", "reward", "taught", "planning", "exact" or "undeclared".
+        useful_only: Whether it keeps to Pile-On's useful moves, whatever the mask allows.
+        handmade_inputs: Whether it works on inputs that were designed for the game.
+        form: The observations that it needs: "plain", "compact" (Pile-On) or "history" (Steal
+            the Pile). None takes them as the env gives them.
+        stateless: Whether the moves of different games may be mixed in any order. If not, it is
+            copied for each further seat that it holds at once, and reset before each game.
+        thread_safe: Whether several threads may call `choose` at once.
+        simulated_steps: A running total of the moves that it has simulated.
+        network_evaluations: A running total of the positions that a search gave to a network.
     """
 
-    thread_safe = False  # whether several threads may call `choose` at once
-    stateless = True  # whether the moves of different games may be mixed in any order
+    track = UNDECLARED
+    useful_only = False
+    handmade_inputs = False
+    form: str | None = "plain"
+    stateless = True
+    thread_safe = False
+    default_budget: int | None = None  # a class that has one takes `budget`
+    simulated_steps = 0
+    network_evaluations = 0
 
     def __init__(self, game: Game, seed: int | None = None) -> None:
         self.game = game
@@ -51,16 +72,21 @@ class Agent(ABC):
                 "expected one flat observation and mask, or one row of each per game, "
                 f"not shapes {given.shape} and {allowed.shape}"
             )
-        observations, actions = self.game.check_observations(np.atleast_2d(given))
+        if given.ndim == 2 and not len(given):
+            return np.empty(0, np.int64)
+        observations, actions = self.game.check_observations(
+            np.atleast_2d(given), allowed.shape[-1]
+        )
         if allowed.shape[-1] != actions or allowed.dtype.kind not in "biuf":
             raise ValueError(
                 f"these observations need masks of {actions} numbers, "
                 f"not {allowed.shape[-1]} of {allowed.dtype}"
             )
         masks = np.ascontiguousarray(np.atleast_2d(allowed) != 0).view(np.int8)
+        observations, masks, to_given = self.game.to_form(observations, masks, self.form)
         keys = derive_each(self._key + np.arange(len(masks)), self._calls)
         self._calls += 1
-        chosen = self.choose(observations, masks, keys) if len(masks) else np.empty(0, np.int64)
+        chosen = to_given(self.choose(observations, masks, keys))
         return int(chosen[0]) if given.ndim == 1 else chosen
 
     @abstractmethod
@@ -74,6 +100,31 @@ class Agent(ABC):
             masks: Likewise.
             keys: A random int64 for each row.
         """
+
+    def probabilities(self, observations: Array, masks: Masks) -> Array | None:
+        """The chance that `choose` plays each action, a row per game; None if it is not known.
+
+        Args:
+            observations: A row for each game, as for `choose`.
+            masks: Likewise.
+        """
+        return None
+
+    def restart(self, games: Any) -> None:
+        """Clear the memory that `act` keeps for some rows of its batch, whose games start anew.
+
+        Args:
+            games: A flag for each row.
+        """
+        return
+
+    def seats(self, games: int, players: int) -> Seats:
+        return Seats(self, games, players) if self.stateless else CopiedSeats(self, games, players)
+
+    @property
+    def concurrency(self) -> int | None:
+        """How many single games an evaluation plays at a time, or None for whole batches."""
+        return None if self.stateless else 1
 
     def _reseed(self, seed: int | None) -> None:
         seed = secrets.randbits(64) if seed is None else checks.whole_number("seed", seed, 0)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..envs.games import GAMES, Game, find_game
 from .base import Agent
+from .batching import Declared
 from .external import UserAgent, import_policy
 from .extras import require_extra
 
@@ -43,11 +44,13 @@ def load(
     Args:
         game: "pile-on" or "steal-the-pile".
         agent: A name, a run folder, a weights file, an SB3 model or its `.zip`,
-            "module:callable", a function `f(observation, action_mask)`, or an object with `act`.
+            "module:callable", a function `f(observation, action_mask)`, an object with `act`, or
+            what `batched` or `from_text` gives.
         seed: Decides the agent's random choices.
-        budget: The games that `ismcts` simulates for each move. Other agents ignore it.
+        budget: How much a planning agent searches for each move. Other agents ignore it.
         deterministic: Whether a trained network plays its best move, or samples.
-        trust: Allows an SB3 `.zip` to be opened, which can run any code.
+        trust: Allows an SB3 `.zip`, or weights of a user's network, to be opened. Either can run
+            any code.
         options: The env's options. They are checked; an agent reads its table off the observation.
     """
     game = find_game(game)
@@ -58,11 +61,13 @@ def load(
         if seed is not None:
             agent.reset(seed)
         return agent
+    if isinstance(agent, Declared):
+        return agent.agent(game, seed)
     if not isinstance(agent, str | os.PathLike):
         if hasattr(agent, "predict") and hasattr(agent, "observation_space"):
             from .sb3_model import SB3Agent
 
-            return SB3Agent(game, getattr(agent, "policy", agent), seed)
+            return SB3Agent(game, agent, seed, deterministic)
         return UserAgent(game, agent, seed)
     source = shipped(game).get(agent) if isinstance(agent, str) else None
     if isinstance(source, str):
@@ -76,7 +81,7 @@ def load(
     if source or (agent != "" and path.exists()):
         return _from_file(game, path, seed, deterministic, trust)
     if isinstance(agent, str) and ":" in agent and not {"/", "\\"} & set(agent):
-        return load(game, import_policy(agent), seed)
+        return load(game, import_policy(agent), seed, deterministic=deterministic, trust=trust)
     raise ValueError(_unknown(game, os.fspath(agent)))
 
 
@@ -88,9 +93,9 @@ def _from_file(game: Game, path: Path, seed: int | None, deterministic: bool, tr
                 f"{path} is pickled, and opening it can run any code: "
                 "pass --trust (or trust=True) if you know where it came from"
             )
-        from .sb3_model import SB3Agent, load_policy
+        from .sb3_model import SB3Agent, load_model
 
-        return SB3Agent(game, load_policy(path), seed)
+        return SB3Agent(game, load_model(path), seed, deterministic)
     if path.is_dir():
         found = [path / name for name in RUN_WEIGHTS if (path / name).exists()]
         if not found:
@@ -98,7 +103,7 @@ def _from_file(game: Game, path: Path, seed: int | None, deterministic: bool, tr
         path = found[0]
     from .neural.weights import load_agent
 
-    return load_agent(game, path, seed, deterministic)
+    return load_agent(game, path, seed, deterministic, trust)
 
 
 def _unknown(game: Game, name: str) -> str:

@@ -1,33 +1,116 @@
-"""A saved Stable-Baselines3 model as an agent. Loading one runs the code that is pickled in it."""
+"""A Stable-Baselines3 model as an agent: it plays as SB3 would play it, or is refused.
 
+Loading a saved one runs the code that is pickled in it.
+"""
+
+import copy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import sb3_contrib
+import stable_baselines3
+import torch
 from gymnasium import spaces
-from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
-from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.policies import ActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.save_util import load_from_zip_file
 
 from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.games import Game
+from ..envs.kernels.prng import derive_each
 from ..envs.wrappers import CONVENTIONS, one_hot
-from .base import Agent
+from .batching import BatchedAgent, batched
 
 _MASK_KEYS = {convention.mask_key for convention in CONVENTIONS.values()}
+# Each opens the models whose policy class derives from that of its own "MlpPolicy" or the like.
+_ALGORITHMS = (
+    sb3_contrib.RecurrentPPO,
+    sb3_contrib.MaskablePPO,
+    stable_baselines3.PPO,
+    sb3_contrib.QRDQN,
+    stable_baselines3.DQN,
+)
 
 
-class SB3Agent(Agent):
-    """Plays the model's most likely action. Only a maskable policy is given the mask."""
+class SB3Agent(BatchedAgent):
+    """Takes a model or its bare policy. Only a maskable policy is given the mask."""
 
-    def __init__(self, game: Game, policy: Any, seed: int | None = None) -> None:
-        super().__init__(game, seed)
-        self.policy = policy
+    def __init__(
+        self, game: Game, model: Any, seed: int | None = None, deterministic: bool = True
+    ) -> None:
+        self._player = player = _Player(game, model, deterministic)
+        declared = {
+            name: getattr(player.policy, name, None) for name in ("useful_only", "handmade_inputs")
+        }
+        track = getattr(model, "track", None)
+        super().__init__(game, batched(player, player.first_state, track=track, **declared), seed)
 
-    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        space = self.policy.observation_space
+    def probabilities(self, observations: Array, masks: Masks) -> Array | None:
+        return self._player.chances(observations, masks)[0] if self.stateless else None
+
+
+class _Player:
+    def __init__(self, game: Game, model: Any, deterministic: bool) -> None:
+        self.policy = policy = getattr(model, "policy", model)
+        self._deterministic = deterministic
+        self._exploration = getattr(model, "exploration_rate", None)  # how a DQN samples
+        self._normalize = None
+        self.first_state = None
+        if isinstance(policy, RecurrentActorCriticPolicy):
+            layers, _, width = policy.lstm_hidden_state_shape
+            self.first_state = np.zeros((2, layers, width), np.float32)
+        if not (deterministic or self._exploration is not None or hasattr(policy, "action_dist")):
+            raise ValueError(f"a {type(policy).__name__} cannot sample: pass its whole model")
+        if hasattr(model, "get_vec_normalize_env"):
+            # A copy has the statistics without the env, so it can travel to a worker.
+            self._normalize = copy.deepcopy(model.get_vec_normalize_env())
+            _check_inputs(game, model)
+
+    def __call__(self, observations: Array, masks: Masks, state: Any = None, *, keys: Ints) -> Any:
+        chances, state = self.chances(observations, masks, state)
+        passed = chances.cumsum(1, np.float64)
+        drawn = (derive_each(keys, 0) % 2**48 + 0.5) / 2**48 * passed[:, -1]
+        actions = (passed < drawn[:, None]).sum(1)
+        return actions if state is None else (actions, state)
+
+    def chances(self, observations: Array, masks: Masks, state: Any = None) -> tuple[Array, Any]:
+        """Each action's chance, and the next state of a recurrent policy."""
+        policy, inputs = self.policy, self._inputs(observations, masks)
+        options = {"action_masks": masks} if isinstance(policy, MaskableActorCriticPolicy) else {}
+        lstm = None if state is None else tuple(state.transpose(1, 2, 0, 3).copy())
+        if self._deterministic or self._exploration is not None:
+            best, lstm = policy.predict(inputs, lstm, deterministic=True, **options)
+            explored = 0 if self._deterministic else self._exploration or 0
+            chances = (np.arange(masks.shape[1]) == best[:, None]) * (1 - explored)
+            chances = chances + explored / masks.shape[1]
+        else:
+            chances, lstm = self._distribution(inputs, lstm, options)
+        return chances, None if state is None else np.stack(lstm).transpose(2, 0, 1, 3)
+
+    @torch.no_grad()
+    def _distribution(self, inputs: Any, lstm: Any, options: dict[str, Any]) -> tuple[Array, Any]:
+        policy = self.policy
+        policy.set_training_mode(False)
+        tensors = policy.obs_to_tensor(inputs)[0]
+        if lstm is None:
+            found = policy.get_distribution(tensors, **options)
+        else:
+            lstm = tuple(torch.as_tensor(part, device=policy.device) for part in lstm)
+            found, lstm = policy.get_distribution(
+                tensors, lstm, lstm[0].new_zeros(lstm[0].shape[1])
+            )
+            lstm = [part.cpu().numpy() for part in lstm]
+        return found.distribution.probs.cpu().numpy(), lstm
+
+    def _inputs(self, observations: Array, masks: Masks) -> Any:
+        space, actions = self.policy.observation_space, self.policy.action_space
+        if getattr(actions, "n", None) != masks.shape[1]:
+            raise ValueError(
+                f"this model chooses from {actions}, but the game has {masks.shape[1]} actions: "
+                "it was trained on a table of another size, or in another form (compact=True)"
+            )
         inputs: Any
         if isinstance(space, spaces.Dict):  # trained with the mask in the observation
             inputs = {
@@ -36,9 +119,7 @@ class SB3Agent(Agent):
             }
         else:
             inputs = _as_trained(observations, space)
-        maskable = isinstance(self.policy, MaskableActorCriticPolicy)
-        options = {"action_masks": masks} if maskable else {}
-        return np.asarray(self.policy.predict(inputs, deterministic=True, **options)[0], np.int64)
+        return inputs if self._normalize is None else self._normalize.normalize_obs(inputs)
 
 
 def _as_trained(observations: Array, space: spaces.Space[Any]) -> Array:
@@ -50,14 +131,49 @@ def _as_trained(observations: Array, space: spaces.Space[Any]) -> Array:
     return observations
 
 
-def load_policy(path: Path) -> Any:
+def _check_inputs(game: Game, model: Any) -> None:
+    """Refuse a model whose last inputs in training were changed in a way that we cannot repeat."""
+    last, normalizer = model._last_obs, model.get_vec_normalize_env()
+    if normalizer is not None:
+        last = None if last is None else model._last_original_obs
+    lost_statistics = (
+        normalizer is None
+        and last is None  # as after loading with an env
+        and isinstance(model, OnPolicyAlgorithm)
+        and model._last_original_obs is not None
+    )
+    if isinstance(last, dict):
+        last = next(part for key, part in last.items() if key not in _MASK_KEYS)
+    if lost_statistics or not (last is None or _shows_the_game(game, np.asarray(last))):
+        raise ValueError(
+            f"this model was not trained on the observations of {game.name} as they are. If that "
+            "was VecNormalize, load the model with env=VecNormalize.load(...) and pass the model; "
+            "for any other wrapper, prepare its inputs yourself in agents.batched"
+        )
+
+
+def _shows_the_game(game: Game, inputs: Array) -> bool:
+    """Whether they are real observations, or the one-hot codes of such."""
+    readings, entries = [inputs], np.count_nonzero(inputs[0])
+    if np.isin(inputs, (0, 1)).all() and entries and inputs.shape[1] % entries == 0:
+        readings.append(inputs.reshape(len(inputs), entries, -1).argmax(2))
+    for reading in readings:
+        try:
+            game.check_observations(reading)
+        except ValueError:
+            continue
+        return True
+    return False
+
+
+def load_model(path: Path) -> Any:
     try:
         data, _, _ = load_from_zip_file(path, device="cpu")
         assert data is not None, "it holds no model"
-        kind = data["policy_class"]
-        algorithm: Any = DQN
-        if issubclass(kind, MaskableActorCriticPolicy | ActorCriticPolicy):
-            algorithm = MaskablePPO if issubclass(kind, MaskableActorCriticPolicy) else PPO
-        return algorithm.load(path, device="cpu").policy
+        for algorithm in _ALGORITHMS:
+            if issubclass(data["policy_class"], tuple(algorithm.policy_aliases.values())):
+                return algorithm.load(path, device="cpu")
+        raise TypeError(f"its policy is a {data['policy_class'].__name__}")
     except Exception as error:
-        raise ValueError(f"{path} is no PPO, MaskablePPO or DQN model of SB3: {error}") from error
+        names = ", ".join(algorithm.__name__ for algorithm in _ALGORITHMS)
+        raise ValueError(f"{path} is no SB3 model that opens here ({names}): {error}") from error

@@ -1,10 +1,12 @@
 """The list of games. Importing it loads no compiled code."""
 
 import importlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
+
+import numpy as np
 
 from .core import checks
 from .core.arrays import Array
@@ -21,12 +23,14 @@ class Game:
         env_id: Its main Gymnasium id.
         options: The names of its envs' options.
         package: For a game outside pilegym, the one package that holds all its modules.
+        forms: Its forms of observation beside "plain".
     """
 
     name: str
     env_id: str
     options: tuple[str, ...]
     package: str | None = None
+    forms: tuple[str, ...] = ()
 
     @property
     def folder(self) -> str:
@@ -52,22 +56,47 @@ class Game:
         checks.known_keys(f"option of {self.name}", options, self.options)
         self.module("validity").check_table(options)
 
-    def check_observations(self, observations: Array) -> tuple[Array, int]:
+    def check_observations(
+        self, observations: Array, width: int | None = None
+    ) -> tuple[Array, int]:
         """A copy of a batch of observations that is safe for kernels, and the number of actions.
 
         Args:
             observations: A row for each game.
+            width: That of their masks, if known. It tells forms apart whose observations are alike.
         """
-        checked: tuple[Array, int] = self.module("validity").check_observations(observations)
+        check = self.module("validity").check_observations
+        checked: tuple[Array, int] = check(*(observations, width)[: check.__code__.co_argcount])
         return checked
+
+    def to_form(
+        self, observations: Array, masks: Array, form: str | None
+    ) -> tuple[Array, Array, Callable[[Array], Array]]:
+        """A checked batch in the form that an agent needs, and what maps its actions back.
+
+        Args:
+            observations: A row for each game, in any form.
+            masks: Likewise.
+            form: "plain", one of `forms`, or None to leave them as they are.
+        """
+        if form is None or not hasattr(self.module("validity"), "to_form"):
+            return observations, masks, np.asarray
+        shown: tuple[Array, Array, Any] = self.module("validity").to_form(observations, masks, form)
+        return shown
 
 
 _SHARED = ("reward", "illegal", "render_mode", "max_episode_steps", "threads")
 PILE_ON = Game(
-    "pile-on", "PileOn-v0", ("spaces", "ranks", "mask", "solvable_only", "layout", *_SHARED)
+    "pile-on",
+    "PileOn-v0",
+    ("spaces", "ranks", "mask", "solvable_only", "layout", "deals", "compact", *_SHARED),
+    forms=("compact",),
 )
 STEAL_THE_PILE = Game(
-    "steal-the-pile", "StealThePile-v0", ("players", "decks", "opponents", "viewer", *_SHARED)
+    "steal-the-pile",
+    "StealThePile-v0",
+    ("players", "decks", "ranks", "hand", "history", "opponents", "viewer", *_SHARED),
+    forms=("history",),
 )
 GAMES = {game.name: game for game in (PILE_ON, STEAL_THE_PILE)}
 
