@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....envs.core.arrays import Array, Ints, Record
+from ....envs.core.arrays import Array, Ints, State
 from ....envs.core.cards import RANKS
 from ....envs.kernels.jit import inline, kernel
-from ....envs.steal_the_pile import observation, rules
+from ....envs.steal_the_pile import observation, rules, tuned
 from ....envs.steal_the_pile.hidden import unseen_copies
-from ....envs.steal_the_pile.rules import CENTRE, DECK, GAME, MAX_HAND, MAX_PLAYERS
+from ....envs.steal_the_pile.rules import CENTRE, DECK, MAX_HAND, MAX_PLAYERS, STATE
 from ...neural.layout import layout
 from ..heuristics import chance_of_none, pile_after
 
@@ -55,7 +55,7 @@ def encode(observations: Array) -> Features:
     moves = np.empty((count * _MOST_MOVES, MOVE_FEATURES), np.float32)
     index = np.empty((count * _MOST_MOVES, 5), np.int64)
     seated, legal = _encode(
-        observations, np.zeros(1, GAME), tables, ranks, seats, seat_games, moves, index
+        observations, np.zeros(1, STATE), tables, ranks, seats, seat_games, moves, index
     )
     return Features(
         tables, ranks, seats[:seated], seat_games[:seated], moves[:legal], index[:legal]
@@ -86,7 +86,7 @@ def _encode(
             seat_games[seated + seat] = row
         first = legal
         for rank in range(1, RANKS + 1):
-            allowed = rules.targets(game, rank) if rules.copies_held(game, 0, rank) else 0
+            allowed = tuned.targets(game, rank) if tuned.copies_held(game, 0, rank) else 0
             for target in range(game.players + 1):
                 if (allowed >> target) & 1:
                     _describe_move(game, rank, target, moves[legal])
@@ -100,7 +100,7 @@ def _encode(
 
 
 @inline
-def _deck_left(game: Record) -> int:
+def _deck_left(game: State) -> int:
     cards: int = game.decks * DECK - game.dealt
     return cards
 
@@ -116,19 +116,19 @@ def _squashed(lead: int) -> float:
 
 
 @inline
-def _in_none_of(game: Record, rank: int, cards: int) -> float:
+def _in_none_of(game: State, rank: int, cards: int) -> float:
     """The chance that `cards` given unseen cards include none of `rank`."""
     unseen = _deck_left(game) + game.in_hands - game.hand_size[0]
     return chance_of_none(unseen_copies(game, 0, rank), cards, unseen) if rank else 1.0
 
 
 @inline
-def _safe_now(game: Record, rank: int) -> float:
+def _safe_now(game: State, rank: int) -> float:
     return _in_none_of(game, rank, game.in_hands - game.hand_size[0])
 
 
 @inline
-def _safe_until_next_turn(game: Record, rank: int) -> float:
+def _safe_until_next_turn(game: State, rank: int) -> float:
     """Like `_safe_now`, but counting the hands that are dealt before the observer plays again."""
     cards = game.in_hands - game.hand_size[0]
     if game.hand_size[0] == 1:
@@ -138,7 +138,7 @@ def _safe_until_next_turn(game: Record, rank: int) -> float:
 
 
 @inline
-def _rivals(game: Record, robbed: int) -> tuple[int, int]:
+def _rivals(game: State, robbed: int) -> tuple[int, int]:
     """The largest and the smallest other pile, if seat `robbed` loses its own."""
     most, fewest = 0, 2 * DECK
     for seat in range(1, game.players):
@@ -148,7 +148,7 @@ def _rivals(game: Record, robbed: int) -> tuple[int, int]:
 
 
 @inline
-def _describe_table(game: Record, out: Array) -> None:
+def _describe_table(game: State, out: Array) -> None:
     rounds_left = -(-_deck_left(game) // (game.players * rules.cards_a_hand(game.players)))
     most, fewest = _rivals(game, 0)
     open_cards = 0
@@ -171,8 +171,8 @@ def _describe_table(game: Record, out: Array) -> None:
 
 
 @inline
-def _describe_rank(game: Record, rank: int, out: Array) -> None:
-    held, unseen = rules.copies_held(game, 0, rank), unseen_copies(game, 0, rank)
+def _describe_rank(game: State, rank: int, out: Array) -> None:
+    held, unseen = tuned.copies_held(game, 0, rank), unseen_copies(game, 0, rank)
     out[_RANK.held + min(held, 3)] = 1
     out[_RANK.unseen + min(unseen, 4)] = 1
     out[_RANK.unseen_count] = unseen / 4
@@ -195,10 +195,10 @@ def _describe_rank(game: Record, rank: int, out: Array) -> None:
 
 
 @inline
-def _describe_seat(game: Record, seat: int, out: Array) -> None:
+def _describe_seat(game: State, seat: int, out: Array) -> None:
     top, size = game.top[seat], game.pile[seat]
     most, fewest = _rivals(game, 0)
-    held = rules.copies_held(game, 0, top) if top else 0
+    held = tuned.copies_held(game, 0, top) if top else 0
     unseen = unseen_copies(game, 0, top) if top else 0
     out[_SEAT.own] = seat == 0
     out[_SEAT.next] = seat == 1
@@ -223,11 +223,11 @@ def _describe_seat(game: Record, seat: int, out: Array) -> None:
 
 
 @inline
-def _describe_move(game: Record, rank: int, target: int, out: Array) -> None:
+def _describe_move(game: State, rank: int, target: int, out: Array) -> None:
     size, top = pile_after(game, rank, target)
     most, fewest = _rivals(game, target - 1)
     lays = target == CENTRE and game.open[rank] == 0
-    kept = rules.copies_held(game, 0, top) - (top == rank) if top else 0
+    kept = tuned.copies_held(game, 0, top) - (top == rank) if top else 0
     out[_MOVE.lays] = lays
     out[_MOVE.takes_open] = target == CENTRE and not lays
     out[_MOVE.takes_own] = target == 1
@@ -245,6 +245,6 @@ def _describe_move(game: Record, rank: int, target: int, out: Array) -> None:
     out[_MOVE.pile_if_kept] = out[_MOVE.pile] * (kept > 0)
     out[_MOVE.top_unseen] = unseen_copies(game, 0, top) / 4 if top else 0
     out[_MOVE.top_all_seen] = top > 0 and out[_MOVE.top_unseen] == 0
-    out[_MOVE.pair] = rules.copies_held(game, 0, rank) > 1
+    out[_MOVE.pair] = tuned.copies_held(game, 0, rank) > 1
     out[_MOVE.rank_safe] = _safe_now(game, rank)
     out[_MOVE.leads] = size > most
