@@ -156,14 +156,14 @@ def no_exit() -> Iterator[None]:
         raise RuntimeError(f"it called sys.exit({stop.code!r})") from stop
 
 
-def import_policy(name: str) -> Any:
-    """What `module:attribute` names. A class is called to make an object."""
+def import_policy(name: str, instantiate: bool = True) -> Any:
+    """What `module:attribute` names. A class is called to make an object, unless told not to."""
     module_name, _, attribute = name.partition(":")
     if str(Path.cwd()) not in sys.path:  # a console script does not look in the current folder
         sys.path.append(str(Path.cwd()))
     try:
         with no_exit():
             policy = operator.attrgetter(attribute)(importlib.import_module(module_name))
-            return policy() if inspect.isclass(policy) else policy
+            return policy() if instantiate and inspect.isclass(policy) else policy
     except Exception as error:
         raise ValueError(f"cannot load {name!r}: {type(error).__name__}: {error}") from error

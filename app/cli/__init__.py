@@ -5,6 +5,7 @@ Each command imports its work when it runs, so that `--help` loads no compiled c
 
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from typing import NoReturn
@@ -34,7 +35,9 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command. A user's mistake gets one line and exit code 2."""
     given = list(sys.argv[1:] if arguments is None else arguments)
     try:
-        code = app(given or ["--help"], prog_name="pilegym", standalone_mode=False)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            code = app(given or ["--help"], prog_name="pilegym", standalone_mode=False)
     except (KeyboardInterrupt, typer.Abort):
         code = 130
     except BrokenPipeError:
@@ -52,6 +55,10 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     sys.exit(code or 0)
 
 
-def _fail(message: str) -> NoReturn:
+def _say(message: str) -> None:
     print(f"pilegym: {' '.join(message.split())}", file=sys.stderr)
+
+
+def _fail(message: str) -> NoReturn:
+    _say(message)
     sys.exit(2)
