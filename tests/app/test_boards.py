@@ -3,7 +3,9 @@
 import io
 import json
 
+import gymnasium
 import models
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,6 +14,17 @@ from pilegym.boards import parse_board, read_board
 
 PILES = models.numbered_deal(1)
 WORDS = ["".join(models.LETTERS[rank] for rank in pile) for pile in PILES if pile]
+OBSERVATION = np.array([pile or [0] * 4 for pile in PILES]).ravel()
+
+
+def saved(array, **options):
+    np.savetxt(text := io.StringIO(), array, **options)
+    return text.getvalue()
+
+
+def table(header, row):
+    cells = (",".join(map(str, pile or [""] * 4)) for pile in PILES)
+    return "\n".join([header, *(row.format(n=n, cards=each) for n, each in enumerate(cells))])
 
 
 def with_suits(suits, between=""):
@@ -43,6 +56,21 @@ FORMS = {
     "json words": json.dumps(WORDS),
     "json cards": json.dumps({"piles": [list(word) for word in WORDS]}),
     "markdown": f"```json\n{json.dumps(PILES)}\n```",
+    "decimals": "\n".join(",".join(f"{rank}.0" for rank in pile) for pile in PILES),
+    "any key": json.dumps({"name": "mine", "tubes": PILES}),
+    "observation": str(OBSERVATION),
+    "observation's repr": repr(OBSERVATION.astype(np.float32)),
+    "observation in rows": str(OBSERVATION.reshape(-1, 4)),
+    "observation in JSON": json.dumps({"observation": OBSERVATION.tolist()}),
+    "savetxt": saved(OBSERVATION),
+    "savetxt in rows": saved(OBSERVATION.reshape(-1, 4), delimiter=","),
+    "pile numbers": table("pile,bottom,second,third,top", "{n},{cards}"),
+    "numbered header": table("pile,1,2,3,4", "{n},{cards}"),
+    "printed data frame": table(",0,1,2,3", "{n},{cards}").replace(",", "  "),
+    "data frame": table(",0,1,2,3", "{n},{cards}"),
+    "notes": table("bottom,second,third,top,note", '{cards},"a hard one, this"'),
+    "numbers and notes": table("", "why not,{n},{cards}").replace(",", ";"),
+    "bullets": "\n".join(f"- {' '.join(word)}" for word in WORDS),
     "python lists": str([list(word) for word in WORDS]),
 }
 
@@ -63,6 +91,40 @@ def test_the_shortest_files_are_decoded_too(text):
     for encoding in ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251"):
         if text.encode(encoding, "ignore").decode(encoding) == text:
             assert read_board(io.BytesIO(text.encode(encoding))) == parse_board("A2A2 2A2A")
+
+
+@pytest.mark.parametrize("layout", ["fans", "columns"])
+@pytest.mark.parametrize(("ranks", "spaces"), [(13, 2), (3, 1), (9, 4)])
+def test_what_the_env_shows_is_read_all_through_a_game(layout, ranks, spaces):
+    env = gymnasium.make("PileOn-v0", ranks=ranks, spaces=spaces, layout=layout, render_mode="ansi")
+    observation, info = env.reset(seed=0)
+    for _ in range(6):
+        for text in (env.render(), str(observation), saved(observation)):
+            assert parse_board(text) == models.piles_in(observation)
+        observation, *_, info = env.step(info["action_mask"].argmax())
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("[[0,1,0,1],[1,0,1,0],[]]", "'0' is A, '1' is 2"),
+        ("0 1 0 1\n1 0 1 0\n-", "'0' is A, '1' is 2"),
+        ("[[14,22,14,22],[22,14,22,14],[]]", "'14' is A, '22' is 2"),
+        ('{"tubes": [["red","blue","red","blue"],["blue","red","blue","red"],[]]}', "'RED' is A"),
+        ("red blue red blue\nblue red blue red", "'BLUE' is 2"),
+        ("[[1,2,1,2],[2,1,2,1],[]]", None),
+        ("Top 10 deals, from bottom to top\nA2A2 2A2A -", None),
+    ],
+)
+def test_any_labels_are_read_and_a_line_says_how(text, note, capsys):
+    assert parse_board(text, 1) == [[1, 2, 1, 2], [2, 1, 2, 1], []]
+    said = capsys.readouterr().err
+    assert note in said if note else not said
+
+
+def test_four_zeros_on_top_are_padding_and_a_line_says_so(capsys):
+    assert parse_board("[[1,2,1,0],[2,1,2,0],[2,1,0,0],[]]") == [[1, 2, 1], [2, 1, 2], [2, 1], []]
+    assert "zeros are read as empty slots" in capsys.readouterr().err
 
 
 def test_spaces_and_short_piles():
@@ -86,6 +148,27 @@ def test_spaces_and_short_piles():
         ("A2A2 2A2A - - - - -", "3 to 6 places"),
         ('{"piles": [[1, 2]', "JSON"),
         ('{"board": 1}', "piles"),
+        ('{"one": [[1]], "other": [[2]]}', "2 lists"),
+        ("top,third,second,bottom\n1,2,1,2\n2,1,2,1", "line 1 .* not top first"),
+        ("second;bottom;third;top\n1;2;1;2\n2;1;2;1", "line 1 .* not top first"),
+        ("pile,top,b,c,d\n0,1,2,1,2\n1,2,1,2,1", "line 1 .* not top first"),
+        ("top third second bottom\n1 2 1 2\n2 1 2 1", "line 1 .* not top first"),
+        ("card 4,card 3,card 2,card 1\n1,2,1,2\n2,1,2,1", "line 1 .* not top first"),
+        ("Mine\n# from top to bottom\nA2A2 2A2A", "line 2 .* not top first"),
+        ("1 2 1 2\n- - 1 2\n- - 2 1", "line 2 .* not top first"),
+        ("1,2,1,2\n,,1,2\n,,2,1", "line 2 .* not top first"),
+        ("[[1,2,1,2],[0,0,1,2],[0,0,2,1]]", "pile 1 .* not top first"),
+        ("[[1,2,1,2],[null,null,1,2],[null,null,2,1]]", "pile 1 .* not top first"),
+        ('[["x","y","x","y"],["","","x","y"],["","","y","x"]]', "not a card"),
+        (str([[n, (n + 1) % 14] * 2 for n in range(14)]), "14 ranks, and a table has at most 13"),
+        ("\n".join(f"{n} {n} {n} {n}" for n in range(1, 15)), "at most 13"),
+        ("1 2 1 2\n2 1 2 14", "line 2: .* at most 13"),
+        ("1,2,oops,2\n2,1,2,1", "line 1 was taken for a title"),
+        ("NaN,2,1,2\n2,1,2,1", "line 1 has 'NAN'"),
+        ("1,2,1,2\n#REF!,1,2,1", "line 2 has '#REF!'"),
+        ("1,2,1,2\n2,1,2,1\n#REF!,#REF!,#REF!,#REF!", "line 3 has '#REF!'"),
+        ("1,2,1,2\n2,1,#N/A,1", "line 2"),
+        ("pile,a,b,c,d\n0,1,2,1,2\n1,2,1,2,2", "3 of rank A.*column 1 was taken for pile numbers"),
         ("[" * 5000, "nested"),
     ],
 )
@@ -108,7 +191,7 @@ def test_endless_input_is_refused_at_once():
         read_board(Endless())
 
 
-@given(st.binary(max_size=60) | st.text('A2T10 -\n[],"{}:H♥', max_size=40).map(str.encode))
+@given(st.binary(max_size=60) | st.text('A2T10 -\n[],"{}:H♥#.', max_size=40).map(str.encode))
 def test_any_input_gives_a_board_or_a_value_error(data):
     try:
         piles = read_board(io.BytesIO(data))
