@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from ..agents.pile_on.plans import LIMIT, SearchLimitError, shortest_plan
 from ..envs.core import checks
 from ..envs.core.arrays import Ints
 from ..envs.pile_on import deals
 from ..envs.pile_on.solvability import solvable_numbers
 from .io.progress import progress_bar
 from .jobs import Workers
-from .tasks.pile_on import sets
 
 _EXAMPLES = 10
 
@@ -23,6 +23,7 @@ def census(
     optimal: bool = False,
     workers: int | Workers = 1,
     progress: bool = False,
+    limit: int = LIMIT,
 ) -> dict[str, Any]:
     """Count the numbered Pile-On deals that can be won.
 
@@ -33,6 +34,7 @@ def census(
         optimal: Whether to find the mean length of their shortest wins too.
         workers: The number of threads, or a `Workers`.
         progress: Whether to show a progress bar.
+        limit: The moves that `optimal` may try on one deal. Past it, a `ValueError` names the deal.
 
     Returns:
         The table and the range, the counts `deals` and `solvable`, the lists `first_solvable` and
@@ -44,10 +46,11 @@ def census(
     for end in (numbers[0], numbers[-1]):
         checks.whole_number("a deal", end, 1, deals.MAX_DEAL)
     workers = Workers.of(workers)
-    size = 100 if optimal else 10_000
-    jobs = (
-        (numbers[at : at + size], ranks, spaces, optimal) for at in range(0, len(numbers), size)
-    )
+    limit = checks.whole_number("limit", limit, 1)
+    # Jobs stay short, since Ctrl-C waits for those that threads have begun.
+    size = {3: 10, 4: 1}.get(spaces, 100) if optimal else 10_000
+    parts = (numbers[at : at + size] for at in range(0, len(numbers), size))
+    jobs = ((part, ranks, spaces, limit if optimal else 0) for part in parts)
     solvable = moves = 0
     winners: list[int] = []
     losers: list[int] = []
@@ -64,9 +67,14 @@ def census(
     return {**table, **counts, **mean, "first_solvable": winners, "first_unsolvable": losers}
 
 
-def _count(numbers: range, ranks: int, spaces: int, optimal: bool) -> tuple[Ints, Ints, int]:
+def _count(numbers: range, ranks: int, spaces: int, limit: int) -> tuple[Ints, Ints, int]:
     """The deals that can be won, those that cannot, and the sum of the shortest wins' lengths."""
     won = solvable_numbers(numbers[0], len(numbers), ranks, spaces)
     each = np.arange(numbers.start, numbers.stop)
-    moves = int(sets.solve_lengths(each[won], ranks, spaces).sum()) if optimal else 0
+    moves = 0
+    for number in each[won] if limit else ():
+        try:
+            moves += len(shortest_plan(deals.numbered_games([number], ranks, spaces), limit)[1])
+        except SearchLimitError as error:
+            raise SearchLimitError(f"deal {number}: {error}") from None
     return each[won], each[~won], moves

@@ -141,6 +141,8 @@ def _choose(
 class GreedyAgent(Agent):
     """Plays the move that looks best now."""
 
+    track = "rules"
+    useful_only = handmade_inputs = True
     thread_safe = True
     weights: Array = _WEIGHTS[0]
 

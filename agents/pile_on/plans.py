@@ -3,14 +3,23 @@
 import numpy as np
 
 from ...envs.core.arrays import Array, Ints, State
-from ...envs.kernels.jit import allocating_kernel, inline
+from ...envs.kernels.jit import allocating_kernel, inline, kernel
+from ...envs.kernels.prng import derive
 from ...envs.pile_on import rules, tuned
 from ...envs.pile_on.rules import PILE, count_of, counted
-from ...envs.pile_on.solvability import MAX_BREAKS, find_digs
+from ...envs.pile_on.solvability import MAX_BREAKS, find_digs, solvable
 from .progress import room_on_mixed
+
+LIMIT = 30_000_000  # moves that the search for a shortest win may try: some seconds
 
 _LONGEST = 400  # each of at most 39 digs takes a few moves
 _MOST_MOVES = 256  # legal ones in a position, with one space standing for all
+_SLICE = 2**19  # moves that the search tries before Python can hear Ctrl-C again
+_MOST_FAILURES = 2**23  # positions that it remembers, in 16 bytes each
+
+
+class SearchLimitError(ValueError):
+    """The game can be won, but finding a shortest win takes more work than is allowed."""
 
 
 @inline
@@ -107,45 +116,41 @@ def _list_moves(game: State, allowance: int, moves: Ints) -> int:
 
 
 @inline
-def _state(game: State, allowance: int) -> tuple[int, int, int]:
-    """Tells apart, exactly, the positions of one search that differ in more than order.
+def _is_new(game: State, allowance: int, failures: Ints) -> bool:
+    """Whether `failures` lacks this position, in any order of its one-rank piles. It is added.
 
-    A mixed pile's cards follow from its base and run. The rest of a rank lies in one-rank piles,
-    and counting a pile of two as 3 and any other as 1 gives each way to split it another sum.
+    It is stored whole, not as a hash. A mixed pile's cards follow from its base and run. The rest
+    of a rank lies in one-rank piles, and counting a pile of two as 3 and any other as 1 gives each
+    way to split it another sum.
     """
-    bases, runs, splits = allowance << 40, 0, 0
+    mixed, splits = (allowance + 1) << (3 * rules.MAX_PLACES), 0
     for place in range(game.places):
         below = rules.base(game, place)
         if below:
-            bases |= below << (2 * place)
-            runs |= game.run[place] << (2 * place)
+            mixed |= (below + 3 * (game.run[place] - 1)) << (3 * place)
         elif game.height[place]:
             splits += counted(game.top[place], 3 if game.run[place] == 2 else 1)
-    return bases, runs, splits
+    slot = derive(mixed, splits) & (len(failures) - 1)
+    new: bool = (failures[slot, 0] != mixed) | (failures[slot, 1] != splits)
+    failures[slot, 0], failures[slot, 1] = mixed, splits
+    return new
 
 
-@allocating_kernel
-def shortest_plan(start: Array) -> tuple[bool, Ints]:
-    """Like `any_plan`, by depth-first searches that allow one more wasted move each time."""
-    actions = np.empty(_LONGEST, np.int64)
-    if not find_digs(start, 0, np.empty(MAX_BREAKS, np.int64)):
-        return False, actions[:0]
-    games = np.empty(_LONGEST, rules.STATE)  # the position at each depth
-    moves = np.empty((_LONGEST, _MOST_MOVES), np.int64)
-    untried = np.empty(_LONGEST, np.int64)
-    allowances = np.empty(_LONGEST, np.int64)
-    seen = {(-1, -1, -1)}  # a state that failed with some allowance fails with it again
-    games[0] = start[0]
-    allowances[0] = -1
-    depth = 0
-    while not games[depth].won:
-        if depth == 0 and (allowances[0] < 0 or untried[0] == 0):
-            allowances[0] += 1
-            untried[0] = _list_moves(games[0], allowances[0], moves[0])
-            continue
+@kernel
+def _search(games: Array, path: Ints, moves: Ints, failures: Ints, depth: int, tries: int) -> int:
+    """Go on from `depth` until the game is won or the tries are spent, and give the new depth.
+
+    For each depth, `games` has the position, and `moves` what can be played there.
+    """
+    actions, allowances, untried = path[0], path[1], path[2]
+    while tries and not games[depth].won:
         if untried[depth] == 0:
-            depth -= 1
+            if depth == 0:
+                allowances[0] += 1
+                untried[0] = _list_moves(games[0], allowances[0], moves[0])
+            depth = max(depth - 1, 0)
             continue
+        tries -= 1
         untried[depth] -= 1
         actions[depth], waste = divmod(moves[depth, untried[depth]], 4)
         games[depth + 1] = games[depth]
@@ -153,11 +158,34 @@ def shortest_plan(start: Array) -> tuple[bool, Ints]:
         source, target, count = tuned.decode(game.places, actions[depth])
         tuned.move(game, source, target, count)
         allowance = allowances[depth] - waste
-        known = len(seen)
-        if not game.lost:
-            seen.add(_state(game, allowance))
-        if len(seen) > known:
+        # A position that failed with some allowance fails with it again.
+        if not game.lost and _is_new(game, allowance, failures):
             depth += 1
             allowances[depth] = allowance
             untried[depth] = _list_moves(game, allowance, moves[depth])
-    return True, actions[:depth]
+    return depth
+
+
+def shortest_plan(start: Array, limit: int = LIMIT) -> tuple[bool, Ints]:
+    """Like `any_plan`, by depth-first searches that allow one more wasted move each time.
+
+    Raises `SearchLimitError` once it has tried `limit` moves.
+    """
+    if not solvable(start)[0]:
+        return False, np.empty(0, np.int64)
+    games, moves = np.empty(_LONGEST, rules.STATE), np.empty((_LONGEST, _MOST_MOVES), np.int64)
+    path, failures = np.zeros((3, _LONGEST), np.int64), np.zeros((2**11, 2), np.int64)
+    games[0], path[1, 0] = start[0], -1
+    depth = tried = 0
+    while not games["won"][depth]:
+        if tried >= limit:
+            raise SearchLimitError(
+                f"the game can be won, but no shortest win was found within the limit of "
+                f"{limit:,} tried moves: ask for any win, or raise the limit"
+            )
+        if tried >= 2 * len(failures) < 2 * _MOST_FAILURES:
+            failures = np.zeros((8 * len(failures), 2), np.int64)  # forgetting costs only time
+        tries = min(2 * len(failures), _SLICE, limit - tried)
+        depth = _search(games, path, moves, failures, depth, tries)
+        tried += tries
+    return True, path[0, :depth].copy()

@@ -4,26 +4,30 @@ from typing import Any
 
 import numpy as np
 
+from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints, Masks
 from ...envs.games import Game
 from ...envs.kernels.jit import kernel
 from ...envs.pile_on import deals, observation, rules
 from ..base import Agent
 from .heuristics import TipsAgent
-from .plans import any_plan, shortest_plan
+from .plans import LIMIT, SearchLimitError, any_plan, shortest_plan
 
 Move = tuple[int, int, int]
 
 
-def solve(piles: Any, optimal: bool = False) -> list[Move] | None:
+def solve(piles: Any, optimal: bool = False, *, limit: int = LIMIT) -> list[Move] | None:
     """Moves `(source, target, count)` that win, or None if it is proved that none do.
 
     Args:
         piles: The ranks in every place of a Pile-On table, bottom card first; `[]` is a space.
         optimal: Whether to find a shortest win, and not just any.
+        limit: The moves that the search for a shortest win may try. The default takes some
+            seconds. Past it, a `ValueError` says so.
     """
     games = deals.game_from_piles(piles)
-    solvable, actions = (shortest_plan if optimal else any_plan)(games)
+    limit = checks.whole_number("limit", limit, 1)
+    solvable, actions = shortest_plan(games, limit) if optimal else any_plan(games)
     if not solvable:
         return None
     return [rules.decode(len(piles), action) for action in actions.tolist()]
@@ -42,7 +46,9 @@ def _play(games: Array, action: int, seen: Array) -> None:
 
 
 class SolverAgent(Agent):
-    """Plays a shortest win. Where there is none, it plays like `tips`."""
+    """Plays a shortest win, or past the search's limit any win. With no win it plays as `tips`."""
+
+    track = "exact"
 
     def __init__(self, game: Game, seed: int | None = None) -> None:
         super().__init__(game, seed)
@@ -61,7 +67,10 @@ class SolverAgent(Agent):
             _read(games, seen)
             plan = plans.get(seen.tobytes())
             if plan is None:
-                plan = shortest_plan(games)[1].copy()
+                try:
+                    plan = shortest_plan(games)[1]
+                except SearchLimitError:
+                    plan = any_plan(games)[1].copy()
             if len(plan) and not masks[row, plan[0]]:
                 plan = any_plan(games)[1].copy()  # which needs only useful moves
             if len(plan) and masks[row, plan[0]]:

@@ -22,6 +22,10 @@ def solve(
     ranks: shared.RanksOption = None,
     spaces: shared.SpacesOption = None,
     optimal: Annotated[bool, typer.Option("--optimal", help="Find a shortest win.")] = False,
+    limit: Annotated[
+        int | None,
+        typer.Option(help="Let --optimal try this many moves.  [default: 30000000]"),
+    ] = None,
     workers: Annotated[
         int | None, typer.Option(help="Solve --deals on this many threads.  [default: all cores]")
     ] = None,
@@ -35,6 +39,9 @@ def solve(
         raise ValueError("--ranks is for numbered deals; a board shows its own ranks")
     if deals is None and (workers, ray) != (None, None):
         raise ValueError("--workers and --ray share out the deals of --deals")
+    if limit is not None and not optimal:
+        raise ValueError("--limit bounds the search of --optimal")
+    search = shared.given(optimal=optimal, limit=limit)
     table = shared.given(ranks=ranks, spaces=spaces)
     if deals is not None:
         from pilegym.train.census import census
@@ -42,7 +49,7 @@ def solve(
         usual = (os.cpu_count() or 1) if ray is None else 1
         numbers = shared.deal_range(deals)
         with shared.working_on(usual if workers is None else workers, ray) as pool:
-            result = census(numbers, **table, optimal=optimal, workers=pool, progress=True)
+            result = census(numbers, **table, **search, workers=pool, progress=True)
         (shared.print_json if as_json else _print_census)(result)
         return
 
@@ -57,7 +64,7 @@ def solve(
     else:
         with Path(str(board)).open("rb") as stream:
             piles = read_board(stream, spaces)
-    moves = agents.solve(piles, optimal)
+    moves = agents.solve(piles, **search)
     result = {"piles": piles, "solvable": moves is not None, "optimal": optimal, "moves": moves}
     (shared.print_json if as_json else _print_solution)(result)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from pilegym.agents.pile_on.plans import LIMIT, SearchLimitError
 from pilegym.agents.pile_on.solver import solve
 from pilegym.envs.core import checks
 from pilegym.envs.core.arrays import Array
@@ -39,6 +40,7 @@ _COMMANDS = {
     **prompt.HELP,
     **prompt.QUIT,
 }
+_HINT_LIMIT = LIMIT // 5  # a player is waiting
 _HOW_TO_MOVE = "move with two places, as in 3 13"
 
 
@@ -124,7 +126,10 @@ class PileOnSitting:
 
     def _advice(self, with_move: bool) -> str:
         piles = deals.piles_of(self._history[-1][0])
-        plan = solve(piles, optimal=True)
+        try:
+            plan, bound = solve(piles, optimal=True, limit=_HINT_LIMIT), "at best"
+        except SearchLimitError:
+            plan, bound = solve(piles), "or fewer"
         if plan is None:
             winnable = sum(bool(solvable(games)[0]) for games in self._history)
             if not winnable:
@@ -134,7 +139,7 @@ class PileOnSitting:
         if not plan:
             return "You have won already."
         if not with_move:
-            return f"It can still be won, in {counted(len(plan), 'move')} at best."
+            return f"It can still be won, in {counted(len(plan), 'move')} {bound}."
         source, target, count = plan[0]
         return f"Move {text.describe_move(piles, *plan[0])}: type {source} {target} {count}"
 

@@ -1,6 +1,10 @@
 """The solver against brute force and against published answers."""
 
+import functools
+import io
 import json
+import signal
+import threading
 
 import gymnasium
 import models
@@ -11,6 +15,8 @@ from hypothesis import strategies as st
 from support import final_infos
 
 from pilegym import agents
+from pilegym.agents.pile_on import plans, solver
+from pilegym.terminal import pile_on as terminal
 from pilegym.train.census import census
 
 # Phone water-sort levels with their published shortest solutions, relabelled with ranks: four from
@@ -24,6 +30,8 @@ PUBLISHED = [
 ]
 # Posted by Gregor Lingl to Python's edu-sig list in 2009
 UNSOLVABLE = "J62A JT4A 9263 9483 7QT5 7Q25 5847 56Q7 3T89 3269 A4TJ A8QJ KKKK - -"
+# Six small puzzles side by side: a shortest win is beyond any limit.
+ENDLESS = "A2A2 2A2A 3434 4343 5656 6565 7878 8787 9T9T T9T9 JQJQ QJQJ KKKK - - - -"
 
 
 def assert_wins(piles, moves):
@@ -121,6 +129,42 @@ def test_the_solver_agent_plans_anew_when_it_is_overruled():
         if ended:
             break
     assert info["is_success"]
+
+
+def test_the_limit_refuses_a_long_search_and_changes_no_plan(command, tmp_path):
+    (tmp_path / "board").write_text(ENDLESS)
+    code, _, error = command("solve", tmp_path / "board", "--optimal", "--limit", 50_000)
+    assert code == 2
+    assert "can be won, but no shortest win was found within the limit of 50,000" in error
+    assert "Solvable in" in command("solve", tmp_path / "board")[1]
+    assert "deal 3: the game can" in command("solve", "--deals=3-9", "--optimal", "--limit=9")[2]
+    assert f"[default: {plans.LIMIT}]" in " ".join(command("solve", "--help")[1].split())
+    piles = models.numbered_deal(5)
+    assert agents.solve(piles, True, limit=100_000) == agents.solve(piles, True)
+
+
+def test_ctrl_c_stops_a_search_that_has_no_limit():
+    agents.solve(models.numbered_deal(1), optimal=True)  # compiles
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a runner may ignore it
+    try:
+        threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            agents.solve(models.piles_from(ENDLESS), optimal=True, limit=2**62)
+    finally:
+        signal.signal(signal.SIGINT, before)
+
+
+def test_past_the_limit_the_agent_and_the_hints_still_win(monkeypatch, command):
+    monkeypatch.setattr(solver, "shortest_plan", functools.partial(plans.shortest_plan, limit=3))
+    finals = final_infos("pile-on", "solver", "PileOnSmall-v0", 10, solvable_only=True)
+    assert finals["is_success"].all()
+    monkeypatch.undo()
+    monkeypatch.setattr(terminal, "_HINT_LIMIT", 3)
+    monkeypatch.setattr("sys.stdin", io.StringIO("check\nhint"))
+    shown = command("play", "pile-on", "--deal", 1)[1]
+    moves = agents.solve(models.numbered_deal(1))
+    assert f"in {len(moves)} moves or fewer" in shown
+    assert "type {} {} {}".format(*moves[0]) in shown
 
 
 def test_the_command(command):
