@@ -49,6 +49,14 @@ class Workers:
 
             disconnect()
 
+    def cluster_gpus(self) -> int:
+        """The GPUs of the cluster, which is joined for this. Without one there are none."""
+        if self.ray is None:
+            return 0
+        from .parallel.ray_pool import cluster_total
+
+        return cluster_total(self.ray, "GPU")
+
     def map(
         self,
         function: Callable[..., Result],
@@ -69,7 +77,7 @@ class Workers:
             gpus: The GPUs that a cluster reserves for each job.
         """
         if self.ray is not None:
-            from .parallel.ray_pool import cluster_cpus, ray_pool
+            from .parallel.ray_pool import cluster_total, ray_pool
 
             pool = ray_pool(self.ray, cpus, gpus)
         elif self.count > 1:
@@ -81,8 +89,8 @@ class Workers:
         with pool as submit:
             for job in jobs:
                 waiting.append(submit(function, job))
-                # Keeps memory flat however many jobs there are
-                if len(waiting) > 4 * (cluster_cpus() if self.ray else self.count):
+                size = max(1, cluster_total(self.ray, "CPU")) if self.ray else self.count
+                if len(waiting) > 4 * size:  # keeps memory flat however many jobs there are
                     yield waiting.popleft()()
             while waiting:
                 yield waiting.popleft()()

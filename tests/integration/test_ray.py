@@ -182,6 +182,11 @@ def test_arrays_are_writable_at_both_ends(cluster):
     assert np.array_equal(doubled, 2 * numbers + 1)
 
 
+def test_the_cluster_counts_its_gpus(cluster):
+    assert cluster.cluster_gpus() == ray.cluster_resources().get("GPU", 0)
+    assert Workers(2).cluster_gpus() == 0
+
+
 def test_a_policys_error_reads_as_it_does_locally(cluster):
     with pytest.raises(ValueError, match=r"^mine:broken raised KeyError on deal 1: 'no idea'"):
         evaluate("pile-on", "mine:broken", deals=3, workers=cluster)

@@ -3,7 +3,9 @@
 A pool is a context that gives a `Submit`. Leaving it abandons the jobs that are left.
 """
 
+import concurrent.futures
 import contextlib
+import functools
 import multiprocessing
 import os
 import signal
@@ -24,7 +26,7 @@ Submit = Callable[[Callable[..., Any], tuple[Any, ...]], Callable[[], Any]]
 def thread_pool(count: int) -> Iterator[Submit]:
     executor = ThreadPoolExecutor(count)
     try:
-        yield lambda function, job: executor.submit(function, *job).result
+        yield lambda function, job: functools.partial(_result, executor.submit(function, *job))
     finally:
         executor.shutdown(cancel_futures=True)
 
@@ -41,7 +43,7 @@ def process_pool(count: int) -> Iterator[Submit]:
     def submit(function: Callable[..., Any], job: tuple[Any, ...]) -> Callable[[], Any]:
         with _interrupts_held():
             futures.add(future := executor.submit(run_packed, pack(function, job)))
-        return future.result
+        return functools.partial(_result, future)
 
     try:
         yield submit
@@ -55,6 +57,13 @@ def process_pool(count: int) -> Iterator[Submit]:
             if all(future.done() for future in futures):
                 executor.shutdown()  # an orderly exit flushes what the jobs have printed
         executor.shutdown(cancel_futures=True)
+
+
+def _result(future: Future[Any]) -> Any:
+    """Waits in short spells, since on Windows Ctrl-C cannot break a wait."""
+    while not future.done():
+        concurrent.futures.wait([future], timeout=0.2)
+    return future.result()
 
 
 def _start_worker(lifeline: Connection, threads: int) -> None:

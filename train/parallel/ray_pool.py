@@ -59,8 +59,9 @@ def ray_pool(address: str, cpus: int, gpus: int) -> Iterator[Submit]:
             ray.cancel(ticket, force=True)
 
 
-def cluster_cpus() -> int:
-    return max(1, int(ray.cluster_resources().get("CPU", 0)))
+def cluster_total(address: str, resource: str) -> int:
+    _connect(address)
+    return int(ray.cluster_resources().get(resource, 0))
 
 
 def disconnect() -> None:

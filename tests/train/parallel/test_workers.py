@@ -6,7 +6,7 @@ import subprocess
 import sys
 import threading
 import time
-from concurrent.futures import BrokenExecutor
+from concurrent.futures import BrokenExecutor, Future
 
 import filelock
 import pytest
@@ -79,6 +79,13 @@ def test_an_unpicklable_policy_is_refused():
 def test_a_jobs_error_comes_back_without_waiting_for_the_other_jobs():
     with pytest.raises(ValueError, match="must be non-negative"):
         list(Workers(2).map(time.sleep, [(-1,), (3600,), (3600,)]))
+
+
+@pytest.mark.parametrize("nogil", [True, False])
+def test_no_wait_is_endless_since_ctrl_c_cannot_break_one_on_windows(nogil, monkeypatch):
+    result = Future.result
+    monkeypatch.setattr(Future, "result", lambda future: result(future, timeout=0))
+    assert list(Workers(2).map(time.sleep, [(0.3,)], nogil)) == [None]
 
 
 def test_a_killed_worker_is_reported():
