@@ -8,13 +8,15 @@ if TYPE_CHECKING:
     from .batching import batched
     from .language import from_text
     from .loading import load, names
+    from .pile_on.difficulty import difficulty
     from .pile_on.solver import solve
 
-__all__ = ["Agent", "batched", "from_text", "load", "names", "solve"]
+__all__ = ["Agent", "batched", "difficulty", "from_text", "load", "names", "solve"]
 
 _HOMES = {
     "Agent": "base",
     "batched": "batching",
+    "difficulty": "pile_on.difficulty",
     "from_text": "language",
     "load": "loading",
     "names": "loading",
