@@ -9,7 +9,7 @@ from ..envs.kernels.prng import below
 from ..envs.kernels.simd import bit_set, load
 from .base import Agent
 
-_AT_ONCE = 32  # entries of a mask; those of both games have more
+_AT_ONCE = 32  # entries of a mask
 _WORD = 2 * _AT_ONCE
 
 
@@ -19,6 +19,10 @@ def _allowed(mask: Masks, start: int) -> int:
     if start + _WORD <= len(mask):
         return int(bit_set(load(mask, start, _WORD) != 0))
     allowed = 0
+    if len(mask) < _AT_ONCE:
+        for action in range(len(mask)):
+            allowed |= (mask[action] != 0) << action
+        return allowed
     for half in (start, start + _AT_ONCE):
         first = min(half, len(mask) - _AT_ONCE)
         entries = bit_set(load(mask, first, _AT_ONCE) != 0) >> min(half - first, _AT_ONCE)
@@ -64,8 +68,6 @@ def _choose(masks: Masks, keys: Ints, actions: Ints) -> None:
 
 def choose_uniformly(masks: Masks, keys: Ints) -> Ints:
     actions = np.empty(len(masks), np.int64)
-    if masks.shape[1] < _AT_ONCE:
-        masks = np.pad(masks, ((0, 0), (0, _AT_ONCE)))
     _choose(np.ascontiguousarray(masks, np.int8), keys, actions)
     return actions
 
@@ -74,6 +76,14 @@ class RandomAgent(Agent):
     """Picks uniformly among the actions that the mask allows."""
 
     thread_safe = True
+    track = "rules"
+    form = None  # it reads only the mask
 
     def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         return choose_uniformly(masks, keys)
+
+    def probabilities(self, observations: Array, masks: Masks) -> Array:
+        allowed = masks != 0
+        allowed[:, 0] |= ~allowed.any(1)
+        chances: Array = allowed / allowed.sum(1, keepdims=True)
+        return chances

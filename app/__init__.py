@@ -14,6 +14,7 @@ _PILE_ON_PRESETS: dict[str, dict[str, int]] = {
     "PileOnThreeSpaces-v0": {"spaces": 3},
     "PileOnOneSpace-v0": {"spaces": 1},
     "PileOnSmall-v0": {"ranks": 9},
+    "PileOnCompact-v0": {"compact": True},
 }
 
 

@@ -1,5 +1,6 @@
 """Wrappers that give the observations the form that an RL library expects."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -13,9 +14,12 @@ from pettingzoo.utils.wrappers import BaseWrapper
 
 from .core import checks
 from .core.arrays import Array, Masks
+from .text import AECAsText, AsText
 
 __all__ = [
+    "AECAsText",
     "AECMaskInObservation",
+    "AsText",
     "MaskInObservation",
     "OneHotCards",
     "VectorMaskInObservation",
@@ -59,7 +63,9 @@ def one_hot(cards: Array, kinds: int) -> Array:
     return np.eye(kinds, dtype=np.float32)[cards].reshape(*cards.shape[:-1], -1)
 
 
-class _SingleWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
+class SingleWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
+    """The base of the wrappers that change a single env's observations."""
+
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         _check_kind(self, env, gymnasium.Env)
         super().__init__(env)
@@ -92,7 +98,7 @@ class _SingleWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         raise NotImplementedError
 
 
-class MaskInObservation(_SingleWrapper, RecordConstructorArgs):
+class MaskInObservation(SingleWrapper, RecordConstructorArgs):
     """A dict of the observation and the mask, with the keys and the dtype that `library` reads.
 
     Args:
@@ -102,7 +108,7 @@ class MaskInObservation(_SingleWrapper, RecordConstructorArgs):
 
     def __init__(self, env: gymnasium.Env[Any, Any], library: str = "pettingzoo") -> None:
         RecordConstructorArgs.__init__(self, library=library)
-        _SingleWrapper.__init__(self, env)
+        SingleWrapper.__init__(self, env)
         self._convention = _convention(library, env.observation_space)
         self.observation_space = self._convention.space(env.observation_space, env.action_space)
 
@@ -110,7 +116,7 @@ class MaskInObservation(_SingleWrapper, RecordConstructorArgs):
         return self._convention.join(observation, _mask_in(info))
 
 
-class OneHotCards(_SingleWrapper, RecordConstructorArgs):
+class OneHotCards(SingleWrapper, RecordConstructorArgs):
     """Pile-On's cards as flat one-hot floats: `reshape(places, 4, ranks + 1)`, 0 for no card.
 
     Args:
@@ -119,14 +125,16 @@ class OneHotCards(_SingleWrapper, RecordConstructorArgs):
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         RecordConstructorArgs.__init__(self)
-        _SingleWrapper.__init__(self, env)
+        SingleWrapper.__init__(self, env)
         self._kinds, self.observation_space = _one_hot_space(env.observation_space)
 
     def _convert(self, observation: Any, info: Info) -> Any:
         return one_hot(observation, self._kinds)
 
 
-class _BatchWrapper(VectorWrapper):
+class BatchWrapper(VectorWrapper):
+    """The base of the wrappers that change a vector env's observations."""
+
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         _check_kind(self, env, VectorEnv)
         super().__init__(env)
@@ -139,7 +147,7 @@ class _BatchWrapper(VectorWrapper):
             options: As for the batch.
         """
         observations, infos = self.env.reset(seed=seed, options=options)
-        return self._convert(observations, infos), infos
+        return _through_numpy(self._convert, observations, infos), infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
         """Step the batch, and convert its observations, `final_obs` included.
@@ -149,8 +157,9 @@ class _BatchWrapper(VectorWrapper):
         """
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         if "final_obs" in infos:
-            infos = infos | {"final_obs": self._finals(infos)}
-        return self._convert(observations, infos), rewards, terminated, truncated, infos
+            infos = infos | {"final_obs": _through_numpy(self._finals, infos["final_obs"], infos)}
+        observations = _through_numpy(self._convert, observations, infos)
+        return observations, rewards, terminated, truncated, infos
 
     def action_masks(self) -> Masks:
         """The current masks of a native batch, one row per game."""
@@ -165,18 +174,21 @@ class _BatchWrapper(VectorWrapper):
         self.single_observation_space = space
         self.observation_space = batch_space(space, self.num_envs)
 
-    def _finals(self, infos: Info) -> Any:
+    def _convert_finals(self, finals: Array, last: Info, ended: Array) -> Any:
+        return self._convert(finals, last)
+
+    def _finals(self, finals: Array, infos: Info) -> Any:
         """The last observations of the games that a same-step batch has just restarted."""
-        finals, last = infos["final_obs"], infos["final_info"]
+        last, ended = infos["final_info"], infos["_final_obs"]
         if finals.dtype != object:
-            return self._convert(finals, last)
+            return self._convert_finals(finals, last, ended)
         converted = finals.copy()  # Gymnasium's own vector envs have None for the other games
-        for row in np.flatnonzero(infos["_final_obs"]):
+        for row in np.flatnonzero(ended):
             converted[row] = self._convert(finals[row], {"action_mask": _mask_in(last)[row]})
         return converted
 
 
-class VectorMaskInObservation(_BatchWrapper):
+class VectorMaskInObservation(BatchWrapper):
     """`MaskInObservation` for a vector env.
 
     Args:
@@ -194,7 +206,7 @@ class VectorMaskInObservation(_BatchWrapper):
         return self._convention.join(observations, _mask_in(infos))
 
 
-class VectorOneHotCards(_BatchWrapper):
+class VectorOneHotCards(BatchWrapper):
     """`OneHotCards` for a vector env.
 
     Args:
@@ -245,6 +257,19 @@ class AECMaskInObservation(BaseWrapper):  # type: ignore[misc]
         """
         seen = self.env.observe(agent)
         return self._convention.join(seen["observation"], seen["action_mask"])
+
+
+def _through_numpy(convert: Callable[[Any, Info], Any], observations: Any, infos: Info) -> Any:
+    """Converts NumPy's arrays, and gives back the kind that came, as over `NumpyToTorch`."""
+    mask = infos.get("action_mask")
+    if mask is None or isinstance(mask, np.ndarray):
+        return convert(observations, infos)
+    # Gymnasium's wrappers for other arrays need this package themselves.
+    from array_api_compat import array_namespace, device
+    from gymnasium.wrappers.array_conversion import array_conversion
+
+    converted = convert(*array_conversion((observations, infos), np, "cpu"))
+    return array_conversion(converted, array_namespace(mask), device(mask))
 
 
 def _check_kind(wrapper: object, env: object, wanted: type) -> None:

@@ -19,6 +19,8 @@ ENVS = [
     ("PileOnOneSpace-v0", {}),
     ("PileOnThreeSpaces-v0", {}),
     ("PileOn-v0", {"ranks": 6, "spaces": 1, "solvable_only": True}),
+    ("PileOnCompact-v0", {}),
+    ("PileOnSmall-v0", {"compact": True, "mask": "useful", "deals": range(20_001, 21_001)}),
     ("StealThePile-v0", {}),
     ("StealThePile-v0", {"players": 7, "opponents": ["random", "greedy"], "reward": "cards"}),
 ]

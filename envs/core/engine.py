@@ -1,9 +1,10 @@
 """What the two games' batch engines share: seeding, checking, stepping and restarting."""
 
+import copy
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -13,6 +14,7 @@ from ..kernels.prng import keys_from_seed
 from ..kernels.threads import MAX_THREADS, for_blocks
 from . import checks
 from .arrays import Array, Ints, Masks
+from .states import States, Table, copy_games, raw
 
 MAX_GAMES = 4_000_000
 NO_STEP_LIMIT = 2**31 - 1
@@ -43,12 +45,18 @@ class Outputs(NamedTuple):
 class Engine(ABC):
     """A batch of games in one structured array, with the fields `key` and `ended` at least.
 
-    Single envs, vector envs and evaluation are thin layers over this.
+    Single envs, vector envs, simulators and evaluation are thin layers over this.
     """
 
     info_types: ClassVar[dict[str, type[np.generic]]]
     # Reset option -> how many list levels one game's value has
     reset_options: ClassVar[dict[str, int]]
+    shared_methods: ClassVar[
+        tuple[str, ...]
+    ] = ()  # for all games at once, through a batch's `call`
+    # For `get_state` and `set_state`, which also need the field `steps`
+    states_type: ClassVar[type[States]]
+    sizes: Table
 
     def __init__(
         self,
@@ -72,10 +80,7 @@ class Engine(ABC):
         self.games: Array = np.zeros(self.num_games, dtype)
         self.started = False
         self._observation_size = int(np.prod(observation_space.shape or ()))
-        self._observations = Recycler(
-            (self.num_games, self._observation_size), np.dtype(observation_space.dtype)
-        )
-        self._masks = Recycler((self.num_games, num_actions), np.int8)
+        self._observations, self._masks = self.recyclers(self.num_games)
 
     @abstractmethod
     def _deal(self, games: Array, options: Mapping[str, Sequence[Any]]) -> None:
@@ -108,23 +113,34 @@ class Engine(ABC):
         An option holds one value for all games or a list with one for each. An error changes
         nothing.
         """
-        per_game = self._per_game(options)
-        games = self.games.copy()
-        games["key"] = self._keys(seed)
         if only is None:
-            self._deal(games, per_game)
-            self.games = games
+            self.games = self.dealt(seed, options)
         else:
-            rows = np.flatnonzero(only).tolist()
-            games = games[rows]
-            self._deal(games, {key: [each[r] for r in rows] for key, each in per_game.items()})
-            self.games[rows] = games
+            rows = np.flatnonzero(only)
+            raw(self.games)[rows] = raw(self.dealt(seed, options, rows))
         self.started = True
         return self.observe()
 
+    def dealt(self, seed: Any, options: Any, rows: Ints | None = None) -> Array:
+        """The games that `reset` starts, in a new array: all, or those of some rows."""
+        per_game = self._per_game(options)
+        games = copy_games(self.games)
+        games["key"] = self._keys(seed)
+        if rows is not None:
+            games = raw(games)[rows].view(games.dtype)
+            per_game = {
+                key: each[rows]
+                if isinstance(each, np.ndarray)
+                else [each[r] for r in rows.tolist()]
+                for key, each in per_game.items()
+            }
+        self._deal(games, per_game)
+        return games
+
     def step(self, actions: Any) -> Outputs:
         """Play one action in each game. A game that has ended ignores it and starts anew."""
-        checked = self._checked(actions)
+        self.require_started()
+        checked = self.check_actions(actions)
         outputs = self._new_outputs()
 
         def step_block(rows: slice) -> None:
@@ -147,11 +163,11 @@ class Engine(ABC):
         rows = np.flatnonzero(outputs.terminated | outputs.truncated)
         last = outputs.rows(rows)
         if len(rows):
-            games = self.games[rows]
+            games = raw(self.games)[rows].view(self.games.dtype)
             self._deal(games, {})
             first = outputs.rows(rows)
             self._report(games, first)
-            self.games[rows] = games
+            raw(self.games)[rows] = raw(games)
             outputs.observations[rows] = first.observations
             outputs.masks[rows] = first.masks
             for key, values in first.infos.items():
@@ -164,6 +180,36 @@ class Engine(ABC):
         outputs = self._new_outputs()
         self._for_blocks(lambda rows: self._report(self.games[rows], outputs.rows(rows)))
         return outputs
+
+    def get_state(self) -> States:
+        self.require_started()
+        return self.states_type.wrap(copy_games(self.games), self.sizes)
+
+    def set_state(self, states: States) -> Outputs:
+        """Go on from `states`: one for each game, or one for all. An error changes nothing."""
+        given = self.states_type.unwrap(states, self.sizes)
+        if len(given) not in (1, self.num_games):
+            wanted = "1 state" + f", or {self.num_games}" * (self.num_games > 1)
+            raise ValueError(f"expected {wanted}, not {len(given)}")
+        games = copy_games(np.broadcast_to(given, self.num_games))
+        self._take_over(games)
+        self.games, self.started = games, True
+        return self.observe()
+
+    def _take_over(self, games: Array) -> None:  # noqa: B027
+        """Make restored games fit this engine, before they replace its own."""
+
+    def holding(self, games: Array) -> Self:
+        """An engine with these options and other games, to deal, check or draw them."""
+        twin = copy.copy(self)
+        twin.games, twin.num_games = games, len(games)
+        return twin
+
+    def recyclers(self, count: int) -> tuple[Recycler, Recycler]:
+        """For the observations and the masks of that many games."""
+        kind = np.dtype(self.observation_space.dtype)
+        observations = Recycler((count, self._observation_size), kind)
+        return observations, Recycler((count, self.num_actions), np.int8)
 
     def require_started(self) -> None:
         if not self.started:
@@ -197,7 +243,7 @@ class Engine(ABC):
             keys = keys_from_seed(checks.whole_number("seed", seed, 0), self.num_games)
         return keys
 
-    def _per_game(self, options: Mapping[str, Any] | None) -> dict[str, Sequence[Any]]:
+    def _per_game(self, options: Mapping[str, Any] | None) -> dict[str, Any]:
         if options is None:
             return {}
         if not isinstance(options, Mapping):
@@ -215,11 +261,10 @@ class Engine(ABC):
             per_game[key] = value
         return per_game
 
-    def _checked(self, actions: Any) -> Ints:
-        self.require_started()
+    def check_actions(self, actions: Any) -> Ints:
         checked = checks.action_array(actions, self.num_games)
         unsigned = checked.view(np.uint64)  # negative actions turn into huge ones
-        if unsigned[unsigned.argmax()] >= self.num_actions:
+        if self.num_games and unsigned[unsigned.argmax()] >= self.num_actions:
             outside = np.flatnonzero((unsigned >= self.num_actions) & ~self.games["ended"])
             if len(outside):
                 raise ValueError(

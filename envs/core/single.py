@@ -1,15 +1,19 @@
 """One game of an engine as a Gymnasium env."""
 
+import copy
+import gc
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from . import checks
 from .arrays import Array, Masks
 from .display import METADATA, check_render_mode, present
 from .engine import Engine, Outputs
+from .states import States
 
 Step = tuple[Array, float, bool, bool, dict[str, Any]]
 
@@ -23,9 +27,11 @@ class SingleEnv(gymnasium.Env[Array, Any]):
     """
 
     metadata = METADATA
+    _counting_wrappers: list[Any] | None = None
 
     def __init__(self, engine: Engine, render_mode: str | None) -> None:
         self.engine = engine
+        self.metadata = copy.deepcopy(METADATA)  # Gymnasium's vector envs write into it
         self.render_mode = check_render_mode(render_mode)
         self.observation_space = engine.observation_space
         self.action_space = spaces.Discrete(engine.num_actions)
@@ -67,6 +73,41 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         """The current mask, as sb3-contrib asks for it."""
         mask: Masks = self.engine.observe().masks[0]
         return mask
+
+    def get_state(self) -> States:
+        """The game as a value, for `set_state` or a simulator."""
+        return self.engine.get_state()
+
+    def set_state(self, states: States) -> tuple[Array, dict[str, Any]]:
+        """Go on from a game exactly as it would have, and return its observation and info.
+
+        The step limit of `gymnasium.make` counts on from the game's own steps. The games that later
+        resets deal are those that would have followed it.
+
+        Args:
+            states: One game of this env's table size, from any env or simulator.
+        """
+        self.engine.states_type.unwrap(states, self.engine.sizes)
+        for wrapper in self._wrappers_that_count():
+            if isinstance(wrapper, OrderEnforcing) and not wrapper.has_reset:
+                wrapper.reset()
+        outputs = self.engine.set_state(states)
+        self._keyed_from = self.np_random
+        for wrapper in self._wrappers_that_count():
+            if isinstance(wrapper, TimeLimit):
+                wrapper._elapsed_steps = int(self.engine.games["steps"][0])  # type: ignore[assignment]
+        observation, *_, info = self._result(outputs)
+        return observation, info
+
+    def _wrappers_that_count(self) -> list[Any]:
+        # `env.unwrapped.set_state` passes them by, and Gymnasium has no link from an env to its
+        # wrappers. So they are looked up among all objects, once.
+        if self._counting_wrappers is None:
+            found = (each for each in gc.get_objects() if type(each) in (OrderEnforcing, TimeLimit))
+            self._counting_wrappers = [
+                each for each in found if getattr(each, "unwrapped", None) is self
+            ]
+        return self._counting_wrappers
 
     def render(self) -> Any:
         """The game as text or as a picture, by `render_mode`. `"human"` prints it."""

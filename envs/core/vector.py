@@ -1,5 +1,6 @@
 """An engine as a Gymnasium vector env."""
 
+import copy
 import functools
 from typing import Any
 
@@ -12,8 +13,10 @@ from . import checks
 from .arrays import Array, Ints, Masks
 from .display import METADATA, check_render_mode, present
 from .engine import Engine, Outputs
+from .states import States
 
-_AUTORESET_MODES = {"nextstep": AutoresetMode.NEXT_STEP, "samestep": AutoresetMode.SAME_STEP}
+_AUTORESET_MODES = {mode.value.lower(): mode for mode in AutoresetMode}
+_BY_GAME = ("action_masks", "get_state", "render", "state")  # methods that give an item a game
 
 
 class BatchEnv(VectorEnv[Array, Array, Array]):
@@ -21,7 +24,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
 
     Args:
         engine: The games.
-        autoreset_mode: `"next-step"`, `"same-step"`, or Gymnasium's name for either.
+        autoreset_mode: `"next-step"`, `"same-step"`, `"disabled"`, or Gymnasium's `AutoresetMode`.
         render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
     """
 
@@ -30,17 +33,20 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
     ) -> None:
         self.engine = engine
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
-        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
+        self.metadata = copy.deepcopy(METADATA) | {"autoreset_mode": self.autoreset_mode}
         self.render_mode = check_render_mode(render_mode)
         self.num_envs = engine.num_games
         self.single_observation_space = engine.observation_space
         self.single_action_space = spaces.Discrete(engine.num_actions)
-        self.action_space = spaces.MultiDiscrete(np.full(self.num_envs, engine.num_actions))
         self._every_game = np.ones(self.num_envs, np.bool_)
+
+    # Both are made on demand: their bounds take more memory than the games themselves.
+    @functools.cached_property
+    def action_space(self) -> spaces.Space[Any]:  # type: ignore[override]
+        return batch_space(self.single_action_space, self.num_envs)
 
     @functools.cached_property
     def observation_space(self) -> spaces.Space[Any]:  # type: ignore[override]
-        # Made on demand: its bounds take more memory than the games themselves.
         return batch_space(self.single_observation_space, self.num_envs)
 
     def reset(
@@ -71,6 +77,11 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         Args:
             actions: A whole number for each game. That of a game that has just ended is ignored.
         """
+        if self.autoreset_mode is AutoresetMode.DISABLED and self.engine.games["ended"].any():
+            raise RuntimeError(
+                f"game {self.engine.games['ended'].argmax()} has ended and autoreset is disabled: "
+                "call reset(options={'reset_mask': terminated | truncated})"
+            )
         outputs = self.engine.step(actions)
         finals = {}
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
@@ -81,6 +92,50 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
     def action_masks(self) -> Masks:
         """The current masks, one row per game."""
         return self.engine.observe().masks
+
+    def get_state(self) -> States:
+        """The games as values, for `set_state` or a simulator."""
+        return self.engine.get_state()
+
+    def set_state(self, states: States) -> tuple[Array, dict[str, Any]]:
+        """Go on from these games exactly as they would have. Returns observations and infos.
+
+        A game that has ended is dealt anew by the next step, unless autoreset is disabled.
+
+        Args:
+            states: A game for each row, or one for all, of this env's table size.
+        """
+        outputs = self.engine.set_state(states)
+        return outputs.observations, self._infos(outputs)
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """A single env's attribute, or the result of its method, for each game.
+
+        Args:
+            name: Such as `"action_masks"`, `"render"`, `"set_deals"` or `"action_space"`.
+            *args: For the method.
+            **kwargs: For the method.
+        """
+        if name in _BY_GAME:
+            return tuple(getattr(self, name)(*args, **kwargs))
+        if name in self.engine.shared_methods:
+            return (getattr(self.engine, name)(*args, **kwargs),) * self.num_envs
+        value = getattr(
+            self, f"single_{name}" if name in ("action_space", "observation_space") else name
+        )
+        if callable(value):
+            raise AttributeError(
+                f"the games of a native batch have no method {name!r} of their own"
+            )
+        return (value,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """A single env's attribute for each game. As in Gymnasium, a method is called.
+
+        Args:
+            name: As for `call`.
+        """
+        return self.call(name)
 
     def render(self) -> Any:
         """A tuple with each game as text or as a picture, by `render_mode`."""
@@ -118,5 +173,7 @@ def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
     name = mode.value if isinstance(mode, AutoresetMode) else str(mode)
     found = _AUTORESET_MODES.get(name.lower().replace("-", "").replace("_", ""))
     if found is None:
-        raise ValueError(f"autoreset_mode must be 'next-step' or 'same-step', not {mode!r}")
+        raise ValueError(
+            f"autoreset_mode must be 'next-step', 'same-step' or 'disabled', not {mode!r}"
+        )
     return found

@@ -1,26 +1,30 @@
 """Pile-On for Gymnasium."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from ..core.cards import RANKS
+from ..core.options import names_its_options
 from ..core.single import SingleEnv, Step
 from ..core.vector import BatchEnv
+from . import compact as compact_form
 from . import stepping
-from .engine import PileOnEngine
+from .engine import PileOnEngine, WithPool
 from .rules import PILE
 
 
-class PileOnEnv(SingleEnv):
+class PileOnEnv(WithPool, SingleEnv):
     """Pile-On: sort face-up cards into piles of one rank, with a few spaces to work in.
 
     **Observation.** `observation.reshape(places, 4)` gives each place from the bottom up: 0 is no
     card, 1 an Ace and 13 a King. There are `ranks + spaces` places.
 
     **Action.** `(source * places + target) * 4 + count - 1` moves `count` cards of one rank onto
-    that rank or into a space. A pile holds at most four.
+    that rank or into a space. A pile holds at most four. In the compact form it is
+    `source * places + target`, and moves as many cards as fit.
 
     **Reward.** A win pays 1. Removing a *break*, which lies between two touching cards of different
     rank, pays 1 divided by the breaks that the game began with.
@@ -28,10 +32,10 @@ class PileOnEnv(SingleEnv):
     **End.** The game terminates when it is won, or when no break can be removed any more.
     `gymnasium.make` truncates it at step 200.
 
-    **Info.** `action_mask` (int8), `is_success` and `illegal`.
+    **Info.** `action_mask` (int8), `is_success`, `illegal`, and `deal`: its number, or 0.
 
     **Reset options.** `deal`: the number of a deal. `piles`: a list of ranks for each place, bottom
-    first. Without either, the deal is a fresh shuffle.
+    first. Without either, the deal is a fresh shuffle, or one of `deals`.
 
     Args:
         spaces: The empty places of a new deal, 1 to 4.
@@ -43,10 +47,15 @@ class PileOnEnv(SingleEnv):
             a `ValueError` that names the broken rule.
         layout: `"fans"` or `"columns"`. It changes only the drawing.
         render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
+        compact: Whether to use the compact form, with int8 observations and a quarter of the
+            actions. `PileOnCompact-v0` sets it.
+        deals: A range or a list of deal numbers, which every reset draws from in place of a
+            shuffle. Deals that are won at once are passed over.
     """
 
     engine: PileOnEngine
 
+    @names_its_options()
     def __init__(
         self,
         spaces: int = 2,
@@ -57,6 +66,8 @@ class PileOnEnv(SingleEnv):
         illegal: str = "ignore",
         layout: str = "fans",
         render_mode: str | None = None,
+        compact: bool = False,
+        deals: Sequence[int] | None = None,
     ) -> None:
         engine = PileOnEngine(
             spaces=spaces,
@@ -66,6 +77,8 @@ class PileOnEnv(SingleEnv):
             solvable_only=solvable_only,
             illegal=illegal,
             layout=layout,
+            compact=compact,
+            deals=deals,
             max_episode_steps=None,
         )
         super().__init__(engine, render_mode)
@@ -87,26 +100,30 @@ class PileOnEnv(SingleEnv):
         if not plain:
             return super().step(action)
         # The common case takes one kernel call, which is several times as fast as a batch of one.
-        observation = np.empty(engine.places * PILE, np.int64)
+        observation = np.empty(engine.places * PILE, np.int8 if engine.compact else np.int64)
         mask = np.empty(engine.num_actions, np.int8)
-        reward, terminated, won, illegal = stepping.step_one(
+        step_one = compact_form.step_one if engine.compact else stepping.step_one
+        reward, terminated, won, illegal, deal = step_one(
             engine.games, int(action), engine.progress_reward, engine.useful, observation, mask
         )
-        info = {"action_mask": mask, "is_success": won, "illegal": illegal}
+        info = {"action_mask": mask, "is_success": won, "illegal": illegal, "deal": deal}
         return observation, reward, terminated, False, info
 
 
-class PileOnVectorEnv(BatchEnv):
+class PileOnVectorEnv(WithPool, BatchEnv):
     """Many games of Pile-On, stepped by compiled code. See `PileOnEnv` for the game.
 
     Args:
         num_envs: The number of games, at most 4,000,000.
-        autoreset_mode: `"next-step"`, `"same-step"`, or Gymnasium's name for either.
+        autoreset_mode: `"next-step"`, `"same-step"`, `"disabled"`, or Gymnasium's `AutoresetMode`.
         render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
         **options: Those of `PileOnEnv`; `max_episode_steps` (200; None for no limit); and
             `threads` (1), the cores to step on, which changes no result.
     """
 
+    engine: PileOnEngine
+
+    @names_its_options(PileOnEngine, hidden=("num_games",))
     def __init__(
         self,
         num_envs: int = 1,

@@ -5,6 +5,8 @@ from ..kernels.jit import inline, kernel
 from . import observation, rules, tuned
 from .deals import deal_shuffled
 
+Results = tuple[float, bool, bool, bool, int]  # reward, terminated, won, illegal, deal
+
 
 @inline
 def _is_legal(game: State, action: int) -> bool:
@@ -13,21 +15,26 @@ def _is_legal(game: State, action: int) -> bool:
 
 
 @inline
-def _move(game: State, action: int, progress_reward: bool) -> None:
-    """The first half of a step. `_judge` is the second."""
+def move(game: State, source: int, target: int, count: int, progress_reward: bool) -> None:
+    """The first half of a step. `judge` is the second."""
     game.steps += 1
     game.reward = 0.0
-    source, target, count = tuned.decode(game.places, action)
     game.illegal = count > tuned.most_cards(game, source, target)
     if game.illegal:
         return
-    game.last_action = action
+    game.last_action = rules.encode(game.places, source, target, count)
     dug = tuned.shift(game, source, target, count)
     game.reward = (dug & progress_reward) / max(game.dealt_breaks, 1)
 
 
 @inline
-def _judge(game: State) -> None:
+def _move(game: State, action: int, progress_reward: bool) -> None:
+    source, target, count = tuned.decode(game.places, action)
+    move(game, source, target, count, progress_reward)
+
+
+@inline
+def judge(game: State) -> None:
     tuned.judge(game)
     game.reward += game.won & (not game.ended)
 
@@ -47,7 +54,7 @@ def advance(games: Array, actions: Ints, progress_reward: bool) -> None:
             _move(games[row], actions[row], progress_reward)
     # A loop of its own: lanes stall when they read bytes that were just written.
     for row in range(len(games)):
-        _judge(games[row])
+        judge(games[row])
 
 
 @kernel
@@ -73,6 +80,7 @@ def report(
     truncated: Array,
     is_success: Array,
     illegal: Array,
+    deal: Ints,
 ) -> None:
     for row in range(len(games)):
         game = games[row]
@@ -82,20 +90,26 @@ def report(
         game.ended = terminated[row] | truncated[row]
         is_success[row] = game.won
         illegal[row] = game.illegal
+        deal[row] = game.deal
+
+
+@inline
+def step_alone(game: State, action: int, progress_reward: bool) -> Results:
+    """A single env's step, which leaves an ended game as it is."""
+    reward = 0.0
+    if not game.ended:
+        _move(game, action, progress_reward)
+        judge(game)
+        reward, game.ended = game.reward, game.won | game.lost
+    return reward, game.ended, game.won, game.illegal, game.deal
 
 
 @kernel
 def step_one(
     games: Array, action: int, progress_reward: bool, useful: bool, seen: Array, mask: Masks
-) -> tuple[float, bool, bool, bool]:
-    """A single env's whole step in one call: reward, terminated, won, illegal."""
-    game = games[0]
-    if game.ended:
-        game.reward = 0.0
-    else:
-        _move(game, action, progress_reward)
-        _judge(game)
-        game.ended = game.won | game.lost
-    observation.write(game, seen)
-    observation.write_mask(game, useful, mask)
-    return game.reward, game.ended, game.won, game.illegal
+) -> Results:
+    """A single env's whole step in one call."""
+    results = step_alone(games[0], action, progress_reward)
+    observation.write(games[0], seen)
+    observation.write_mask(games[0], useful, mask)
+    return results

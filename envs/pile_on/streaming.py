@@ -52,8 +52,12 @@ def _write(games: Array, useful: bool, draft: Masks, observations: Array, masks:
     finish_streams()
 
 
-def can_write(observations: Array) -> bool:
-    """Whether each pile of these observations lies at an address that can be streamed to."""
+def pays(observations: Array, masks: Masks) -> bool:
+    """Whether these rows are part of a large batch, at addresses that can be streamed to."""
+    whole = observations if observations.base is None else observations.base
+    rows = whole.size // observations.shape[1]
+    if rows * (observations.strides[0] + masks.strides[0]) < LARGE:
+        return False
     return bool(observations.ctypes.data % (PILE * observations.itemsize) == 0)
 
 

@@ -1,16 +1,17 @@
-"""Whether observations and options from outside show a real table of Pile-On."""
+"""Whether observations and options from outside show a real table of Pile-On, and in which form."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Array
-from ..core.cards import RANKS
+from ..core import checks
+from ..core.arrays import Array, Ints, Masks
+from ..core.cards import RANK_LETTERS, RANKS
 from ..kernels.jit import kernel
-from . import rules
+from . import rules, tuned
 from .deals import MIN_RANKS, check_piles, check_size
-from .rules import MAX_PLACES, MAX_SPACES, PILE
+from .rules import MAX_PLACES, MAX_SPACES, PILE, STATE
 
 
 @kernel
@@ -35,7 +36,8 @@ def _first_impossible(observations: Array) -> int:
     return -1
 
 
-def check_observations(observations: Array) -> tuple[Array, int]:
+def check_observations(observations: Array, width: int | None = None) -> tuple[Array, int]:
+    """A checked copy, and the number of actions. Only the masks' `width` tells the forms apart."""
     places, rest = divmod(observations.shape[1], PILE)
     if rest or not MIN_RANKS < places <= MAX_PLACES:
         raise ValueError(f"no table of Pile-On has observations of {observations.shape[1]} entries")
@@ -47,7 +49,72 @@ def check_observations(observations: Array) -> tuple[Array, int]:
             check_piles(checked[row].reshape(places, PILE))
         except ValueError as error:
             raise ValueError(f"this is no observation of Pile-On: {error}") from None
-    return checked, places * places * PILE
+    if width == places**2:
+        return checked.astype(np.int8), places**2
+    return checked, places**2 * PILE
+
+
+@kernel
+def _read(games: Array, observations: Ints) -> None:
+    for row in range(len(games)):
+        game, seen = games[row], 0
+        tuned.read(game, observations[row])
+        for slot in range(observations.shape[1]):  # each rank's suits, in order
+            rank = observations[row, slot]
+            game.cards[slot] += 16 * rules.count_of(seen, rank)
+            seen += rules.counted(rank, rank > 0)
+
+
+def games_from(observations: Array, ranks: int, spaces: int) -> Array:
+    """New games at unchecked observations, which must show a table of this size."""
+    size = (ranks + spaces) * PILE
+    if observations.shape[1:] != (size,):
+        raise ValueError(
+            f"expected observations of {size} entries, one row per game, "
+            f"not shape {observations.shape}"
+        )
+    checked, _ = check_observations(observations)
+    games = np.zeros(len(checked), STATE)
+    _read(games, checked)
+    if (highest := checked.max(initial=0)) > ranks:
+        raise ValueError(
+            f"the piles hold rank {RANK_LETTERS[highest]}, but this env has {ranks} ranks"
+        )
+    for fewer in games["ranks"][games["ranks"] != ranks][:1]:
+        raise ValueError(f"this env has {ranks} ranks, but the piles have {fewer}")
+    return games
+
+
+@kernel
+def _most_cards(games: Array, observations: Ints, most: Array) -> None:
+    game = games[0]
+    for row in range(len(observations)):
+        tuned.read(game, observations[row])
+        for source in range(game.places):
+            for target in range(game.places):
+                most[row, source * game.places + target] = tuned.most_cards(game, source, target)
+
+
+def to_form(
+    observations: Array, masks: Masks, form: str
+) -> tuple[Array, Masks, Callable[[Ints], Ints]]:
+    """A checked batch as `form` has it, and how to map its actions back."""
+    pairs = (observations.shape[1] // PILE) ** 2
+    given = "compact" if masks.shape[1] == pairs else "plain"
+    form = checks.one_of("the form of Pile-On", form, ("plain", "compact"))
+    shown = np.ascontiguousarray(observations, np.int8 if form == "compact" else np.int64)
+    if form == given:
+        return shown, masks, lambda actions: actions
+    most = np.empty((len(masks), pairs), np.int8)
+    _most_cards(np.zeros(1, STATE), np.ascontiguousarray(observations, np.int64), most)
+    # A pair of places has a byte for each count in a plain mask, so one little-endian word.
+    counts = np.maximum(most, 1) - 1
+    if form == "plain":
+        words = (masks & (most > 0)).astype("<i4") << 8 * counts
+        return shown, words.view(np.int8), lambda actions: actions // PILE
+    allowed = (np.ascontiguousarray(masks).view("<i4") >> 8 * counts & 1).astype(np.int8)
+    rows = np.arange(len(masks))
+    return shown, allowed, lambda actions: actions * PILE + counts[rows, actions % pairs]
 
 
 def check_table(options: Mapping[str, Any]) -> None:

@@ -12,10 +12,12 @@ import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
 from sb3_contrib.common.maskable.utils import get_action_masks
+from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv
 from support import ENVS, random_action, shuffled_deck
 
 from pilegym import agents
+from pilegym.envs.kernels.threads import for_blocks
 from pilegym.train.learning.vec_env import make_vec_env
 
 every_env = pytest.mark.parametrize(("env_id", "options"), ENVS)
@@ -50,7 +52,7 @@ def first_legal_play(env, steps=30):
 @every_env
 @both_modes
 def test_a_batch_matches_single_envs(env_id, options, mode):
-    options = options | ({"max_episode_steps": 12} if env_id.startswith("PileOn") else {})
+    options = options | {"max_episode_steps": 12}
     native = gymnasium.make_vec(env_id, 5, autoreset_mode=mode, **options)
     singles = gymnasium.make_vec(env_id, 5, "sync", {"autoreset_mode": mode}, **options)
     assert native.metadata["autoreset_mode"] is mode
@@ -68,27 +70,84 @@ def test_a_batch_matches_single_envs(env_id, options, mode):
     assert ends >= 10
 
 
+def without_clock(infos):
+    return [info | {"episode": info.get("episode", {}) | {"t": 0}} for info in infos]
+
+
 @every_env
-def test_the_sb3_batch_matches_single_envs(env_id, options):
-    options = options | ({"max_episode_steps": 12} if env_id.startswith("PileOn") else {})
+def test_the_sb3_batch_matches_monitored_single_envs(env_id, options):
+    options = options | {"max_episode_steps": 12}
     native = make_vec_env(env_id, 4, seed=7, **options)
-    singles = DummyVecEnv([lambda: gymnasium.make(env_id, **options)] * 4)
+    singles = DummyVecEnv([lambda: Monitor(gymnasium.make(env_id, **options))] * 4)
     singles.seed(7)
     assert np.array_equal(native.reset(), singles.reset())
+    for name in ("observation_space", "action_space", "render_mode", "metadata"):
+        assert native.get_attr(name, [1, 3]) == singles.get_attr(name, [1, 3])
+    assert native.get_attr("spec")[0].id == env_id
+    assert not native.has_attr("no_such_thing")
     random, results, copies = np.random.default_rng(0), [], []
     for _ in range(60):
+        np.testing.assert_equal(native.reset_infos, singles.reset_infos)
         masks = get_action_masks(native)
         assert np.array_equal(masks, get_action_masks(singles))
         actions = some_actions(masks, random)
         ours, theirs = native.step(actions), singles.step(actions)
         np.testing.assert_equal(ours[:3], theirs[:3])
+        assert [each.dtype for each in ours[:3]] == [each.dtype for each in theirs[:3]]
+        np.testing.assert_equal(without_clock(ours[3]), without_clock(theirs[3]))
         for info, expected in zip(ours[3], theirs[3], strict=True):
-            assert info["is_success"] == expected["is_success"]
-            assert info.get("TimeLimit.truncated", False) == expected["TimeLimit.truncated"]
-            np.testing.assert_equal(*(i.get("terminal_observation") for i in (info, expected)))
+            for a, b in (info, expected), (info.get("episode", {}), expected.get("episode", {})):
+                assert {key: type(a[key]) for key in a} == {key: type(b[key]) for key in b}
         results.append(ours)
         copies.append(copy.deepcopy(ours))
     np.testing.assert_equal(results, copies)
+
+
+@both_games
+def test_without_autoreset_a_batch_matches_single_envs(env_id):
+    mode, options = {"autoreset_mode": AutoresetMode.DISABLED}, {"max_episode_steps": 9}
+    native = gymnasium.make_vec(env_id, 5, **mode, **options)
+    singles = gymnasium.make_vec(env_id, 5, "sync", mode, **options)
+    np.testing.assert_equal(native.reset(seed=7)[0], singles.reset(seed=7)[0])
+    random, resets = np.random.default_rng(0), 0
+    for _ in range(40):
+        actions = some_actions(native.action_masks(), random)
+        ours = native.step(actions)
+        np.testing.assert_equal(ours[:-1], singles.step(actions)[:-1])
+        if (ended := ours[2] | ours[3]).any():
+            with pytest.raises(RuntimeError, match=f"game {ended.argmax()} has ended"):
+                native.step(actions)
+            firsts = [env.reset(options={"reset_mask": ended})[0] for env in (native, singles)]
+            np.testing.assert_equal(*firsts)
+            resets += 1
+    assert resets >= 4
+
+
+@both_games
+def test_call_and_get_attr_answer_as_single_envs_would(env_id):
+    native, singles = (
+        gymnasium.make_vec(env_id, 3, mode, render_mode="ansi") for mode in (None, "sync")
+    )
+    native.reset(seed=0), singles.reset(seed=0)
+    for name in ("action_masks", "render", "render_mode", "action_space", "observation_space"):
+        np.testing.assert_equal(native.call(name), singles.call(name))
+        np.testing.assert_equal(native.get_attr(name), singles.get_attr(name))
+    assert native.call("get_state") == singles.call("get_state")
+    for name in ("no_such_thing", "reset"):
+        with pytest.raises(AttributeError, match=name):
+            native.call(name)
+
+
+def test_no_two_envs_share_their_metadata():
+    envs = [make(env_id) for make in (gymnasium.make, gymnasium.make_vec) for env_id, _ in ENVS * 2]
+    assert len({id(env.unwrapped.metadata) for env in envs}) == len(envs)
+    assert len({id(env.unwrapped.metadata["render_modes"]) for env in envs}) == len(envs)
+
+
+def test_each_block_goes_to_one_thread():
+    starts = []
+    for_blocks(lambda rows: starts.append(rows.start), 30_000, 3, 8)
+    assert sorted(starts) == list(range(0, 30_000, 3))
 
 
 @both_games

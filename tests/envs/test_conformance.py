@@ -10,7 +10,7 @@ from pettingzoo.test.state_test import test_state_space as check_state_space
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
 from support import ENVS
 
-from pilegym.envs import steal_the_pile_v0
+from pilegym.envs import simulator, steal_the_pile_v0
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -57,6 +57,8 @@ def test_pettingzoo_registry():
         ("PileOn-v0", "illegal", "forfeit"),
         ("PileOn-v0", "layout", "rows"),
         ("PileOn-v0", "solvable_only", "no"),
+        ("PileOn-v0", "compact", "yes"),
+        ("PileOn-v0", "deals", 7),
         ("StealThePile-v0", "players", 1),
         ("StealThePile-v0", "players", 13),
         ("StealThePile-v0", "decks", 3),
@@ -68,3 +70,12 @@ def test_pettingzoo_registry():
 def test_a_bad_option_is_named(make, env_id, option, value):
     with pytest.raises(ValueError, match=option):
         make(env_id, **{option: value})
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec, simulator])
+@pytest.mark.parametrize("env_id", ["PileOn-v0", "StealThePile-v0"])
+def test_an_unknown_option_gets_the_list_of_options(make, env_id):
+    with pytest.raises(
+        TypeError, match=r"^unknown option 'rewrad'; did you mean 'reward'.*illegal"
+    ):
+        make(env_id, rewrad="win")

@@ -8,7 +8,6 @@ import pytest
 from pilegym.agents.uniform import choose_uniformly
 from pilegym.envs.kernels.prng import below
 from pilegym.envs.pile_on import streaming
-from pilegym.envs.steal_the_pile import rules as steal_the_pile_rules
 
 PILE_ON_SIZES = [(ranks, spaces) for ranks in range(2, 14) for spaces in range(1, 5)]
 FENCE = 77
@@ -44,16 +43,19 @@ def assert_writes_its_rows_and_no_more(engine, expected, rows, skews=(0, 0)):
     check_masks()
 
 
+@pytest.mark.parametrize("compact", [False, True])
 @pytest.mark.parametrize("mask", ["legal", "useful"])
-def test_pile_on_masks_of_every_size(mask):
+def test_pile_on_masks_of_every_size(mask, compact):
     advised = models.legal_moves if mask == "legal" else models.useful_moves
     for ranks, spaces in PILE_ON_SIZES:
-        engine = engine_in_play("PileOn-v0", 6, 5, ranks=ranks, spaces=spaces, mask=mask)
+        options = {"ranks": ranks, "spaces": spaces, "mask": mask, "compact": compact}
+        engine = engine_in_play("PileOn-v0", 12, 5, **options)
         outputs = engine.observe()
         for observation, allowed in zip(outputs.observations, outputs.masks, strict=True):
             piles = models.piles_in(observation)
             expected = np.zeros_like(allowed)
-            expected[[models.action_of(piles, move) for move in advised(piles)]] = 1
+            actions = np.array([models.action_of(piles, move) for move in advised(piles)], int)
+            expected[actions // 4 if compact else actions] = 1
             assert np.array_equal(allowed, expected)
         assert_writes_its_rows_and_no_more(engine, outputs, slice(2, 3))
 
@@ -62,20 +64,20 @@ def test_pile_on_masks_of_every_size(mask):
 def test_streaming_writes_the_same_at_any_address(mask, monkeypatch):
     for ranks, spaces in PILE_ON_SIZES:
         options = {"ranks": ranks, "spaces": spaces, "mask": mask}
-        expected = engine_in_play("PileOn-v0", 40, 5, **options).observe()
+        engine = engine_in_play("PileOn-v0", 40, 5, **options)
+        expected = engine.observe()
         with monkeypatch.context() as patch:
             patch.setattr(streaming, "LARGE", 0)
-            engine = engine_in_play("PileOn-v0", 40, 5, **options)
-        for count, skews in (40, (0, 0)), (33, (4, 4)), (16, (0, 61)), (1, (0, 8)), (5, (1, 0)):
-            assert_writes_its_rows_and_no_more(engine, expected, slice(0, count), skews)
+            for count, skews in (40, (0, 0)), (33, (4, 4)), (16, (0, 61)), (1, (0, 8)), (5, (1, 0)):
+                assert_writes_its_rows_and_no_more(engine, expected, slice(0, count), skews)
 
 
 def test_a_large_batch_goes_like_its_parts():
     large = engine_in_play("PileOn-v0", 13_001, 0, threads=3)
     small = engine_in_play("PileOn-v0", 1, 0)
     outputs = large.observe()
-    assert outputs.observations.nbytes + outputs.masks.nbytes > streaming.LARGE
-    assert streaming.can_write(outputs.observations)
+    assert streaming.pays(*outputs.rows(slice(0, 4096))[:2])
+    assert not streaming.pays(*small.observe()[:2])
     for _ in range(5):
         outputs = large.step(outputs.masks.argmax(1))
     for row in (0, 4095, 4096, 13_000):
@@ -91,14 +93,9 @@ def test_steal_the_pile_writes_no_more_than_its_row(players):
     assert_writes_its_rows_and_no_more(engine, engine.observe(), slice(2, 3))
 
 
-def test_decoding_by_multiplication_is_exact():
-    for players in range(2, 13):
-        for action in range(13 * 13):  # a mixed batch has the actions of the largest table
-            earlier_ranks, target = divmod(action, players + 1)
-            assert steal_the_pile_rules.decode(players, action) == (earlier_ranks + 1, target)
-
-
-@pytest.mark.parametrize("width", [1, 31, 32, 33, 39, 63, 64, 65, 96, 97, 128, 169, 900, 1156])
+@pytest.mark.parametrize(
+    "width", [1, 6, 9, 31, 32, 33, 39, 63, 64, 65, 96, 97, 128, 169, 900, 1156]
+)
 def test_a_uniform_choice_is_the_drawn_one_of_the_allowed_actions(width):
     random = np.random.default_rng(width)
     masks = random.random((100, width)) < np.linspace(0, 1, 100)[:, None] ** 3

@@ -46,7 +46,7 @@ def playthrough(env_id, options):
 
 
 def recording(env_id, options):
-    tag = hashlib.sha256(json.dumps(options).encode()).hexdigest()[:6]
+    tag = hashlib.sha256(json.dumps(options, default=repr).encode()).hexdigest()[:6]
     return SAMPLES / "playthroughs" / f"{env_id}-{tag}.txt"
 
 
@@ -59,4 +59,6 @@ def test_the_env_plays_as_recorded(env_id, options):
 if __name__ == "__main__":
     for case in CASES:
         if not recording(*case).exists():
-            recording(*case).write_text("\n".join([json.dumps(case), *playthrough(*case), ""]))
+            recording(*case).write_text(
+                "\n".join([json.dumps(case, default=repr), *playthrough(*case), ""])
+            )

@@ -180,3 +180,19 @@ def test_an_sb3_model_trained_through_wrappers_plays_as_an_agent(policy, wrap):
 def test_a_wrong_use_is_named(wrong, message):
     with pytest.raises(ValueError, match=message):
         wrong()
+
+
+@pytest.mark.parametrize("wrap", [VectorMaskInObservation, VectorOneHotCards])
+def test_vector_wrappers_give_tensors_over_tensors(wrap):
+    pytest.importorskip("array_api_compat")
+    import torch
+    from gymnasium.wrappers.vector import NumpyToTorch
+
+    options = {"autoreset_mode": "same-step", "max_episode_steps": 1}
+    arrays, inner = (gymnasium.make_vec("PileOnCompact-v0", 2, **options) for _ in range(2))
+    arrays, tensors = wrap(arrays), wrap(NumpyToTorch(inner))
+    pairs = [(tensors.reset(seed=0)[0], arrays.reset(seed=0)[0])]
+    ours, theirs = tensors.step(torch.tensor([13, 13])), arrays.step([13, 13])
+    pairs += [(ours[0], theirs[0]), (ours[-1]["final_obs"], theirs[-1]["final_obs"])]
+    for shown, expected in pairs:
+        torch.testing.assert_close(shown, torch.utils._pytree.tree_map(torch.from_numpy, expected))

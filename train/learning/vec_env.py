@@ -1,24 +1,28 @@
 """The native batch envs for Stable-Baselines3."""
 
-import functools
+import copy
+import time
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
 import numpy as np
-from stable_baselines3.common.vec_env import VecEnv
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
+from ...agents.features import describe, encode
 from ...envs.core.arrays import Array, Masks
-from ...envs.core.display import present
+from ...envs.core.display import METADATA
 from ...envs.core.engine import Engine, Outputs
+from ...envs.core.states import States
 from ...envs.core.vector import BatchEnv
 
 
 class BatchVecEnv(VecEnv):
     """An engine as an SB3 `VecEnv` that MaskablePPO can read masks from.
 
-    A game's last info has `episode`, so no `Monitor` is needed.
+    It returns what SB3's `DummyVecEnv` would over single envs in a `Monitor`.
 
     Args:
         engine: The games.
@@ -28,8 +32,10 @@ class BatchVecEnv(VecEnv):
     def __init__(self, engine: Engine, render_mode: str | None = None) -> None:
         self.engine = engine
         self.render_mode = render_mode
-        actions = gymnasium.spaces.Discrete(engine.num_actions)
-        super().__init__(engine.num_games, engine.observation_space, actions)
+        self.batch = BatchEnv(engine, "same-step", render_mode)  # answers for the single envs
+        super().__init__(engine.num_games, engine.observation_space, self.batch.single_action_space)
+        self.metadata = copy.deepcopy(METADATA)
+        self._created = time.time()
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
 
@@ -39,45 +45,66 @@ class BatchVecEnv(VecEnv):
         first = self._seeds[0]  # `seed()` counts up from it, as the engine does
         self._reset_seeds()
         self._reset_options()
-        outputs = self.engine.reset(first, per_game)
-        self._returns[:] = self._lengths[:] = 0
-        self.reset_infos = _info_dicts(outputs)
-        return outputs.observations
+        return self._begin(self.engine.reset(first, per_game))
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
         outputs = self.engine.step(self._actions)
-        infos = _info_dicts(outputs)
+        timed_out = outputs.truncated & ~outputs.terminated
+        infos = _info_dicts(outputs, {"TimeLimit.truncated": timed_out})
         self._returns += outputs.rewards
         self._lengths += 1
         rows, last = self.engine.restart_ended(outputs)
-        timed_out = (last.truncated & ~last.terminated).tolist()
-        for index, row in enumerate(rows.tolist()):
+        seconds = round(time.time() - self._created, 6)
+        for index, first in enumerate(_info_dicts(outputs.rows(rows), {}) if len(rows) else ()):
+            row = rows[index]
+            episode = {"r": round(self._returns.item(row), 6), "l": self._lengths.item(row)}
+            infos[row]["episode"] = episode | {"t": seconds}
+            infos[row]["action_mask"] = last.masks[index]
             infos[row]["terminal_observation"] = last.observations[index]
-            infos[row]["TimeLimit.truncated"] = timed_out[index]
-            infos[row]["episode"] = {"r": self._returns[row], "l": self._lengths[row]}
+            self.reset_infos[row] = first
         self._returns[rows] = self._lengths[rows] = 0
         dones = outputs.terminated | outputs.truncated
         return outputs.observations, outputs.rewards.astype(np.float32), dones, infos
 
     def action_masks(self) -> Masks:
-        return self.engine.observe().masks
+        """The current masks, one row per game."""
+        return self.batch.action_masks()
+
+    def get_state(self) -> States:
+        """The games as values, for `set_state` or a simulator."""
+        return self.engine.get_state()
+
+    def set_state(self, states: States) -> Array:
+        """Go on from these games, and return their observations. `episode` counts from here.
+
+        Args:
+            states: A game for each row, or one for all, of this env's table size.
+        """
+        return self._begin(self.engine.set_state(states))
+
+    def set_deals(self, deals: Any, weights: Any = None) -> None:
+        """Change the pool that Pile-On's resets draw from.
+
+        Args:
+            deals: A range or a list of deal numbers, or None for fresh shuffles.
+            weights: How likely each is, in any scale. By default all are equally likely.
+        """
+        self.env_method("set_deals", deals, weights)
 
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        if method_name == "action_masks":
-            masks = self.action_masks()
-            return list(masks if indices is None else masks[list(self._get_indices(indices))])
-        if method_name == "render" and self.render_mode is not None:
-            draws = (functools.partial(self.engine.render, r) for r in self._get_indices(indices))
-            return [present(draw, self.render_mode) for draw in draws]
-        raise AttributeError(f"the games of a native batch have no method {method_name!r}")
+        if indices is not None and method_name in self.engine.shared_methods:
+            raise ValueError(f"{method_name} is for all games of a native batch: give no indices")
+        results = self.batch.call(method_name, *method_args, **kwargs)
+        return [results[row] for row in self._get_indices(indices)]
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self, attr_name)] * len(list(self._get_indices(indices)))
+        owner = self if hasattr(self, attr_name) else self.batch
+        return [getattr(owner, attr_name)] * len(list(self._get_indices(indices)))
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         raise AttributeError("the games of a native batch share their options, which are fixed")
@@ -87,33 +114,59 @@ class BatchVecEnv(VecEnv):
         return [wrapper_class.__name__ == "Monitor"] * len(list(self._get_indices(indices)))
 
     def get_images(self) -> Sequence[Any]:
+        if self.render_mode != "rgb_array":
+            warnings.warn("pictures need render_mode='rgb_array'", stacklevel=2)
+            return [None] * self.num_envs
         return self.env_method("render")
 
     def close(self) -> None:
         """There is nothing to release."""
 
+    def _begin(self, outputs: Outputs) -> Array:
+        self._returns[:] = self._lengths[:] = 0
+        self.reset_infos = _info_dicts(outputs, {})
+        return outputs.observations
 
-def _info_dicts(outputs: Outputs) -> list[dict[str, Any]]:
+
+class _VecFeatures(VecEnvWrapper):
+    def __init__(self, env: BatchVecEnv) -> None:
+        self._game, self.shapes, space = describe(env.engine)
+        super().__init__(env, space)
+
+    def reset(self) -> Array:
+        return encode(self._game, self.venv.reset())
+
+    def step_wait(self) -> VecEnvStepReturn:
+        observations, rewards, dones, infos = self.venv.step_wait()
+        for info in (infos[row] for row in np.flatnonzero(dones)):
+            info["terminal_observation"] = encode(self._game, info["terminal_observation"])
+        return encode(self._game, observations), rewards, dones, infos
+
+
+def _info_dicts(outputs: Outputs, more: dict[str, Array]) -> list[dict[str, Any]]:
     """SB3 wants one dict per game."""
-    columns = [values.tolist() for values in outputs.infos.values()]
-    return [dict(zip(outputs.infos, row, strict=True)) for row in zip(*columns, strict=True)]
+    numbers = outputs.infos | more
+    keys, columns = ("action_mask", *numbers), [values.tolist() for values in numbers.values()]
+    return [dict(zip(keys, row, strict=True)) for row in zip(outputs.masks, *columns, strict=True)]
 
 
 def make_vec_env(
-    env_id: str, num_envs: int, seed: int | None = None, **options: Any
-) -> BatchVecEnv:
+    env_id: str, num_envs: int, seed: int | None = None, *, features: bool = False, **options: Any
+) -> VecEnv:
     """The native batch env of a pilegym id, as an SB3 `VecEnv` that MaskablePPO can use.
 
     Args:
         env_id: Any of pilegym's Gymnasium ids, such as `"PileOn-v0"`.
         num_envs: The number of games.
         seed: Game i goes as a single env with `seed + i`, from the first reset on.
+        features: Whether to show the observations as `agents.features.Features` does.
         **options: Those of the batch env.
     """
     batch = gymnasium.make_vec(env_id, num_envs, **options)
     if not isinstance(batch, BatchEnv):
         raise ValueError(f"{env_id} is not one of pilegym's native batch envs")
     env = BatchVecEnv(batch.engine, batch.render_mode)
+    env.batch.spec = batch.spec
     if seed is not None:
         env.seed(seed)
-    return env
+    return _VecFeatures(env) if features else env

@@ -1,0 +1,127 @@
+"""Pools of numbered deals."""
+
+import warnings
+
+import gymnasium
+import models
+import numpy as np
+import pytest
+
+from pilegym import agents
+from pilegym.envs import simulator
+from pilegym.train import make_vec_env
+
+POOL = [20_005, 20_017, 20_099]
+
+
+def assert_dealt(observations, numbers):
+    for observation, number in zip(observations, numbers, strict=True):
+        assert models.piles_in(observation) == models.numbered_deal(int(number))
+
+
+@pytest.mark.parametrize("deals", [POOL, np.array(POOL), range(20_009, 20_000, -3)])
+@pytest.mark.parametrize("mode", ["next-step", "same-step"])
+def test_every_reset_draws_from_the_pool(deals, mode):
+    env = gymnasium.make_vec("PileOn-v0", 4, deals=deals, max_episode_steps=1, autoreset_mode=mode)
+    observations, infos = env.reset(seed=0)
+    drawn = set()
+    for _ in range(12):
+        assert_dealt(observations, infos["deal"])  # action 0 moves nothing
+        drawn |= {*infos["deal"]}
+        observations, *_, infos = env.step([0] * 4)
+    assert drawn == {*deals}
+
+
+def test_a_pool_changes_in_mid_run_on_every_kind_of_env():
+    single, sim = gymnasium.make("PileOn-v0"), simulator("PileOn-v0")
+    batch = gymnasium.make_vec("PileOn-v0", 2, max_episode_steps=1)
+    sb3 = make_vec_env("PileOn-v0", 2, max_episode_steps=1)
+    single.reset(), batch.reset(), sb3.reset()
+    for each in (single.unwrapped, sim, batch, sb3):
+        each.set_deals(POOL, weights=[0, 2.5, 0])
+    assert (single.step(0)[-1]["deal"], single.reset()[1]["deal"]) == (0, POOL[1])
+    assert [batch.step([0, 0])[-1]["deal"].tolist() for _ in "ab"] == [[0, 0], [POOL[1]] * 2]
+    assert_dealt(sb3.step(np.zeros(2, int))[0], [POOL[1]] * 2)
+    assert_dealt(sim.observe(sim.reset(2))[0], [POOL[1]] * 2)
+    assert single.reset(options={"deal": 7})[1]["deal"] == 7
+    batch.call("set_deals", None)
+    assert batch.reset()[1]["deal"].tolist() == [0, 0]
+    with pytest.raises(ValueError, match="no indices"):
+        sb3.env_method("set_deals", POOL, indices=[0])
+
+
+@pytest.mark.parametrize("weights", [None, [1, 2, 5], [1e308] * 3])
+def test_deals_come_as_often_as_their_weights_say(weights):
+    env = gymnasium.make_vec("PileOnCompact-v0", 20_000)
+    env.set_deals(POOL, weights)
+    counts = (env.reset(seed=0)[1]["deal"][:, None] == POOL).sum(0)
+    shares = np.array([1, 2, 5]) / 8 if weights == [1, 2, 5] else np.full(3, 1 / 3)
+    assert np.abs(counts - 20_000 * shares).max() < 300  # over four standard deviations
+
+
+def test_a_range_of_any_length_takes_no_memory():
+    numbers = gymnasium.make_vec("PileOn-v0", 99, deals=range(10_001, 2**31)).reset(seed=0)[1][
+        "deal"
+    ]
+    assert 10_000 < numbers.min() < 2**28 < 2**30 < numbers.max() < 2**31
+
+
+def test_deals_that_are_won_or_hopeless_are_passed_over():
+    options = {"ranks": 2, "spaces": 1, "deals": range(20_001, 20_200)}
+    won = {n for n in options["deals"] if models.is_won(models.numbered_deal(n, 2, 1))}
+    drawn = {*gymnasium.make_vec("PileOn-v0", 4000, **options).reset(seed=0)[1]["deal"]}
+    assert won
+    assert drawn == {*options["deals"]} - won
+    with pytest.raises(ValueError, match="won already"):
+        gymnasium.make("PileOn-v0", **options | {"deals": sorted(won)})
+    options |= {"ranks": 4, "deals": range(20_001, 20_040), "solvable_only": True}
+    solvable = {n for n in options["deals"] if agents.solve(models.numbered_deal(n, 4, 1))}
+    assert {*gymnasium.make_vec("PileOn-v0", 500, **options).reset(seed=0)[1]["deal"]} == solvable
+    with pytest.raises(ValueError, match="cannot be won"):
+        gymnasium.make("PileOn-v0", **options | {"deals": sorted({*options["deals"]} - solvable)})
+
+
+@pytest.mark.parametrize(
+    ("spaces", "deals", "weights", "overlap"),
+    [
+        (2, range(10_000, 20_000), None, "deals 1 to 10,000"),
+        (2, range(30_000, 0, -10_000), None, "deals 1 to 10,000"),
+        (2, [50_000, 17], None, "deals 1 to 10,000"),
+        (2, [50_000, 17], [1, 0], None),
+        (2, range(10_001, 20_000), None, None),
+        (1, range(10_001, 20_000), None, "pile-on-hard-v1"),
+        (1, range(10_001, 20_000, 2), None, None),  # its first deal is 11,450, and its next 23,321
+    ],
+)
+def test_a_pool_that_overlaps_a_benchmark_set_warns(spaces, deals, weights, overlap):
+    env = gymnasium.make("PileOn-v0", spaces=spaces).unwrapped
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        env.set_deals(deals, weights)
+    assert [(overlap in str(each.message), each.filename) for each in caught] == (
+        [(True, __file__)] if overlap else []
+    )
+
+
+@pytest.mark.parametrize(
+    ("deals", "weights", "cause"),
+    [
+        ([], None, "an empty one"),
+        ("123", None, "not str"),
+        (None, [1], "not NoneType"),
+        (range(100), None, "deal must be .* not 0"),
+        (range(1, 10**30), None, "deal must be"),
+        (np.array([5, 2**31]), None, "deal must be"),
+        ([1.5], None, "deal must be"),
+        (POOL, [1, 2], "3 numbers"),
+        (POOL, ["1", "2", "3"], "3 numbers"),
+        (POOL, [1, -1, 1], "not negative"),
+        (POOL, [1, np.nan, 1], "finite"),
+        (POOL, [0, 0, 0], "not all 0"),
+    ],
+)
+def test_a_bad_pool_names_its_cause_and_changes_nothing(deals, weights, cause):
+    env = gymnasium.make("PileOn-v0", deals=POOL[:1])
+    with pytest.raises(ValueError, match=cause):
+        env.unwrapped.set_deals(deals, weights)
+    assert env.reset()[1]["deal"] == POOL[0]
