@@ -19,7 +19,7 @@ from ..envs.wrappers import BatchWrapper, Info, SingleWrapper
 
 __all__ = ["Features", "VectorFeatures", "encode", "encode_parts"]
 
-_BOUND = 16  # the largest input is a count of Steal the Pile's seats
+BOUND = 16  # the largest input is a count of Steal the Pile's seats
 
 
 def encode_parts(game: str | Game, observations: Any) -> dict[str, Array]:
@@ -62,7 +62,7 @@ def describe(engine: Engine) -> tuple[str, dict[str, tuple[int, ...]], spaces.Bo
     parts = encode_parts(game, rules.observe(rules.reset(seed=0))[0][0])
     size = sum(part.size for part in parts.values())
     shapes = {name: part.shape for name, part in parts.items()}
-    return game, shapes, spaces.Box(-_BOUND, _BOUND, (size,), np.float32)
+    return game, shapes, spaces.Box(-BOUND, BOUND, (size,), np.float32)
 
 
 def _engine_under(env: Any, observations: spaces.Space[Any]) -> Engine:

@@ -7,40 +7,41 @@ import numpy as np
 
 from ..core.arrays import Array, Ints, Masks, State
 from ..kernels.jit import inline, kernel
-from ..kernels.simd import Simd, load, store, where
+from ..kernels.simd import load, store, where
 from . import rules, stepping, tuned
 from .rules import PILE, RANK_BITS
+from .stepping import GROUP
 
 _TARGETS = 16  # written at once
 _CARDS = 2 * _TARGETS
 _NEVER = 127  # a rank that no source shows, and a height that none exceeds
-_LANES = np.arange(_TARGETS, dtype=np.int8)
+_PLACES = np.arange(_TARGETS, dtype=np.int8)
 _OTHER_TARGETS = np.ones(2 * _TARGETS, np.int8)  # all but the source, which lies at `_TARGETS`
 _OTHER_TARGETS[_TARGETS] = 0
 
 
 @inline
-def _write(game: State, useful: bool, observation: Array, mask: Masks) -> None:
-    places, space = game.places, tuned.first_space(game)
-    if not _TARGETS // 2 <= places <= _TARGETS:
-        _write_plainly(game, useful, space, observation, mask)
-        return
+def _write_with_overhang(game: State, useful: bool, observation: Array, mask: Masks) -> None:
+    """For 8 to 16 places. Each source's row runs into the next, and the last one past the mask."""
+    places = game.places
     for slot in (0, places * PILE - _CARDS):
         store(observation, slot, load(game.cards, slot, _CARDS) & RANK_BITS)
-    # Each source's row hangs over into the next one, which is written after it.
-    demands = _demands(game, useful, space, 0)
-    for source in range(places - 1):
-        store(mask, source * places, _moves(game, useful, source, demands, source))
-    # The last row ends with the mask instead, and keeps what stands before it.
-    last, end = places - 1, places * places - _TARGETS
-    demands = _demands(game, useful, space, places - _TARGETS)
-    moves = _moves(game, useful, last, demands, _TARGETS - 1)
-    own = load(_LANES, 0, _TARGETS) >= _TARGETS - places
-    store(mask, end, where(own, moves, load(mask, end, _TARGETS)))
+    tops, heights = load(game.top, 0, _TARGETS), load(game.height, 0, _TARGETS)
+    taken = where((heights > 0) & (heights < PILE), tops, _NEVER)  # the rank, by target
+    spaces = heights == 0
+    if useful:
+        spaces = load(_PLACES, 0, _TARGETS) == tuned.first_space(game)
+    floors = where(spaces, tops, _NEVER)  # 0 for a space that may be filled
+    for source in range(places):
+        top = game.top[source]
+        filling = np.int8(rules.base(game, source)) if useful else top
+        others = load(_OTHER_TARGETS, _TARGETS - source, _TARGETS)
+        store(mask, source * places, where((taken == top) | (floors < filling), others, 0))
 
 
 @inline
-def _write_plainly(game: State, useful: bool, space: int, observation: Array, mask: Masks) -> None:
+def _write_plainly(game: State, useful: bool, observation: Array, mask: Masks) -> None:
+    space = rules.first_space(game)
     for slot in range(len(observation)):
         observation[slot] = game.cards[slot] & RANK_BITS
     for source in range(game.places):
@@ -52,29 +53,6 @@ def _write_plainly(game: State, useful: bool, space: int, observation: Array, ma
 
 
 @inline
-def _demands(game: State, useful: bool, space: int, first: int) -> tuple[Simd, Simd]:
-    """For the targets from `first` on: the rank that each takes, and 0 for the open spaces.
-
-    A negative `first` reads the field before, into lanes that the caller drops.
-    """
-    tops, heights = load(game.top, first, _TARGETS), load(game.height, first, _TARGETS)
-    spaces = heights == 0
-    if useful:
-        spaces = load(_LANES, 0, _TARGETS) + first == space
-    return where((heights > 0) & (heights < PILE), tops, _NEVER), where(spaces, tops, _NEVER)
-
-
-@inline
-def _moves(game: State, useful: bool, source: int, demands: tuple[Simd, Simd], lane: int) -> Simd:
-    """A source's row of the mask. `lane` is its own place among the targets."""
-    taken, spaces = demands
-    top = game.top[source]
-    may_fill_space = rules.base(game, source) if useful else top
-    others = load(_OTHER_TARGETS, _TARGETS - lane, _TARGETS)
-    return where((taken == top) | (spaces < may_fill_space), others, 0)
-
-
-@inline
 def _decode(game: State, action: int) -> tuple[int, int, int]:
     """Source, target and count. Where no card can move, the count is an illegal 1."""
     source, target, _ = tuned.decode(game.places, action * PILE)
@@ -83,18 +61,23 @@ def _decode(game: State, action: int) -> tuple[int, int, int]:
 
 @kernel
 def advance(games: Array, actions: Ints, progress_reward: bool) -> None:
-    for row in range(len(games)):
-        if not games[row].ended:
-            source, target, count = _decode(games[row], actions[row])
-            stepping.move(games[row], source, target, count, progress_reward)
-    for row in range(len(games)):
-        stepping.judge(games[row])
+    for first in range(0, len(games), GROUP):
+        in_doubt = 0
+        for row in range(first, min(first + GROUP, len(games))):
+            if not games[row].ended:
+                source, target, count = _decode(games[row], actions[row])
+                doubt = stepping.move(games[row], source, target, count, progress_reward)
+                in_doubt |= doubt << (row - first)
+        stepping.judge_group(games, first, in_doubt)
 
 
 @kernel
 def observe(games: Array, useful: bool, observations: Array, masks: Masks) -> None:
     for row in range(len(games)):
-        _write(games[row], useful, observations[row], masks[row])
+        if _TARGETS // 2 <= games[row].places <= _TARGETS and row + 1 < len(games):
+            _write_with_overhang(games[row], useful, observations[row], masks[row])
+        else:
+            _write_plainly(games[row], useful, observations[row], masks[row])
 
 
 @kernel
@@ -104,5 +87,5 @@ def step_one(
     game = games[0]
     plain_action = action * PILE + _decode(game, action)[2] - 1
     results = stepping.step_alone(game, plain_action, progress_reward)
-    _write(game, useful, seen, mask)
+    _write_plainly(game, useful, seen, mask)
     return results

@@ -48,12 +48,14 @@ def deal_numbered(game: State, number: int, deck: Array) -> None:
     size = _sorted_deck(game)
     for slot in range(size):
         deck[slot] = game.cards[slot]
-    for dealt in range(size):
-        left = size - dealt
-        number = (214013 * number + 2531011) % 2**31
-        pick = (number >> 16) % left
-        game.cards[dealt % game.ranks * PILE + dealt // game.ranks] = deck[pick]
-        deck[pick] = deck[left - 1]
+    left = size
+    for level in range(PILE):
+        for place in range(game.ranks):
+            number = (214013 * number + 2531011) & MAX_DEAL
+            pick = np.uint32(number >> 16) % np.uint32(left)  # unsigned, which divides faster
+            left -= 1
+            game.cards[place * PILE + level] = deck[pick]
+            deck[pick] = deck[left]
     tuned.begin(game)
 
 

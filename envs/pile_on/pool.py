@@ -26,6 +26,7 @@ class Pool(NamedTuple):
     stride: int
     listed: Ints
     cumulative: Array  # the chance of each entry or an earlier one; empty if all are equal
+    guide: Ints  # the first entry whose cumulative chance reaches `i / size`, to search from
     solvable_only: bool
 
     def deal_ended(self, games: Array, draws: int = _ENDLESS) -> bool:
@@ -48,6 +49,7 @@ def _deal_ended(
     stride: int,
     listed: Ints,
     cumulative: Array,
+    guide: Ints,
     solvable_only: bool,
 ) -> bool:
     deck, order = np.empty(RANKS * SUITS, np.int8), np.empty(MAX_BREAKS, np.int64)
@@ -59,7 +61,11 @@ def _deal_ended(
             drawn += 1
             chance = uniform(game.key, 0)
             game.key = derive(game.key, 1)
-            entry = np.searchsorted(cumulative, chance) if len(cumulative) else int(chance * size)
+            entry = int(chance * size)
+            if len(cumulative):
+                entry = guide[entry]
+                while cumulative[entry] < chance:
+                    entry += 1
             number = listed[entry] if len(listed) else first + entry * stride
             deals.deal_numbered(game, int(number), deck)
             game.ended = game.won or (solvable_only and not find_digs(games, row, order))
@@ -83,7 +89,9 @@ def make_pool(numbers: Any, weights: Any, ranks: int, spaces: int, solvable_only
         cumulative /= cumulative[-1]
     elif not isinstance(numbers, range):
         listed = checks.whole_numbers("deal", numbers, 1, deals.MAX_DEAL)
-    pool = Pool(len(listed) or size, int(first), stride, listed, cumulative, solvable_only)
+    size = len(listed) or size
+    guide = np.searchsorted(cumulative, np.arange(len(cumulative)) / size).astype(np.int64)
+    pool = Pool(size, int(first), stride, listed, cumulative, guide, solvable_only)
     trial = deals.numbered_games([1], ranks, spaces)
     trial["ended"] = True
     if not pool.deal_ended(trial, min(100 * pool.size, _MOST_TRIALS)):

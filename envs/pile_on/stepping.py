@@ -1,10 +1,12 @@
 """The kernels that step games of Pile-On and write what the envs return."""
 
 from ..core.arrays import Array, Ints, Masks, State
+from ..kernels.bits import lowest_bit
 from ..kernels.jit import inline, kernel
 from . import observation, rules, tuned
 from .deals import deal_shuffled
 
+GROUP = 62  # games whose flags fit one number
 Results = tuple[float, bool, bool, bool, int]  # reward, terminated, won, illegal, deal
 
 
@@ -15,28 +17,40 @@ def _is_legal(game: State, action: int) -> bool:
 
 
 @inline
-def move(game: State, source: int, target: int, count: int, progress_reward: bool) -> None:
-    """The first half of a step. `judge` is the second."""
+def move(game: State, source: int, target: int, count: int, progress_reward: bool) -> bool:
+    """The first half of a step. Says whether the game may be over, which `_judge` then settles."""
     game.steps += 1
     game.reward = 0.0
     game.illegal = count > tuned.most_cards(game, source, target)
     if game.illegal:
-        return
+        return False
     game.last_action = rules.encode(game.places, source, target, count)
     dug = tuned.shift(game, source, target, count)
     game.reward = (dug & progress_reward) / max(game.dealt_breaks, 1)
+    return bool(dug | (game.breaks == 0))  # any other move can be undone, so it loses nothing
 
 
 @inline
-def _move(game: State, action: int, progress_reward: bool) -> None:
+def _move(game: State, action: int, progress_reward: bool) -> bool:
     source, target, count = tuned.decode(game.places, action)
-    move(game, source, target, count, progress_reward)
+    return move(game, source, target, count, progress_reward)
 
 
 @inline
-def judge(game: State) -> None:
+def _judge(game: State) -> None:
     tuned.judge(game)
-    game.reward += game.won & (not game.ended)
+    game.reward += game.won
+
+
+@inline
+def judge_group(games: Array, first: int, in_doubt: int) -> None:
+    """Judge game `first + i` if bit i is set.
+
+    A loop of its own needs no branch for each game, and SIMD loads stall on bytes just written.
+    """
+    while in_doubt:
+        _judge(games[first + lowest_bit(in_doubt)])
+        in_doubt &= in_doubt - 1
 
 
 @kernel
@@ -49,12 +63,12 @@ def first_illegal(games: Array, actions: Ints) -> int:
 
 @kernel
 def advance(games: Array, actions: Ints, progress_reward: bool) -> None:
-    for row in range(len(games)):
-        if not games[row].ended:
-            _move(games[row], actions[row], progress_reward)
-    # A loop of its own: lanes stall when they read bytes that were just written.
-    for row in range(len(games)):
-        judge(games[row])
+    for first in range(0, len(games), GROUP):
+        in_doubt = 0
+        for row in range(first, min(first + GROUP, len(games))):
+            if not games[row].ended:
+                in_doubt |= _move(games[row], actions[row], progress_reward) << (row - first)
+        judge_group(games, first, in_doubt)
 
 
 @kernel
@@ -98,8 +112,8 @@ def step_alone(game: State, action: int, progress_reward: bool) -> Results:
     """A single env's step, which leaves an ended game as it is."""
     reward = 0.0
     if not game.ended:
-        _move(game, action, progress_reward)
-        judge(game)
+        if _move(game, action, progress_reward):
+            _judge(game)
         reward, game.ended = game.reward, game.won | game.lost
     return reward, game.ended, game.won, game.illegal, game.deal
 
