@@ -38,7 +38,7 @@ def main():
     for name, switch_off, games in CASES:
         with revisions.process() as ours, revisions.process() as without:
             without.submit(switch_off).result()
-            cells = compare(ours, without, ("PileOn-v0", games, {}), rounds=21)
+            cells = compare(ours, without, ("PileOn-v0", games, {}), rounds=31)
         rows.append([name, f"{games:,}", *cells])
     print_table(["PileOn-v0", "games", "steps a second", "without", "gain"], rows)
 

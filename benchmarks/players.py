@@ -4,7 +4,6 @@ Each player is a generator that makes some moves and yields how many. It makes e
 `with choosing`, so that the env's own time can be told from the time spent choosing.
 """
 
-import functools
 import random
 
 import gymnasium
@@ -12,9 +11,7 @@ import numba
 import numpy as np
 
 from pilegym.agents.uniform import choose_uniformly
-from pilegym.envs import steal_the_pile_v0
-from pilegym.envs.core.engine import BLOCK
-from pilegym.envs.kernels.threads import for_blocks
+from pilegym.envs import simulator, steal_the_pile_v0
 
 GAMES = 4096
 
@@ -66,9 +63,8 @@ def leduc(choosing):
     return _turns(choosing, pettingzoo.make("aec", "classic/leduc_holdem-v4"))
 
 
-def batch(choosing, env_id, games=GAMES, **options):
-    env = gymnasium.make_vec(env_id, games, **options)
-    generator = np.random.default_rng(0)
+def _random_batch(choosing, env):
+    games, generator = env.num_envs, np.random.default_rng(0)
     _, infos = env.reset(seed=0)
     moving = games
     while True:
@@ -78,6 +74,45 @@ def batch(choosing, env_id, games=GAMES, **options):
         yield moving
         with choosing:  # a step that only deals a new game costs time, but is no move
             moving = games - np.count_nonzero(terminated | truncated)
+
+
+def batch(choosing, env_id, games=GAMES, **options):
+    return _random_batch(choosing, gymnasium.make_vec(env_id, games, **options))
+
+
+def all_seats(choosing):
+    return _random_batch(choosing, steal_the_pile_v0.vector_env(GAMES))
+
+
+def weighted_pool(choosing, env_id):
+    env = gymnasium.make_vec(env_id, GAMES)
+    env.set_deals(range(100_001, 200_001), np.random.default_rng(0).random(100_000))
+    return _random_batch(choosing, env)
+
+
+def simulated(choosing, env_id):
+    """The first eight moves of some games, again and again. Ended ones are not counted."""
+    sim, generator = simulator(env_id), np.random.default_rng(0)
+    dealt = sim.reset(GAMES, seed=0)
+    first_masks = sim.observe(dealt)[1]
+    while True:
+        states, masks, moving = dealt, first_masks, GAMES
+        for _ in range(8):
+            with choosing:
+                actions = choose_uniformly(masks, generator.integers(2**63, size=GAMES))
+            states, _, ended = sim.step(states, actions)
+            _, masks = sim.observe(states)
+            yield moving
+            moving = GAMES - np.count_nonzero(ended)
+
+
+def restored(_choosing, env_id, **options):
+    env = gymnasium.make_vec(env_id, GAMES, **options)
+    env.reset(seed=0)
+    states = env.get_state()
+    while True:
+        _shown = env.set_state(states)  # held until the next, as a loop holds a step's results
+        yield GAMES
 
 
 def cartpole(choosing):
@@ -101,20 +136,15 @@ def _fill(array, value):
         flat[index] = value
 
 
-def _fill_rows(arrays, rows):
-    for array in arrays:
-        _fill(array[rows], 0)
-
-
-def limit(_choosing, env_id, games=GAMES, threads=1):
+def limit(_choosing, env_id):
     """No game at all: only writes arrays like those that a step returns, in two sets by turns."""
-    engine = gymnasium.make_vec(env_id, games).engine
+    engine = gymnasium.make_vec(env_id, GAMES).engine
     sets = [engine.reset(0), engine.observe()]
     while True:
         for *arrays, infos in sets:
-            fill = functools.partial(_fill_rows, [*arrays, *infos.values()])
-            for_blocks(fill, games, BLOCK, threads)
-            yield games
+            for array in (*arrays, *infos.values()):
+                _fill(array, 0)
+            yield GAMES
 
 
 def open_spiel(choosing, name):

@@ -49,7 +49,7 @@ def _rate(env_id, games, options, seconds):
     return count / spent
 
 
-def compare(ours, other, case, rounds=11, seconds=0.1):
+def compare(ours, other, case, rounds=61, seconds=0.02):
     """Table cells for one case, run by turns in two executors: both rates, and their ratio."""
     rates = [
         [each.submit(_rate, *case, seconds).result() for each in (ours, other)]

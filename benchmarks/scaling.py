@@ -1,45 +1,34 @@
-"""Batch size, threads, memory and start-up: python benchmarks/scaling.py (Linux)"""
+"""Batch size, threads and memory: python benchmarks/scaling.py (Linux)"""
 
 import functools
-import multiprocessing
-import os
 import resource
-import subprocess
-import sys
-import tempfile
-import time
 from pathlib import Path
 
 import players
-from timing import Stopwatch, print_table, ratios, short, steps_per_second, with_spread
+import revisions
+from timing import Stopwatch, print_table, ratios, steps_per_second, with_spread
 
-IDS = ("PileOn-v0", "StealThePile-v0")
+PLAIN, COMPACT = "PileOn-v0", "PileOnCompact-v0"
+IDS = (PLAIN, COMPACT, "StealThePile-v0")
 SIZES = (4096, 40_000, 400_000)
-# The action is a legal one: after a forfeit no opponent moves, and its kernels stay uncompiled.
-FIRST_STEP = """
-import gymnasium
-env = gymnasium.make("pilegym:{}")
-env.step(env.reset(seed=0)[1]["action_mask"].argmax())
-"""
 
 
-def speed(env_id):
+def speed(games):
+    """By id: the time of a step, the gain from a second thread, and that over the plain form."""
     cases = {
-        (player, games, threads): (functools.partial(player, threads=threads), env_id, games)
-        for games in SIZES
-        for player in (players.batch, players.limit)
+        (env_id, threads): (functools.partial(players.batch, threads=threads), env_id, games)
+        for env_id in IDS
         for threads in (1, 2)
     }
-    rates = {key: each[0] for key, each in steps_per_second(cases, 15, 0.4).items()}
-
-    def cells(player, games):
-        one, two = rates[player, games, 1], rates[player, games, 2]
-        return with_spread([1e9 / rate for rate in one]), with_spread(ratios(two, one))
-
-    return [
-        [env_id, f"{games:,}", *cells(players.batch, games), *cells(players.limit, games)]
-        for games in SIZES
-    ]
+    rates = {key: each[0] for key, each in steps_per_second(cases, 11, 0.2).items()}
+    return {
+        env_id: [
+            with_spread([1e9 / rate for rate in rates[env_id, 1]]),
+            with_spread(ratios(rates[env_id, 2], rates[env_id, 1])),
+            with_spread(ratios(rates[COMPACT, 1], rates[PLAIN, 1])) if env_id == COMPACT else "",
+        ]
+        for env_id in IDS
+    }
 
 
 def resident_bytes():
@@ -57,39 +46,18 @@ def memory(env_id, games):
     for _ in range(10_000_000 // games):
         next(moves)
     growth = resident_bytes() - warm
-    return [env_id, f"{games:,}", f"{(warm - before) / games:,.0f}", f"{growth / 1024:,.0f}"]
-
-
-def seconds_for(*arguments, copies=1, cache):
-    environment = os.environ | {"NUMBA_CACHE_DIR": cache}
-    started = time.perf_counter()
-    command = [sys.executable, *arguments]
-    for process in [
-        subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) for _ in range(copies)
-    ]:
-        assert process.wait() == 0
-    return time.perf_counter() - started
-
-
-def start_up():
-    with tempfile.TemporaryDirectory() as cache:
-        run = functools.partial(seconds_for, cache=cache)
-        yield ["`pilegym --help`", with_spread([run("-m", "pilegym", "--help") for _ in range(5)])]
-        for env_id in IDS:
-            code = "-c", FIRST_STEP.format(env_id)
-            yield [f"{env_id}: first step ever, compiling", short(run(*code))]
-            yield [f"{env_id}: first step later on", with_spread([run(*code) for _ in range(5)])]
-            yield [f"{env_id}: 8 processes at once, all done", short(run(*code, copies=8))]
+    return [f"{(warm - before) / games:,.0f}", f"{growth / 1024:,.0f}"]
 
 
 def main():
-    header = ["env", "games", "ns a step", "speed-up on two threads", "limit, ns", "its speed-up"]
-    print_table(header, [row for env_id in IDS for row in speed(env_id)])
-    # A new process for each, so that no case inherits another's heap
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        rows = pool.starmap(memory, [(env_id, games) for env_id in IDS for games in SIZES], 1)
-    print_table(["env", "games", "bytes a game", "growth over 10M steps, KiB"], rows)
-    print_table(["start-up", "seconds"], list(start_up()))
+    rows = []
+    for games in SIZES:
+        for env_id, cells in speed(games).items():
+            with revisions.process() as fresh:  # so that no case inherits another's heap
+                held = fresh.submit(memory, env_id, games).result()
+            rows.append([env_id, f"{games:,}", *cells, *held])
+    header = ["env", "games", "ns a step", "gain from 2 threads", "gain over PileOn-v0"]
+    print_table([*header, "bytes a game", "growth, KiB"], rows)
 
 
 if __name__ == "__main__":

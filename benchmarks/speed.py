@@ -3,69 +3,57 @@
 import argparse
 import os
 from functools import partial
+from statistics import median
 
 import players
-from timing import print_table, ratios, steps_per_second, with_spread
+from timing import print_table, ratios, short, steps_per_second, with_spread
 
-OURS = {
-    "Pile-On, `gymnasium.make`": (players.single, "PileOn-v0"),
-    "Steal the Pile, `env()`": (players.steal_the_pile,),
-    "Pile-On batch": (players.batch, "PileOn-v0"),
-    "Steal the Pile batch": (partial(players.batch, opponents="random"), "StealThePile-v0"),
-    "Steal the Pile batch against `counting`": (players.batch, "StealThePile-v0"),
-    "Pile-On limit": (players.limit, "PileOn-v0"),
-    "Steal the Pile limit": (players.limit, "StealThePile-v0"),
-}
+PLAIN, COMPACT, STEAL = "PileOn-v0", "PileOnCompact-v0", "StealThePile-v0"
+SOLITAIRE, CARTPOLE, PGX = "OpenSpiel `solitaire`", "vector CartPole", "Pgx Leduc hold'em"
 PEERS = {
     "Gymnasium Taxi": (players.taxi,),
     "PettingZoo Leduc hold'em": (players.leduc,),
-    "OpenSpiel `solitaire`": (players.open_spiel, "solitaire"),
+    SOLITAIRE: (players.open_spiel, "solitaire"),
     "OpenSpiel `crazy_eights`": (players.open_spiel, "crazy_eights"),
     "RLCard UNO": (players.uno,),
-    "Gymnasium vector CartPole": (players.cartpole,),
-    "Pgx Leduc hold'em batch": (players.pgx_leduc,),
+    CARTPOLE: (players.cartpole,),
+    PGX: (players.pgx_leduc,),
 }
-PAIRS = [
-    ("Pile-On, `gymnasium.make`", "Gymnasium Taxi"),
-    ("Steal the Pile, `env()`", "PettingZoo Leduc hold'em"),
-    *(
-        (f"{game} batch", other)
-        for game in ("Pile-On", "Steal the Pile")
-        for other in ("OpenSpiel `solitaire`", "Gymnasium vector CartPole", f"{game} limit")
-    ),
-    ("Steal the Pile batch against `counting`", "OpenSpiel `solitaire`"),
-    ("Steal the Pile batch against `counting`", "Gymnasium vector CartPole"),
-]
+# Each of ours, and the rows that it is held against
+OURS = {
+    "Pile-On, `gymnasium.make`": ((players.single, PLAIN), "Gymnasium Taxi"),
+    "Pile-On batch": ((players.batch, PLAIN), SOLITAIRE, CARTPOLE),
+    "Pile-On, filling the outputs alone": ((players.limit, PLAIN), "Pile-On batch"),
+    "Pile-On simulator": ((players.simulated, PLAIN), "Pile-On batch"),
+    "Pile-On `set_state`": ((players.restored, PLAIN), "Pile-On batch"),
+    "compact batch": ((players.batch, COMPACT), SOLITAIRE, "Pile-On batch"),
+    "compact batch, weighted pool": ((players.weighted_pool, COMPACT), "compact batch"),
+    "compact simulator": ((players.simulated, COMPACT), "compact batch"),
+    "Steal the Pile, `env()`": ((players.steal_the_pile,), "PettingZoo Leduc hold'em"),
+    "Steal batch": ((partial(players.batch, opponents="random"), STEAL), SOLITAIRE, CARTPOLE),
+    "Steal batch against `counting`": ((players.batch, STEAL), SOLITAIRE),
+    "Steal `set_state`": ((partial(players.restored, opponents="random"), STEAL), "Steal batch"),
+    "all-seats batch": ((players.all_seats,), CARTPOLE, PGX),
+    "Steal simulator": ((players.simulated, STEAL), "all-seats batch"),
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("--seconds", type=float, default=0.5, help="for each env in each round")
+    parser.add_argument("--rounds", type=int, default=15)
+    parser.add_argument("--seconds", type=float, default=0.2, help="for each env in each round")
     parser.add_argument("--no-peers", action="store_true")
     given = parser.parse_args()
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    rates = steps_per_second(OURS | ({} if given.no_peers else PEERS), given.rounds, given.seconds)
-    print_table(
-        ["env", "steps a second", "with choosing included"],
-        [[name, *map(with_spread, each)] for name, each in rates.items()],
-    )
-    print_table(
-        ["ours", "beside", "ratio", "with choosing included"],
-        [
-            [
-                ours,
-                other,
-                *(
-                    with_spread(ratios(*pair))
-                    for pair in zip(rates[ours], rates[other], strict=True)
-                ),
-            ]
-            for ours, other in PAIRS
-            if other in rates
-        ],
-    )
+    cases = {name: case for name, (case, *_) in OURS.items()} | ({} if given.no_peers else PEERS)
+    rates = steps_per_second(cases, given.rounds, given.seconds)
+    rows = []
+    for name, (alone, with_choosing) in rates.items():
+        others = [other for other in OURS.get(name, ())[1:] if other in rates]
+        beside = [f"{with_spread(ratios(alone, rates[other][0]))} x {other}" for other in others]
+        rows.append([name, with_spread(alone), short(median(with_choosing)), "; ".join(beside)])
+    print_table(["env", "steps a second", "with choosing", "ratio"], rows)
 
 
 if __name__ == "__main__":
