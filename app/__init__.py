@@ -16,6 +16,12 @@ _PILE_ON_PRESETS: dict[str, dict[str, int]] = {
     "PileOnSmall-v0": {"ranks": 9},
     "PileOnCompact-v0": {"compact": True},
 }
+# The Gymnasium id, PettingZoo's name, and the options
+_STEAL_THE_PILE_PRESETS: list[tuple[str, str, dict[str, int]]] = [
+    ("StealThePile-v0", "steal_the_pile", {}),
+    ("StealThePileTiny-v0", "steal_the_pile_tiny", {"ranks": 3, "hand": 2}),
+    ("StealThePileSmall-v0", "steal_the_pile_small", {"ranks": 4, "hand": 2}),
+]
 
 
 def _register() -> None:
@@ -28,15 +34,17 @@ def _register() -> None:
             max_episode_steps=200,
             kwargs=options,
         )
-    gymnasium.register(
-        "StealThePile-v0",
-        entry_point="pilegym.agents.steal_the_pile.entry:make_env",
-        vector_entry_point="pilegym.agents.steal_the_pile.entry:make_vector_env",
-    )
-    if hasattr(pettingzoo, "register"):  # from PettingZoo 1.27 on
-        pettingzoo.register(
-            "aec", "pilegym/steal_the_pile-v0", entry_point="pilegym.envs.steal_the_pile_v0:env"
+    for env_id, name, options in _STEAL_THE_PILE_PRESETS:
+        gymnasium.register(
+            env_id,
+            entry_point="pilegym.agents.steal_the_pile.entry:make_env",
+            vector_entry_point="pilegym.agents.steal_the_pile.entry:make_vector_env",
+            kwargs=options,
         )
+        if hasattr(pettingzoo, "register"):  # from PettingZoo 1.27 on
+            for kind, make in (("aec", "env"), ("parallel", "parallel_env")):
+                entry = f"pilegym.envs.steal_the_pile_v0:{make}"
+                pettingzoo.register(kind, f"pilegym/{name}-v0", entry_point=entry, kwargs=options)
 
 
 _register()

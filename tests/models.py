@@ -1,5 +1,6 @@
 """Both games once more, plain and slow, written from the rules and sharing no code with them."""
 
+import math
 from collections import Counter
 from itertools import pairwise, product
 
@@ -99,20 +100,31 @@ def shortest_win(piles):
     return next((distance for position, distance in reachable(piles) if is_won(position)), None)
 
 
+def by_rank(cards, ranks=13):
+    counts = Counter(cards)
+    return [counts[rank] for rank in range(1, ranks + 1)]
+
+
 class StealThePile:
-    def __init__(self, players, deck):
+    def __init__(self, players, deck, hand=None):
         self.players, self.deck, self.size = players, list(deck), len(deck)
+        self.ranks, usual = max(deck), 3 if players in (5, 6) else 4
+        self.hand = hand or usual
+        self.small = (self.ranks, self.hand) != (13, usual)
+        self.dealt_hands, self.moves = [], []
         self.hands = [[] for _ in range(players)]
         self.piles = [[] for _ in range(players)]
         self.dealer = players - 1
         self.deal()
         self.open = [self.deck.pop(0) for _ in range(2 if players == 5 else 4)]
+        self.first_open = list(self.open)
 
     def deal(self):
-        for _ in range(3 if self.players in (5, 6) else 4):
+        for _ in range(self.hand):
             for step in range(1, self.players + 1):
                 if self.deck:
                     self.hands[(self.dealer + step) % self.players].append(self.deck.pop(0))
+        self.dealt_hands.append([sorted(hand) for hand in self.hands])
         self.turn = (self.dealer + 1) % self.players
 
     @property
@@ -135,6 +147,7 @@ class StealThePile:
     def play(self, action):
         rank, target = action // (self.players + 1) + 1, action % (self.players + 1)
         self.hands[self.turn].remove(rank)
+        self.moves.append((rank, target))
         if target:
             victim = (self.turn + target - 1) % self.players
             stolen, self.piles[victim] = self.piles[victim], []
@@ -164,18 +177,30 @@ class StealThePile:
         shares = [(count == max(counts)) / counts.count(max(counts)) for count in counts]
         return [(self.players * share - 1) / (self.players - 1) for share in shares]
 
-    def view(self, seat):
-        def by_rank(cards):
-            counts = Counter(cards)
-            return [counts[rank] for rank in range(1, 14)]
+    def view(self, seat, history=False):
+        sizes = {"ranks": self.ranks, "cards_a_hand": self.hand} if self.small or history else {}
+        return self.table_view(seat) | sizes | (self.history_view(seat) if history else {})
 
+    def history_view(self, seat):
+        cards, targets = self.size - len(self.first_open), range(self.players + 1)
+        hands = [hands[seat] for hands in self.dealt_hands]
+        hands += [[]] * (math.ceil(cards / (self.players * self.hand)) - len(hands))
+        moves = self.moves + [(None, None)] * (cards - len(self.moves))
+        return {
+            "first_open": by_rank(self.first_open, self.ranks),
+            "dealt_hands": [by_rank(hand, self.ranks) for hand in hands],
+            "move_ranks": [by_rank([rank], self.ranks) for rank, _ in moves],
+            "move_targets": [[int(each == target) for each in targets] for _, target in moves],
+        }
+
+    def table_view(self, seat):
         piles = self.from_seat(seat, self.piles)
         return {
             "hand": by_rank(self.hands[seat]),
             "open_piles": by_rank(self.open),
             "played": by_rank(self.open + [card for pile in piles for card in pile]),
             "deck_left": len(self.deck),
-            "decks": self.size // 52,
+            "decks": self.size // (4 * self.ranks),
             "players": self.players,
             "pile_tops": [by_rank(pile[-1:]) for pile in piles],
             "pile_sizes": [len(pile) for pile in piles],

@@ -23,6 +23,8 @@ ENVS = [
     ("PileOnSmall-v0", {"compact": True, "mask": "useful", "deals": range(20_001, 21_001)}),
     ("StealThePile-v0", {}),
     ("StealThePile-v0", {"players": 7, "opponents": ["random", "greedy"], "reward": "cards"}),
+    ("StealThePileTiny-v0", {}),
+    ("StealThePileSmall-v0", {"players": 3, "hand": 3, "history": True}),
 ]
 
 

@@ -6,12 +6,13 @@ from ...envs.core import checks
 from ...envs.core.display import METADATA
 from ...envs.games import STEAL_THE_PILE
 from ...envs.steal_the_pile.env import StealThePileEnv, StealThePileVectorEnv
+from ...envs.steal_the_pile.options import SIZE_OPTIONS
 from ..base import Agent
 from ..loading import load
 
 
 def _agents(opponents: Any, options: dict[str, Any]) -> list[Agent]:
-    table = {key: options[key] for key in ("players", "decks") if key in options}
+    table = {key: options[key] for key in SIZE_OPTIONS if key in options}
     sources = opponents if checks.is_list(opponents) else [opponents]
     return [load(STEAL_THE_PILE, source, **table) for source in sources]
 

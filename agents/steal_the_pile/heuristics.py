@@ -13,7 +13,7 @@ from ...envs.steal_the_pile import observation, rules, tuned
 from ...envs.steal_the_pile.hidden import unseen_copies
 from ...envs.steal_the_pile.rules import CENTRE, DECK, STATE
 from ..base import Agent
-from ..uniform import any_allowed
+from ..uniform import choose_uniformly
 
 _READ_AHEAD = 16  # observations
 # The ways to lay out so many cards, of so many
@@ -41,12 +41,30 @@ def pile_after(game: State, rank: int, target: int) -> tuple[int, int]:
 
 
 @inline
+def _exposure(game: State) -> tuple[int, int]:
+    """The cards that the seat on turn cannot see, and how many of them the others may hold."""
+    unseen = (
+        rules.deck_size(game) - game.dealt + game.in_hands - game.hand_size[tuned.on_turn(game)]
+    )
+    # Full hands, even late in a round: the pile is still at risk after the next deal.
+    return unseen, min(unseen, (game.players - 1) * rules.full_hand(game))
+
+
+@inline
+def _score(game: State, rank: int, target: int, counting: bool, unseen: int, held: int) -> int:
+    seat = tuned.on_turn(game)
+    size, top = pile_after(game, rank, target)
+    if not counting:
+        return size << 20
+    safety = chance_of_none(unseen_copies(game, seat, top) * (top > 0), held, unseen)
+    # Among equals, keep a card that can win the pile back.
+    return int((size << 20) * safety) << 3 | tuned.copies_held(game, seat, rank)
+
+
+@inline
 def best_move(game: State, counting: bool, key: int) -> tuple[int, int]:
     """The rank and target that a heuristic plays. It looks only at what the seat on turn sees."""
-    seat = tuned.on_turn(game)
-    unseen = game.decks * DECK - game.dealt + game.in_hands - game.hand_size[seat]
-    # Full hands, even late in a round: the pile is still at risk after the next deal.
-    held = min(unseen, (game.players - 1) * rules.cards_a_hand(game.players))
+    seat, (unseen, held) = tuned.on_turn(game), _exposure(game)
     best = 0
     for slot in range(game.hand_size[seat]):
         rank = game.hand[seat, slot] & 15
@@ -54,12 +72,7 @@ def best_move(game: State, counting: bool, key: int) -> tuple[int, int]:
         while allowed:
             target = lowest_bit(allowed)
             allowed &= allowed - 1
-            size, top = pile_after(game, rank, target)
-            score = size << 20
-            if counting:
-                safety = chance_of_none(unseen_copies(game, seat, top) * (top > 0), held, unseen)
-                # Among equals, keep a card that can win the pile back.
-                score = int(score * safety) << 3 | tuned.copies_held(game, seat, rank)
+            score = _score(game, rank, target, counting, unseen, held)
             # One number ranks the moves: the score, then a lot to break ties, then the move.
             move = rank << 4 | target
             best = max(best, score << 24 | (derive(key, move) & 0xFFFF) << 8 | move)
@@ -67,17 +80,24 @@ def best_move(game: State, counting: bool, key: int) -> tuple[int, int]:
 
 
 @inline
-def within_mask(game: State, rank: int, target: int, mask: Masks, key: int) -> int:
-    """The action of a move, or some allowed action if the caller's mask forbids that one."""
+def if_allowed(game: State, rank: int, target: int, mask: Masks) -> int:
+    """The action of a move, or -1 if there is none or the caller's mask forbids it."""
     action = rules.encode(game.players, rank, target)
-    return action if rank and mask[action] else any_allowed(mask, key)
+    return action if rank and mask[action] else -1
+
+
+def or_any_allowed(actions: Ints, masks: Masks, keys: Ints) -> Ints:
+    """Replace each -1 by a uniform choice among the allowed actions."""
+    if len(rows := np.flatnonzero(actions < 0)):
+        actions[rows] = choose_uniformly(masks[rows], keys[rows])
+    return actions
 
 
 @kernel
 def _choose(
     observations: Array, masks: Masks, keys: Ints, counting: bool, games: Array, actions: Ints
 ) -> None:
-    # In two loops, since lanes stall when they read bytes that were just written
+    # In two loops, since vectors stall when they read bytes that were just written
     for first in range(0, len(observations), len(games)):
         rows = range(first, min(first + len(games), len(observations)))
         for row in rows:
@@ -85,19 +105,66 @@ def _choose(
             games[row - first].turn = 0
         for row in rows:
             rank, target = best_move(games[row - first], counting, keys[row])
-            actions[row] = within_mask(games[row - first], rank, target, masks[row], keys[row])
+            actions[row] = if_allowed(games[row - first], rank, target, masks[row])
+
+
+@kernel
+def _choose_at(games: Array, rows: Ints, keys: Ints, counting: bool, actions: Ints) -> None:
+    for index in range(len(rows)):
+        game = games[rows[index]]
+        rank, target = best_move(game, counting, keys[index])
+        actions[index] = rules.encode(game.players, rank, target)
+
+
+@kernel
+def _scores(observations: Array, counting: bool, games: Array, scores: Ints) -> None:
+    game = games[0]
+    for row in range(len(observations)):
+        observation.read(game, observations[row])
+        game.turn = 0
+        unseen, held = _exposure(game)
+        for action in range(scores.shape[1]):
+            rank, target = tuned.decode(game.players, action)
+            legal = rules.is_legal(game, action)
+            scores[row, action] = (
+                _score(game, rank, target, counting, unseen, held) if legal else -1
+            )
 
 
 class GreedyAgent(Agent):
-    """Takes the most cards now."""
+    """Takes the most cards now, and draws lots among equal moves."""
 
     thread_safe = True
+    track = "rules"
     counting = False
 
     def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         actions = np.empty(len(masks), np.int64)
         _choose(observations, masks, keys, self.counting, np.zeros(_READ_AHEAD, STATE), actions)
+        return or_any_allowed(actions, masks, keys)
+
+    @property
+    def reads_games(self) -> bool:
+        """Whether an engine may call `choose_at`: not if `choose` has been replaced."""
+        return getattr(self.choose, "__func__", None) is GreedyAgent.choose
+
+    def choose_at(self, games: Array, rows: Ints, keys: Ints) -> Ints:
+        """What `choose` plays for the seats on turn in these rows, without their observations."""
+        actions = np.empty(len(rows), np.int64)
+        _choose_at(games, rows, keys, self.counting, actions)
         return actions
+
+    def probabilities(self, observations: Array, masks: Masks) -> Array:
+        """Equal chances for the best moves. The lots of `choose` keep to them within 2**-16."""
+        scores = np.empty(masks.shape, np.int64)
+        _scores(observations, self.counting, np.zeros(1, STATE), scores)
+        best = (scores == scores.max(1, keepdims=True)) & (scores >= 0)
+        chances: Array = (best & (masks != 0)) / np.maximum(best.sum(1, keepdims=True), 1)
+        forbidden = (best & (masks == 0)).any(1) | ~best.any(1)
+        for row in np.flatnonzero(forbidden):  # there `choose` falls back on any allowed action
+            allowed = np.flatnonzero(masks[row]) if masks[row].any() else np.zeros(1, np.int64)
+            chances[row, allowed] += (1 - chances[row].sum()) / len(allowed)
+        return chances
 
 
 class CountingAgent(GreedyAgent):

@@ -12,18 +12,19 @@ from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints, Masks, State
 from ...envs.games import Game
 from ...envs.kernels.jit import allocating_kernel, inline
-from ...envs.kernels.prng import derive
+from ...envs.kernels.prng import derive, keys_from_seed
 from ...envs.steal_the_pile import observation, rules, tuned
 from ...envs.steal_the_pile.hidden import determinize
 from ...envs.steal_the_pile.rules import DECK, MAX_HAND, MAX_PLAYERS, STATE
 from ..base import Agent
-from .heuristics import best_move, within_mask
+from .heuristics import best_move, if_allowed, or_any_allowed
 
 DEFAULT_BUDGET = 512
 MAX_BUDGET = 1_000_000
 _MOST_MOVES = MAX_HAND + MAX_PLAYERS
 _EXPLORATION = 0.3
 _VISITS_TO_EXPLORE = 16  # until then a node plays the counter's move: so few samples mislead
+_SAMPLED_KEYS = 8  # searches behind `probabilities`
 _MARGIN_WEIGHT = 0.5  # of the card count in a game's worth; the bare win is a noisy signal
 
 _NODE = np.dtype(
@@ -61,7 +62,7 @@ def _play(game: State, action: int) -> None:
 @inline
 def _worth(game: State) -> float:
     cards, share, _ = rules.outcome(game, 0, False)
-    return float((1 - _MARGIN_WEIGHT) * share + _MARGIN_WEIGHT * cards / (game.decks * DECK))
+    return float((1 - _MARGIN_WEIGHT) * share + _MARGIN_WEIGHT * cards / rules.deck_size(game))
 
 
 @inline
@@ -121,12 +122,17 @@ def _simulate(game: State, first: int, key: int, tree: Array, path: Ints, action
 
 
 @inline
-def _search(games: Array, key: int, budget: int, tree: Array, path: Ints, moves: Ints) -> int:
-    """The best action in `games[0]`. All candidates meet the same completions, for a fair test."""
+def _search(
+    games: Array, key: int, budget: int, tree: Array, path: Ints, moves: Ints
+) -> tuple[int, int]:
+    """The best action in `games[0]`, and the moves simulated.
+
+    All candidates meet the same completions, for a fair test.
+    """
     candidates = moves[0]
     count = _legal_actions(games[0], candidates)
     tree[0].visits, tree[1].child = 2, 0
-    spent = samples = 0
+    spent = samples = steps = 0
     halves = count > 2
     while count > 1 and spent < budget:
         games[1] = games[0]
@@ -136,6 +142,7 @@ def _search(games: Array, key: int, budget: int, tree: Array, path: Ints, moves:
             _simulate(
                 games[2], candidates[index], derive(key, 2 * samples + 1), tree, path, moves[1]
             )
+            steps += games[2].moves - games[0].moves
         spent += count
         samples += 1
         if halves and 2 * spent >= budget:  # the rest of the budget goes to the best two
@@ -143,7 +150,7 @@ def _search(games: Array, key: int, budget: int, tree: Array, path: Ints, moves:
             _best_first(tree, candidates[1:], count - 1)
             count, halves = 2, False
     _best_first(tree, candidates, count)
-    return int(candidates[0])
+    return int(candidates[0]), steps
 
 
 @inline
@@ -154,16 +161,16 @@ def _best_first(tree: Array, actions: Ints, count: int) -> None:
 
 
 @inline
-def _minimax(games: Array, moves: Ints, untried: Ints, margins: Ints) -> int:
-    """The action with the best final margin in `games[0]`: two players, all cards known."""
-    best_action = depth = 0
+def _minimax(games: Array, moves: Ints, untried: Ints, margins: Ints) -> tuple[int, int]:
+    """As `_search`, but by the best final margin, for two players who know all cards."""
+    best_action = depth = steps = 0
     untried[0], margins[0] = _legal_actions(games[0], moves[0]), -DECK - 1
     while depth or untried[0]:
         if untried[depth]:
             untried[depth] -= 1
             games[depth + 1] = games[depth]
             _play(games[depth + 1], moves[depth, untried[depth]])
-            depth += 1
+            depth, steps = depth + 1, steps + 1
             game = games[depth]
             untried[depth] = _legal_actions(game, moves[depth])
             margins[depth] = -DECK - 1 if game.turn == 0 else DECK + 1
@@ -176,41 +183,55 @@ def _minimax(games: Array, moves: Ints, untried: Ints, margins: Ints) -> int:
             margins[depth] = margin
             if depth == 0:
                 best_action = moves[0, untried[0]]
-    return best_action
+    return best_action, steps
 
 
 @allocating_kernel
-def _choose(observations: Array, masks: Masks, keys: Ints, budget: int) -> Ints:
+def _choose(observations: Array, masks: Masks, keys: Ints, budget: int) -> tuple[Ints, int]:
     deepest = 2 * MAX_HAND + 1
     games = np.zeros(deepest, STATE)
     moves = np.empty((deepest, _MOST_MOVES), np.int64)
     # A simulation makes nodes under one parent at most, since it goes on into an unvisited one.
     tree = np.empty((budget + _MOST_MOVES + 1) * _MOST_MOVES, _NODE)
     path, margins = np.empty(2 * DECK, np.int64), np.empty(deepest, np.int64)
-    actions = np.empty(len(observations), np.int64)
+    actions, simulated = np.empty(len(observations), np.int64), 0
     for row in range(len(observations)):
         game = games[0]
         observation.read(game, observations[row])
         rank = target = 0
         if game.turn == 0 and not game.over:
-            if game.players == 2 and game.dealt == game.decks * DECK:
+            if game.players == 2 and game.dealt == rules.deck_size(game):
                 determinize(game, 0)  # the unseen cards are the other hand
-                action = _minimax(games, moves, path, margins)
+                action, steps = _minimax(games, moves, path, margins)
             else:
-                action = _search(games, keys[row], budget, tree, path, moves)
+                action, steps = _search(games, keys[row], budget, tree, path, moves)
             rank, target = tuned.decode(game.players, action)
-        actions[row] = within_mask(game, rank, target, masks[row], keys[row])
-    return actions
+            simulated += steps
+        actions[row] = if_allowed(game, rank, target, masks[row])
+    return actions, simulated
 
 
 class SearchAgent(Agent):
     """Simulates `budget` games a move, and plays the last two-player round exactly."""
 
     thread_safe = True
+    track = "planning"
+    exact_probabilities = False
+    default_budget = DEFAULT_BUDGET
 
     def __init__(self, game: Game, seed: int | None = None, budget: int = DEFAULT_BUDGET) -> None:
         super().__init__(game, seed)
         self.budget = checks.whole_number("budget", budget, 1, MAX_BUDGET)
 
     def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        return _choose(observations, masks, keys, self.budget)
+        actions, steps = _choose(observations, masks, keys, self.budget)
+        self.simulated_steps += steps
+        return or_any_allowed(actions, masks, keys)
+
+    def probabilities(self, observations: Array, masks: Masks) -> Array:
+        """How often each move is chosen under eight fixed keys: an estimate, the same each time."""
+        chances = np.zeros(masks.shape)
+        for key in keys_from_seed(0, _SAMPLED_KEYS):
+            actions = self.choose(observations, masks, np.full(len(masks), key))
+            chances[np.arange(len(masks)), actions] += 1 / _SAMPLED_KEYS
+        return chances

@@ -119,7 +119,7 @@ class StealThePileSitting:
 
     def _targets(self, rank: int) -> list[int]:
         mask = self._env.observe(f"player_{self._seat}")["action_mask"]
-        targets = range(self._players + 1)
+        targets = range(self._players + 1) if rank <= self._env.table.ranks else ()
         return [target for target in targets if mask[rules.encode(self._players, rank, target)]]
 
     def _choices(self, rank: int) -> list[str]:

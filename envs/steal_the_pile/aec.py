@@ -1,5 +1,6 @@
 """Steal the Pile for PettingZoo."""
 
+import copy
 import difflib
 import secrets
 from collections.abc import Mapping
@@ -7,16 +8,20 @@ from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
-from pettingzoo import AECEnv
+from pettingzoo import AECEnv, ParallelEnv
 
 from ..core import checks
 from ..core.arrays import Array
+from ..core.cards import RANKS
 from ..core.display import METADATA, check_render_mode, present
+from ..core.options import names_its_options
+from ..core.states import States
 from ..kernels.prng import keys_from_seed
-from . import hidden, stepping
+from . import hidden, history, stepping, validity
 from .engine import AllSeatsEngine
-from .observation import observation_size
 from .render import text, view
+
+_ONLY_ROW = np.zeros(1, np.int64)
 
 
 class StealThePileAEC(AECEnv):  # type: ignore[misc]
@@ -42,11 +47,15 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         illegal: "forfeit" ends the game with -1 for the offender. "raise" gives a `ValueError`.
         render_mode: "ansi", "human" or "rgb_array".
         viewer: The seat, by number or name, whose view is drawn. By default all hands are shown.
+        ranks: 2 to 13. A small game has only the ranks from the Ace up to this.
+        hand: 1 to 4 cards a hand. By default four, and three for five or six players.
+        history: Whether an observation goes on with all that its seat has seen, in order.
     """
 
     metadata: ClassVar = {**METADATA, "name": "steal_the_pile_v0", "is_parallelizable": False}
     agent_selection: str
 
+    @names_its_options()
     def __init__(
         self,
         players: int = 2,
@@ -55,19 +64,30 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         illegal: str = "forfeit",
         render_mode: str | None = None,
         viewer: int | str | None = None,
+        ranks: int = RANKS,
+        hand: int | None = None,
+        history: bool = False,
     ) -> None:
         super().__init__()
-        self.engine = AllSeatsEngine(players=players, decks=decks, reward=reward, illegal=illegal)
+        self.engine = AllSeatsEngine(
+            players=players,
+            decks=decks,
+            ranks=ranks,
+            hand=hand,
+            history=history,
+            reward=reward,
+            illegal=illegal,
+        )
         self.table = self.engine.table
         self.render_mode = check_render_mode(render_mode)
-        self._observation_size = observation_size(self.table.players)
+        self._observation_size = self.table.observation_size(self.engine.history)
         self._num_actions = self.table.num_actions
         self.possible_agents = [f"player_{seat}" for seat in range(self.table.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self._viewer = self._seat_of_viewer(viewer)
         self.observation_spaces = {
             agent: spaces.Dict(
-                observation=self.table.observation_space(),
+                observation=copy.deepcopy(self.engine.observation_space),
                 action_mask=spaces.Box(0, 1, (self._num_actions,), np.int8),
             )
             for agent in self.possible_agents
@@ -75,7 +95,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         self.action_spaces = {
             agent: spaces.Discrete(self._num_actions) for agent in self.possible_agents
         }
-        self.state_space = spaces.Box(0.0, 1.0, (hidden.state_size(self.table),), np.float32)
+        self.state_space = self.engine.state_space
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
@@ -103,7 +123,9 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         games = self.games
         if not self.agents:
             raise RuntimeError("the game is over and every agent has left: call reset()")
-        if self.terminations[self.agent_selection]:
+        if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
+            if action is None and not self.terminations[self.agent_selection]:
+                self.truncations = dict.fromkeys(self.agents, True)  # none can play on without it
             self._was_dead_step(action)
             return
         if type(action) is not int or not 0 <= action < self._num_actions:
@@ -130,11 +152,27 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         observation = np.empty(self._observation_size, np.float32)
         mask = np.empty(self._num_actions, np.int8)
         stepping.observe_one(self.games, self._seats[agent], observation, mask)
+        if self.engine.history:
+            history.append(self.games, _ONLY_ROW, _ONLY_ROW + self._seats[agent], observation[None])
         return {"observation": observation, "action_mask": mask}
 
     def state(self) -> Array:
         """The whole table, hidden cards included. It fits `state_space`."""
-        return hidden.full_state(self.games[0])
+        state: Array = self.engine.state()[0]
+        return state
+
+    def get_state(self) -> States:
+        """The game as a value, for `set_state` or a simulator."""
+        return self.engine.get_state()
+
+    def set_state(self, states: States) -> None:
+        """Go on from a game exactly as it would have. If it is over, every seat is paid.
+
+        Args:
+            states: One game of this env's table size, from any env or simulator.
+        """
+        self.engine.set_state(states)
+        self._seat_agents()
 
     def render(self) -> str | Array | None:
         game = self.games[0]
@@ -158,16 +196,25 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
 
         Args:
             observation: One flat observation, or the dict that `observe` gives.
-            seat: The observer's seat in the new env.
+            seat: The observer's seat in the new env. With a history it must be the true one.
             seed: Decides the hidden cards.
-            options: Those of the new env. The table's size is read off the observation.
+            options: Those of the new env. The table's size and the form are the observation's.
         """
-        seed = secrets.randbits(64) if seed is None else seed
-        games = hidden.complete(observation, seed, seat)
-        games["key"] = keys_from_seed(seed + 1, 1)
-        env = cls(int(games["players"][0]), int(games["decks"][0]), **options)
-        env.engine.games, env.engine.started = games, True
-        env._seat_agents()
+        seen = observation["observation"] if isinstance(observation, dict) else observation
+        if np.ndim(seen) != 1:
+            raise ValueError(f"expected one flat observation, not shape {np.shape(seen)}")
+        checked = validity.check_seen(seen)
+        table = validity.table_of(checked[0])
+        seat = checks.whole_number("seat", seat, 0, table.players - 1)
+        seed = secrets.randbits(64) if seed is None else checks.whole_number("seed", seed, 0)
+        recalled = checked.size > table.observation_size()
+        keys = keys_from_seed(seed, 2)
+        games = hidden.complete(checked, keys[:1], None if recalled else seat)
+        if games["seat"][0] != seat:
+            raise ValueError(f"this is the history of seat {games['seat'][0]}, not of seat {seat}")
+        games["key"] = keys[1]
+        env = cls(**table.sizes, **{"history": recalled, **options})
+        env.set_state(env.engine.states_type.wrap(games, table.sizes))
         return env
 
     def _seat_of_viewer(self, viewer: Any) -> int | None:
@@ -211,3 +258,86 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, True)
         self.agent_selection = self.agents[0]
+
+
+class StealThePileParallel(ParallelEnv):  # type: ignore[misc]
+    """Steal the Pile as a PettingZoo parallel env. A step is one move.
+
+    Only the action of the seat on turn counts. The others' masks are all zero, and their actions
+    may be anything or missing. Every info has `active_agent`, the name of the seat on turn.
+
+    Args:
+        players: 2 to 12.
+        arguments: The further ones of `steal_the_pile_v0.env`.
+        options: Likewise.
+    """
+
+    metadata: ClassVar = {**METADATA, "name": "steal_the_pile_v0"}
+
+    @names_its_options(StealThePileAEC, hidden=("arguments",))
+    def __init__(self, players: int = 2, *arguments: Any, **options: Any) -> None:
+        self.aec_env = aec = StealThePileAEC(players, *arguments, **options)
+        self.possible_agents, self.render_mode = aec.possible_agents, aec.render_mode
+        self.observation_spaces, self.action_spaces = aec.observation_spaces, aec.action_spaces
+        self.state_space = aec.state_space
+        self.agents: list[str] = []
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: Mapping[str, Any] | None = None
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Deal a new game, and return every seat's observation and info.
+
+        Args:
+            seed: Decides this deck and those of the unseeded resets that follow.
+            options: `{"deck": [rank, ...]}` plays a given deck, listed in dealing order.
+        """
+        self.aec_env.reset(seed, options)
+        return self._views()
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
+        """Play the move of the seat on turn.
+
+        Args:
+            actions: By agent.
+        """
+        aec = self.aec_env
+        if not self.agents:
+            raise RuntimeError("there is no running game: call reset()")
+        if not isinstance(actions, Mapping) or aec.agent_selection not in actions:
+            raise ValueError(f"actions must be a dict with one for {aec.agent_selection}, on turn")
+        aec.step(actions[aec.agent_selection])
+        observations, infos = self._views()
+        return observations, {**aec.rewards}, {**aec.terminations}, {**aec.truncations}, infos
+
+    def state(self) -> Array:
+        """The whole table, hidden cards included. It fits `state_space`."""
+        return self.aec_env.state()
+
+    def get_state(self) -> States:
+        """The game as a value, for `set_state` or a simulator."""
+        return self.aec_env.get_state()
+
+    def set_state(self, states: States) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Go on from a game exactly as it would have, and return every observation and info.
+
+        Args:
+            states: One game of this env's table size, from any env or simulator.
+        """
+        self.aec_env.set_state(states)
+        return self._views()
+
+    def render(self) -> str | Array | None:
+        return self.aec_env.render()
+
+    def _views(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        aec = self.aec_env
+        self.agents = [agent for agent in aec.agents if not aec.terminations[agent]]
+        active = {"active_agent": aec.agent_selection}
+        observations = {agent: aec.observe(agent) for agent in aec.agents}
+        return observations, {agent: aec.infos[agent] | active for agent in aec.agents}

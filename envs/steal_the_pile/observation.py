@@ -1,6 +1,9 @@
-"""What one seat of Steal the Pile sees, and how that is laid out in a flat array."""
+"""What one seat of Steal the Pile sees, and how that is laid out in a flat array.
 
-import functools
+Every observation begins with `FIELDS`. That of a small game goes on with `_SIZES`, and one with
+the history with `_SIZES` and `history_fields`.
+"""
+
 import math
 from typing import Any, NamedTuple
 
@@ -39,6 +42,8 @@ FIELDS = (
     Field("hand_sizes", True, False, MAX_HAND),
     Field("dealer", True, False, 1),
 )
+_SIZES = (Field("ranks", False, False, RANKS), Field("cards_a_hand", False, False, MAX_HAND))
+SIZES = len(_SIZES)
 
 
 def _start(name: str) -> tuple[int, int]:
@@ -57,8 +62,9 @@ PILE_SIZES, HAND_SIZES, DEALER = map(_start, ("pile_sizes", "hand_sizes", "deale
 _INDICES = np.arange(LANES + 1, dtype=np.int32)
 _ONE_HOT = np.eye(LANES, k=-1, dtype=np.float32).ravel()  # by rank; all zeros for rank 0
 _RANK_SET = (1 << (RANKS + 1)) - 2  # bit r stands for rank r
-_USUAL_ACTIONS = rules.num_actions(MIN_PLAYERS)
-_CLEARED = 32  # actions at once; every mask has more
+_USUAL_ACTIONS = RANKS * (MIN_PLAYERS + 1)
+_USUAL_SIZE = sum(math.prod(field.shape(MIN_PLAYERS)) for field in FIELDS)
+_CLEARED = 32  # actions at once
 _ZEROS = np.zeros(_CLEARED, np.int8)
 
 
@@ -73,54 +79,98 @@ def whole(stored: float, scale: int) -> int:
     return int(stored * np.float32(scale) + np.float32(0.5))
 
 
-def observation_size(players: int) -> int:
-    return sum(math.prod(field.shape(players)) for field in FIELDS)
+@inline
+def end_of_fields(players: int) -> int:
+    return start_of(DEALER, players) + players
 
 
-@functools.cache
-def players_of(size: int) -> int:
-    """The table size whose observations have `size` entries."""
-    for players in range(MIN_PLAYERS, MAX_PLAYERS + 1):
-        if observation_size(players) == size:
-            return players
-    raise ValueError(f"no table of Steal the Pile has observations of {size} entries")
+@inline
+def length_of_game(players: int, deck_size: int, hand: int) -> tuple[int, int]:
+    """The rounds and the moves of a whole game."""
+    moves = deck_size - rules.first_open_cards(players)
+    return -(-moves // (players * hand)), moves
+
+
+def history_fields(
+    players: int, decks: int, ranks: int, hand: int
+) -> list[tuple[str, tuple[int, ...], int]]:
+    """The name, shape and scale of each. Rounds and moves that are still to come are zeros."""
+    rounds, moves = length_of_game(players, decks * SUITS * ranks, hand)
+    return [
+        ("first_open", (ranks,), 4),
+        ("dealt_hands", (rounds, ranks), MAX_HAND),
+        ("move_ranks", (moves, ranks), 1),
+        ("move_targets", (moves, players + 1), 1),
+    ]
 
 
 def decode_observation(observation: Any) -> dict[str, Any]:
     """The fields of an observation, by name and as whole counts.
 
     Args:
-        observation: One flat observation, a batch of them, or the dict of the AEC env.
+        observation: One flat observation, a batch from one table, or the dict of the AEC env.
     """
     if isinstance(observation, dict):
         observation = observation["observation"]
     stored = np.atleast_1d(np.asarray(observation, np.float64))
-    players = players_of(stored.shape[-1])
+    size, start = stored.shape[-1], 0
+    fields: dict[str, Any] = {}
+    misfit = ValueError(f"no table of Steal the Pile has these observations of {size} entries")
+
+    def take(name: str, shape: tuple[int, ...], scale: Any) -> None:
+        nonlocal start
+        part = stored[..., start : start + math.prod(shape)]
+        start += math.prod(shape)
+        if start > size:
+            raise misfit
+        fields[name] = np.rint(part * scale).astype(np.int64).reshape(stored.shape[:-1] + shape)[()]
+
+    def common(counts: Any) -> int:
+        if len(found := np.unique(counts)) != 1 or not found[0] > 0:
+            raise misfit
+        return int(found[0])
+
+    players = {end_of_fields(each): each for each in range(MIN_PLAYERS, MAX_PLAYERS + 1)}.get(size)
+    shown = np.rint(stored[..., PLAYERS : PLAYERS + 1] * MAX_PLAYERS)
+    players = players if players and not shown.any() else common(shown)
     decks = np.rint(stored[..., DECKS : DECKS + 1] * 2)
-    fields = {}
-    start = 0
-    for field in FIELDS:
-        shape = field.shape(players)
-        stop = start + math.prod(shape)
-        counts = stored[..., start:stop] * field.scale * (decks if field.per_deck else 1)
-        fields[field.name] = np.rint(counts).astype(np.int64).reshape(stored.shape[:-1] + shape)[()]
-        start = stop
+    for field in FIELDS + _SIZES * (size > end_of_fields(players)):
+        take(field.name, field.shape(players), field.scale * (decks if field.per_deck else 1))
+    if start < size:
+        table = (common(fields[name]) for name in ("decks", "ranks", "cards_a_hand"))
+        for entry in history_fields(players, *table):
+            take(*entry)
+    if start < size:
+        raise misfit
     return fields
 
 
 @inline
+def is_small(game: State) -> bool:
+    return bool(game.missing_ranks or game.other_hand)
+
+
+@inline
+def write_sizes(game: State, observation: Array) -> None:
+    observation[end_of_fields(game.players)] = rules.ranks_of(game) / RANKS
+    observation[end_of_fields(game.players) + 1] = rules.full_hand(game) / MAX_HAND
+
+
+@inline
 def write(game: State, seat: int, observation: Array, mask: Masks) -> None:
-    """Write what `seat` sees and may do. Entries past this table's size become 0."""
+    """Write what `seat` sees and may do, but for the history. All further entries become 0."""
     # The same twice: given a constant, the compiler unrolls the loops for the usual table.
-    if len(mask) == _USUAL_ACTIONS:
+    if len(observation) == _USUAL_SIZE:
         _write_table(game, MIN_PLAYERS, seat & 1, observation)
         _write_mask(game, MIN_PLAYERS, seat & 1, mask[:_USUAL_ACTIONS])
     else:
         _write_table(game, game.players & 15, seat & 15, observation)
         _write_mask(game, game.players & 15, seat & 15, mask)
-        padding = observation[start_of(DEALER, game.players) + game.players :]
+        padding = observation[end_of_fields(game.players) :]
         for entry in range(len(padding)):
             padding[entry] = 0
+        if is_small(game):
+            write_sizes(game, observation)
 
 
 @inline
@@ -143,7 +193,7 @@ def _write_table(game: State, players: int, seat: int, observation: Array) -> No
     store(observation, OPEN_PILES, convert(load(game.open, 1, LANES), np.float32) * quarter)
     played = convert(load(game.played, 1, LANES), np.float32)
     store(observation, PLAYED, played * (per_deck / np.float32(SUITS)))
-    observation[DECK_LEFT] = np.float32(game.decks * DECK - game.dealt) * per_card
+    observation[DECK_LEFT] = np.float32(rules.deck_size(game) - game.dealt) * per_card
     observation[DECKS] = 0.5 if game.decks == 1 else 1.0
     observation[PLAYERS] = players * (1 / MAX_PLAYERS)
     for steps in range(players):
@@ -158,8 +208,12 @@ def _write_table(game: State, players: int, seat: int, observation: Array) -> No
 
 @inline
 def _write_mask(game: State, players: int, seat: int, mask: Masks) -> None:
-    for start in range(0, len(mask), _CLEARED):
-        store(mask, min(start, len(mask) - _CLEARED), load(_ZEROS, 0, _CLEARED))
+    if len(mask) < _CLEARED:
+        for action in range(len(mask)):
+            mask[action] = 0
+    else:
+        for start in range(0, len(mask), _CLEARED):
+            store(mask, min(start, len(mask) - _CLEARED), load(_ZEROS, 0, _CLEARED))
     if game.over or seat != game.turn:
         return
     # Sets of ranks. An empty slot or pile stands in for an Ace, and writes what is true of that.
@@ -199,14 +253,27 @@ def _read_hand(observation: Array) -> int:
 
 
 @inline
+def read_sizes(game: State, observation: Array) -> None:
+    """Read the table's size. Where it is not given, or is padding, the game is the full one."""
+    players = game.players = whole(observation[PLAYERS], MAX_PLAYERS) & 15
+    game.decks = whole(observation[DECKS], 2)
+    game.missing_ranks = game.other_hand = 0
+    start = end_of_fields(players)
+    if len(observation) >= start + SIZES and observation[start] > 0:
+        game.missing_ranks = RANKS - whole(observation[start], RANKS)
+        hand = whole(observation[start + 1], MAX_HAND)
+        game.other_hand = 0 if hand == rules.cards_a_hand(players) else hand
+
+
+@inline
 def read(game: State, observation: Array) -> None:
     """Set up the table that a checked observation shows, with the observer in seat 0.
 
     The other hands and the deck are left as they were: the observation does not tell them.
     """
-    players = game.players = whole(observation[PLAYERS], MAX_PLAYERS) & 15
-    decks = game.decks = whole(observation[DECKS], 2)
-    game.dealt = decks * DECK - whole(observation[DECK_LEFT], decks * DECK)
+    read_sizes(game, observation)
+    players, decks = game.players & 15, game.decks
+    game.dealt = rules.deck_size(game) - whole(observation[DECK_LEFT], decks * DECK)
     store(game.open, 0, convert(_counts(observation, OPEN_PILES, 4), np.int8))
     store(game.played, 0, convert(_counts(observation, PLAYED, decks * SUITS), np.int8))
     store(game.hand, 0, np.int32(_read_hand(observation)))

@@ -1,50 +1,125 @@
 """The options that size a table of Steal the Pile, and their checks."""
 
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from gymnasium.spaces import Box
 
 from ..core import checks
-from ..core.arrays import Array
+from ..core.arrays import Array, State
 from ..core.cards import RANK_LETTERS, RANKS, SUITS
+from . import observation as layout
 from . import rules
-from .observation import observation_size
-from .rules import DECK, MAX_PLAYERS, MIN_PLAYERS
+from .rules import MAX_HAND, MAX_PLAYERS, MIN_PLAYERS
+
+MIN_RANKS = 2
+SIZE_OPTIONS = ("players", "decks", "ranks", "hand")
 
 
 @dataclass(frozen=True)
 class Table:
     players: int
     decks: int
+    ranks: int
+    hand: int  # the cards in a full one
 
     @classmethod
-    def checked(cls, players: Any, decks: Any = None) -> "Table":
+    def checked(
+        cls, players: Any = 2, decks: Any = None, ranks: Any = RANKS, hand: Any = None
+    ) -> "Table":
         players = checks.whole_number("players", players, MIN_PLAYERS, MAX_PLAYERS)
-        if decks is None:
-            decks = rules.usual_decks(players)
-        return cls(players, checks.whole_number("decks", decks, 1, 2))
+        decks = rules.usual_decks(players) if decks is None else decks
+        hand = rules.cards_a_hand(players) if hand is None else hand
+        table = cls(
+            players,
+            checks.whole_number("decks", decks, 1, 2),
+            checks.whole_number("ranks", ranks, MIN_RANKS, RANKS),
+            checks.whole_number("hand", hand, 1, MAX_HAND),
+        )
+        open_cards = rules.first_open_cards(players)
+        if players * table.hand + open_cards > table.deck_size:
+            raise ValueError(
+                f"{table.ranks} ranks make a deck of {table.deck_size} cards, too few for "
+                f"{players} hands of {table.hand} and {open_cards} open cards: "
+                "raise ranks or decks, or lower players or hand"
+            )
+        return table
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Table":
+        """The table that an env with these options has."""
+        return cls.checked(**{key: options[key] for key in SIZE_OPTIONS if key in options})
+
+    @classmethod
+    def of_game(cls, game: State) -> "Table":
+        players, ranks = int(game["players"]), RANKS - int(game["missing_ranks"])
+        hand = int(game["other_hand"]) or rules.cards_a_hand(players)
+        return cls(players, int(game["decks"]), ranks, hand)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The options that give this table."""
+        return dict(vars(self))
+
+    @property
+    def deck_size(self) -> int:
+        return self.decks * SUITS * self.ranks
 
     @property
     def num_actions(self) -> int:
-        return rules.num_actions(self.players)
+        return self.ranks * (self.players + 1)
 
-    def observation_space(self) -> Box:
-        return Box(0.0, 1.0, (observation_size(self.players),), np.float32)
+    @property
+    def is_small(self) -> bool:
+        return (self.ranks, self.hand) != (RANKS, rules.cards_a_hand(self.players))
+
+    def observation_size(self, history: bool = False) -> int:
+        size = layout.end_of_fields(self.players) + layout.SIZES * (history or self.is_small)
+        fields = layout.history_fields(**self.sizes) if history else []
+        return size + sum(math.prod(shape) for _, shape, _ in fields)
+
+    def lay(self, games: Array) -> None:
+        """Give these games the table's size."""
+        games["players"], games["decks"] = self.players, self.decks
+        games["missing_ranks"] = RANKS - self.ranks
+        games["other_hand"] = 0 if self.hand == rules.cards_a_hand(self.players) else self.hand
+
+    def new_games(self, count: int) -> Array:
+        """States of this size, with no cards yet."""
+        games = np.zeros(count, rules.STATE)
+        self.lay(games)
+        return games
 
     def check_deck(self, deck: Any) -> Array:
         if not checks.is_list(deck):
             raise ValueError(f"deck must be a list of ranks, not {type(deck).__name__}")
-        if len(deck) != self.decks * DECK:
-            raise ValueError(f"deck must have {self.decks * DECK} cards, not {len(deck)}")
-        ranks = checks.whole_numbers("a rank in the deck", deck, 1, RANKS)
+        if len(deck) != self.deck_size:
+            raise ValueError(f"deck must have {self.deck_size} cards, not {len(deck)}")
+        ranks = checks.whole_numbers("a rank in the deck", deck, 1, self.ranks)
         counts, copies = np.bincount(ranks, minlength=RANKS + 1).tolist(), self.decks * SUITS
         wrong = [
             f"{counts[rank]} of rank {RANK_LETTERS[rank]}"
-            for rank in range(1, RANKS + 1)
+            for rank in range(1, self.ranks + 1)
             if counts[rank] != copies
         ]
         if wrong:
             raise ValueError(f"each rank needs {copies} cards, but the deck has {', '.join(wrong)}")
         return ranks
+
+
+class Room(NamedTuple):
+    """What the outputs of a batch must have room for, which may mix tables."""
+
+    players: int
+    num_actions: int
+    observation_sizes: tuple[int, ...]  # without the history and with it
+
+    @classmethod
+    def of(cls, tables: Sequence[Table]) -> "Room":
+        return cls(
+            max(table.players for table in tables),
+            max(table.num_actions for table in tables),
+            tuple(max(table.observation_size(form) for table in tables) for form in (False, True)),
+        )

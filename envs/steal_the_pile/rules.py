@@ -1,6 +1,6 @@
 """The rules of Steal the Pile, as plain kernels over the state of one game.
 
-Read from the top: the table, the deal, a turn, the end. `tuned` has tuned twins of those
+Read from the top: the table, the deal, a turn, the end. `tuned` has faster twins of those
 that the batches spend their time in.
 """
 
@@ -19,7 +19,8 @@ CENTRE = 0  # the target of an action; 1 is the own pile, 1 + k the pile k seats
 NOBODY = -1
 LANES = 16  # room for a value for each rank, or for each seat
 
-_SORTED_DECK = np.arange(2 * DECK, dtype=np.int8) % RANKS + 1
+# [ranks - 1, card]: the ranks in order, over and over
+_SORTED_DECKS = (np.arange(2 * DECK) % np.arange(1, RANKS + 1)[:, None] + 1).astype(np.int8)
 
 # The state of one game. Ranks count from 1, and 0 is no card. Seats count from 0 to the left.
 STATE = np.dtype(
@@ -27,6 +28,8 @@ STATE = np.dtype(
         ("key", np.int64),  # decides the next shuffle
         ("players", np.int8),
         ("decks", np.int8),
+        ("missing_ranks", np.int8),  # in a small game, taken out from the King down
+        ("other_hand", np.int8),  # in a small game, the cards a hand; 0 for the usual number
         ("dealt", np.int8),  # cards that have left the deck
         ("in_hands", np.int8),  # cards in all hands together
         ("moves", np.int8),  # cards played
@@ -34,17 +37,19 @@ STATE = np.dtype(
         ("turn", np.int8),  # the seat that plays next
         ("offender", np.int8),  # the seat that forfeited, or NOBODY
         ("over", np.bool_),
+        # No rule looks at these five, which are the engines':
+        ("ended", np.bool_),  # over or out of steps, and reported so
+        ("steps", np.int8),  # of the env, since the deal
+        ("seat", np.int8),  # the learner's
+        ("lineup", np.int8, (MAX_PLAYERS,)),  # [seat]: which opponent holds it
+        ("row", np.int32),  # of the game in its batch
+        # The cards:
         ("open", np.int8, (LANES,)),  # [rank]: open piles, which are single cards
         ("played", np.int8, (LANES,)),  # [rank]: cards shown so far, the first open ones included
         ("top", np.int8, (LANES,)),  # [seat]: the rank on top of its pile
         ("pile", np.int8, (MAX_PLAYERS,)),  # [seat]: the cards in its pile
         ("hand_size", np.int8, (MAX_PLAYERS,)),  # [seat]: the cards in its hand
         ("hand", np.int8, (MAX_PLAYERS, MAX_HAND)),  # [seat, slot]: a rank, up to `hand_size`
-        # No rule looks at these four, which are the engines':
-        ("ended", np.bool_),  # over, and reported so
-        ("stepped", np.bool_),  # the learner has acted
-        ("seat", np.int8),  # the learner's
-        ("lineup", np.int8, (MAX_PLAYERS,)),  # [seat]: which opponent holds it
         # The past and the future:
         ("history", np.uint8, (2 * DECK,)),  # [move]: its action, up to `moves`
         ("deck", np.int8, (2 * DECK,)),  # [card]: its rank, in dealing order
@@ -70,14 +75,28 @@ def first_open_cards(players: int) -> int:
 
 
 @inline
-def to_the_left(game: State, seat: int, steps: int) -> int:
-    """The seat `steps` to the left, for at most one lap."""
-    return int(seat + steps if seat + steps < game.players else seat + steps - game.players)
+def ranks_of(game: State) -> int:
+    return int(RANKS - game.missing_ranks)
 
 
 @inline
-def num_actions(players: int) -> int:
-    return RANKS * (players + 1)
+def deck_size(game: State) -> int:
+    return int(game.decks * SUITS * ranks_of(game))
+
+
+@inline
+def full_hand(game: State) -> int:
+    return int(game.other_hand or cards_a_hand(game.players))
+
+
+@inline
+def cards_a_round(game: State) -> int:
+    return int(game.players * full_hand(game))
+
+
+@inline
+def to_the_left(game: State, seat: int, steps: int) -> int:
+    return int((seat + steps) % game.players)
 
 
 @inline
@@ -93,39 +112,59 @@ def decode(players: int, action: int) -> tuple[int, int]:
 
 @inline
 def shuffle_deck(game: State, key: int) -> None:
+    in_order = _SORTED_DECKS[ranks_of(game) - 1]
     for card in range(2 * DECK):
-        game.deck[card] = _SORTED_DECK[card]
-    shuffle(game.deck, 0, game.decks * DECK, key)
+        game.deck[card] = in_order[card]
+    shuffle(game.deck, 0, deck_size(game), key)
 
 
 @inline
-def begin(game: State) -> None:
-    """Start a game from the cards in `game.deck`. The last seat deals first."""
+def clear_table(game: State) -> None:
+    """The last seat deals first, and the seat on the dealer's left begins."""
     for lane in range(LANES):
         game.open[lane] = game.played[lane] = game.top[lane] = 0
     for seat in range(MAX_PLAYERS):
         game.pile[seat] = game.hand_size[seat] = 0
-    game.dealt = game.moves = 0
-    game.dealer, game.offender = game.players - 1, NOBODY
-    game.over = game.stepped = game.ended = False
-    deal_hands(game)
-    for _ in range(first_open_cards(game.players)):
-        game.open[game.deck[game.dealt]] += 1
-        game.played[game.deck[game.dealt]] += 1
-        game.dealt += 1
+    game.dealt = game.in_hands = game.moves = game.steps = 0
+    game.dealer, game.turn = game.players - 1, 0
+    game.offender = NOBODY
+    game.over = game.ended = False
 
 
 @inline
-def deal_hands(game: State) -> None:
-    """Cards go round one by one from the dealer's left, where play begins. They may run short."""
-    cards = min(game.players * cards_a_hand(game.players), game.decks * DECK - game.dealt)
-    seat = game.turn = to_the_left(game, game.dealer, 1)
-    for card in range(cards):
-        game.hand[seat, game.hand_size[seat]] = game.deck[game.dealt + card]
+def is_dealing(game: State) -> bool:
+    """Whether a card must be dealt before play goes on. The last deal may run short."""
+    rounds = game.moves // cards_a_round(game) + 1
+    due = first_open_cards(game.players) + rounds * cards_a_round(game)
+    return bool(game.dealt < min(due, deck_size(game)))
+
+
+@inline
+def deal_card(game: State, rank: int) -> None:
+    """Cards go round one by one from the dealer's left. After the first hands, some lie open."""
+    game.deck[game.dealt] = rank
+    game.dealt += 1
+    if game.in_hands == cards_a_round(game):
+        game.open[rank] += 1
+        game.played[rank] += 1
+    else:
+        seat = to_the_left(game, game.dealer, 1 + game.in_hands)
+        game.hand[seat, game.hand_size[seat]] = rank
         game.hand_size[seat] += 1
-        seat = to_the_left(game, seat, 1)
-    game.dealt += cards
-    game.in_hands = cards
+        game.in_hands += 1
+
+
+@inline
+def deal_from_deck(game: State) -> None:
+    while is_dealing(game):
+        deal_card(game, game.deck[game.dealt])
+
+
+@inline
+def begin(game: State) -> None:
+    """Start a game from the cards in `game.deck`."""
+    clear_table(game)
+    deal_from_deck(game)
 
 
 @inline
@@ -146,15 +185,6 @@ def may_go_to(game: State, rank: int, target: int) -> bool:
 
 
 @inline
-def targets(game: State, rank: int) -> int:
-    """Where the seat on turn may play `rank`: bit t is set for target t."""
-    allowed = 0
-    for target in range(game.players + 1):
-        allowed |= may_go_to(game, rank, target) << target
-    return allowed
-
-
-@inline
 def is_legal(game: State, action: int) -> bool:
     rank, target = decode(game.players, action)
     if game.over or copies_held(game, game.turn, rank) == 0:
@@ -163,8 +193,8 @@ def is_legal(game: State, action: int) -> bool:
 
 
 @inline
-def play(game: State, rank: int, target: int) -> None:
-    """Carry out a legal move."""
+def play_card(game: State, rank: int, target: int) -> None:
+    """Carry out a legal move. It deals nothing, so the cards to come need not be known."""
     seat = game.turn
     slot = last = game.hand_size[seat] - 1
     while game.hand[seat, slot] != rank:
@@ -192,20 +222,28 @@ def play(game: State, rank: int, target: int) -> None:
     if game.in_hands > 0:
         # Play goes round in the order of dealing, so even after a short deal no empty hand is met.
         game.turn = to_the_left(game, seat, 1)
-    elif game.dealt < game.decks * DECK:  # a new round, for which the deal passes
+    elif game.dealt < deck_size(game):  # a new round, for which the deal passes
         game.dealer = to_the_left(game, game.dealer, 1)
-        deal_hands(game)
+        game.turn = to_the_left(game, game.dealer, 1)
     else:
         game.over = True
 
 
 @inline
+def forfeit(game: State) -> None:
+    game.offender = game.turn
+    game.over = True
+
+
+@inline
 def play_or_forfeit(game: State, action: int) -> None:
+    """A whole turn, with the next round's deal if that is due. An illegal action forfeits."""
     if is_legal(game, action):
         rank, target = decode(game.players, action)
-        play(game, rank, target)
+        play_card(game, rank, target)
+        deal_from_deck(game)
     else:
-        game.offender, game.over = game.turn, True
+        forfeit(game)
 
 
 @inline
@@ -245,5 +283,5 @@ def outcome(game: State, seat: int, reward_cards: bool) -> tuple[int, float, flo
             own = cards
     share = 1 / winners if own == most else 0.0
     if reward_cards:
-        return own, share, (own - total / players) / (game.decks * DECK)
+        return own, share, (own - total / players) / deck_size(game)
     return own, share, (players * share - 1) / (players - 1)

@@ -3,10 +3,10 @@
 from ..core.arrays import Array, Ints, Masks, State
 from ..kernels.jit import inline, kernel
 from ..kernels.prng import below, derive
-from . import observation, rules, tuned
+from . import history, observation, rules, tuned
 
 # What a game's key is used for, by the index of the derived key
-_DECK, _NEXT_GAME, _SEATING, _OPPONENT_MOVES = range(4)
+_DECK, _NEXT_GAME, _SEATING, _OPPONENT_MOVES, _MEMORIES = range(5)
 
 OVER, REFUSED = -1, -2
 
@@ -31,57 +31,60 @@ def draw(games: Array, opponents: int) -> None:
 @kernel
 def begin(games: Array) -> None:
     for row in range(len(games)):
-        rules.begin(games[row])
+        tuned.begin(games[row])
+
+
+@kernel
+def take_over(games: Array, opponents: int) -> None:
+    """Fit restored games to a batch, whose next report will say which have ended."""
+    for row in range(len(games)):
+        game = games[row]
+        game.row, game.ended = row, False
+        for seat in range(game.players):
+            if 0 < opponents <= game.lineup[seat]:
+                game.lineup[seat] %= opponents
 
 
 @kernel
 def first_illegal(games: Array, actions: Ints) -> int:
     for row in range(len(games)):
-        if not games[row].over and not rules.is_legal(games[row], actions[row]):
+        game = games[row]
+        if not (game.over or game.ended or rules.is_legal(game, actions[row])):
             return row
     return -1
 
 
-@inline
-def _play(game: State, action: int) -> None:
-    if not game.over:  # an opponent may have forfeited before the learner's first turn
-        tuned.play_or_forfeit(game, action)
-
-
 @kernel
-def advance(games: Array, actions: Ints, opponents: int) -> None:
+def advance(games: Array, actions: Ints, opponents: int, restart: bool) -> None:
     for row in range(len(games)):
         game = games[row]
-        if game.ended:
+        if not game.ended:
+            game.steps += 1
+            if not game.over:  # an opponent may have forfeited before the learner's first turn
+                tuned.play_or_forfeit(game, actions[row])
+        elif restart:
             _draw(game, opponents)
-            rules.begin(game)
-        else:
-            game.stepped = True
-            _play(game, actions[row])
+            tuned.begin(game)
 
 
 @inline
 def _awaits_opponent(game: State) -> bool:
-    return bool((not game.over) & (game.turn != game.seat))
+    return bool((not game.over) & (not game.ended) & (game.turn != game.seat))
 
 
 @kernel
-def ask(
-    games: Array, entries: int, rows: Ints, observations: Array, masks: Masks, keys: Ints
-) -> int:
-    """Gather the games in which an opponent is on turn, with what it sees. Returns how many.
+def gather(games: Array, among: Ints, entries: int, rows: Ints, seats: Ints, keys: Ints) -> int:
+    """List those `among` the games in which an opponent is on turn. Returns how many.
 
     Bit i of `entries` is set if the opponent is entry i of the list that seats are drawn from.
+    `rows` may be the very array `among`.
     """
     waiting = 0
-    for row in range(len(games)):  # apart from the writing, this loop needs no branch
+    for row in among:  # this loop needs no branch
         game = games[row]
-        rows[waiting] = row
+        rows[waiting], seats[waiting] = row, game.turn
+        keys[waiting] = derive(derive(game.key, _OPPONENT_MOVES), game.moves)
         waiting += _awaits_opponent(game) & (entries >> game.lineup[tuned.on_turn(game)] & 1)
-    for index in range(waiting):
-        game = games[rows[index]]
-        observation.write(game, game.turn, observations[index], masks[index])
-        keys[index] = derive(derive(game.key, _OPPONENT_MOVES), game.moves)
     return waiting
 
 
@@ -91,15 +94,45 @@ def answer(games: Array, rows: Ints, actions: Ints) -> bool:
     again = False
     for index in range(len(actions)):
         game = games[rows[index]]
-        _play(game, actions[index])
+        tuned.play_or_forfeit(game, actions[index])
         again |= _awaits_opponent(game)
     return again
 
 
 @kernel
-def report(
+def held_seats(games: Array, among: Ints, entries: int, slots: Ints, seeds: Ints) -> int:
+    """List the seats of an opponent, as `row * MAX_PLAYERS + seat`, each with a seed."""
+    held = 0
+    for row in among:
+        game = games[row]
+        for seat in range(game.players):
+            if seat != game.seat and entries >> game.lineup[seat] & 1:
+                slots[held] = game.row * rules.MAX_PLAYERS + seat
+                seeds[held] = derive(derive(game.key, _MEMORIES), seat) & (2**32 - 1)
+                held += 1
+    return held
+
+
+@kernel
+def _observe(games: Array, rows: Ints, seats: Ints, observations: Array, masks: Masks) -> None:
+    for index in range(len(observations)):
+        observation.write(games[rows[index]], seats[index], observations[index], masks[index])
+
+
+def observe(
+    games: Array, rows: Ints, seats: Ints, recall: bool, observations: Array, masks: Masks
+) -> None:
+    """Write what `seats[i]` sees in game `rows[i]`, with the history if `recall` is set."""
+    _observe(games, rows, seats, observations, masks)
+    if recall:
+        history.append(games, rows, seats, observations)
+
+
+@kernel
+def report_learner(
     games: Array,
     reward_cards: bool,
+    max_steps: int,
     observations: Array,
     masks: Masks,
     rewards: Array,
@@ -110,18 +143,60 @@ def report(
     win_shares: Array,
     is_success: Array,
     illegal: Array,
+    opponent_illegal: Array,
 ) -> None:
     for row in range(len(games)):
         game = games[row]
-        observation.write(game, game.seat, observations[row], masks[row])
+        seat = seats[row] = game.seat & 15
+        observation.write(game, seat, observations[row], masks[row])
         # The learner hears of the end in a step, even if the game was over before its first turn.
-        ended = game.ended = game.over & game.stepped
-        own, share, reward = rules.outcome(game, game.seat & 15, reward_cards)
-        if not ended:
+        over = terminated[row] = game.over & (game.steps > 0)
+        late = truncated[row] = game.steps >= max_steps
+        game.ended = over | late
+        own, share, reward = rules.outcome(game, seat, reward_cards)
+        if not over:
             share = reward = 0.0
-        seats[row], cards[row], illegal[row] = game.seat, own, game.offender == game.seat
-        rewards[row], win_shares[row], is_success[row] = reward, share, share > 0
-        terminated[row], truncated[row] = ended, False
+        cards[row], rewards[row], win_shares[row], is_success[row] = own, reward, share, share > 0
+        illegal[row] = game.offender == seat
+        opponent_illegal[row] = (game.offender != seat) & (game.offender != rules.NOBODY)
+
+
+@inline
+def _clear(array: Array) -> None:
+    for entry in range(array.size):
+        array.flat[entry] = 0
+
+
+@kernel
+def report_all(
+    games: Array,
+    reward_cards: bool,
+    max_steps: int,
+    observations: Array,
+    masks: Masks,
+    rewards: Array,
+    terminated: Array,
+    truncated: Array,
+    seats: Ints,
+    cards: Ints,
+    win_shares: Array,
+    illegal: Array,
+) -> None:
+    _clear(rewards)
+    _clear(win_shares)
+    _clear(illegal)
+    for row in range(len(games)):
+        game = games[row]
+        observation.write(game, game.turn, observations[row], masks[row])
+        late = truncated[row] = game.steps >= max_steps
+        seats[row], terminated[row], game.ended = game.turn, game.over, game.over | late
+        for seat in range(cards.shape[1]):
+            cards[row, seat] = game.pile[seat]
+        if game.over:
+            for seat in range(game.players):
+                own, share, reward = rules.outcome(game, seat, reward_cards)
+                cards[row, seat], win_shares[row, seat], rewards[row, seat] = own, share, reward
+                illegal[row, seat] = game.offender == seat
 
 
 @kernel
@@ -136,6 +211,7 @@ def step_one(games: Array, action: int, forfeit: bool) -> int:
     if not forfeit and not rules.is_legal(game, action):
         return REFUSED
     rules.play_or_forfeit(game, action)
+    game.steps, game.ended = game.steps + 1, game.over
     return OVER if game.over else game.turn
 
 

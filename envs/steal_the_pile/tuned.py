@@ -36,6 +36,26 @@ def on_turn(game: State) -> int:
 
 
 @inline
+def _deal_hands(game: State) -> None:
+    cards = min(rules.cards_a_round(game), rules.deck_size(game) - game.dealt)
+    seat = game.turn = seat_after(game.players, game.dealer, 1)
+    for card in range(cards):
+        game.hand[seat, game.hand_size[seat]] = game.deck[game.dealt + card]
+        game.hand_size[seat] += 1
+        seat = seat_after(game.players, seat, 1)
+    game.dealt += cards
+    game.in_hands = cards
+
+
+@inline
+def begin(game: State) -> None:
+    rules.clear_table(game)
+    _deal_hands(game)
+    for _ in range(rules.first_open_cards(game.players)):
+        rules.deal_card(game, game.deck[game.dealt])
+
+
+@inline
 def _slots_with(game: State, seat: int, rank: int) -> int:
     """Bit i is set if slot i of the hand holds `rank`."""
     matches = bit_set(load(game.hand, seat * MAX_HAND, MAX_HAND) == rank)
@@ -57,6 +77,7 @@ def targets(game: State, rank: int) -> int:
 
 @inline
 def play(game: State, rank: int, target: int) -> None:
+    """The twin of `play_card` and then `deal_from_deck`."""
     seat, rank = on_turn(game), rank & 15
     last = game.hand_size[seat] - 1
     found = bit_length(_slots_with(game, seat, rank)) - 1
@@ -81,9 +102,9 @@ def play(game: State, rank: int, target: int) -> None:
 
     if game.in_hands:
         game.turn = seat_after(game.players, seat, 1)
-    elif game.dealt < game.decks * rules.DECK:
+    elif game.dealt < rules.deck_size(game):
         game.dealer = seat_after(game.players, game.dealer, 1)
-        rules.deal_hands(game)
+        _deal_hands(game)
     else:
         game.over = True
 
@@ -94,4 +115,4 @@ def play_or_forfeit(game: State, action: int) -> None:
     if (_slots_with(game, on_turn(game), rank) != 0) & (targets(game, rank) >> target & 1):
         play(game, rank, target)
     else:
-        game.offender, game.over = game.turn, True
+        rules.forfeit(game)

@@ -9,7 +9,8 @@ from ...core.arrays import State
 from ...core.cards import RANKS, SUITS
 from ...drawing.card import Card
 from .. import rules, stepping
-from ..rules import CENTRE, DECK, NOBODY, STATE
+from ..options import Table
+from ..rules import CENTRE, NOBODY, STATE
 
 
 class Move(NamedTuple):
@@ -62,7 +63,7 @@ def scene_of(game: State, viewer: int | None) -> Scene:
     return Scene(
         seats,
         sorted(cards.open),
-        deck=int(game["decks"]) * DECK - int(game["dealt"]),
+        deck=Table.of_game(game).deck_size - int(game["dealt"]),
         dealer=int(game["dealer"]),
         turn=None if game["over"] else int(game["turn"]),
         offender=int(game["offender"]) if forfeited else None,

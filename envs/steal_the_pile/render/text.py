@@ -6,13 +6,14 @@ from ...core.arrays import State
 from ...core.cards import RANK_LETTERS, RANKS
 from ...drawing.card import counted, rank_in_words
 from .. import rules
+from ..options import Table
 from .scene import Move, Scene
 
 
 def draw(game: State, viewer: int | None) -> str:
     """The table as plain text: as `viewer` sees it, or with all hands open."""
     open_cards = [rank for rank in range(1, RANKS + 1) for _ in range(game["open"][rank])]
-    left = int(game["decks"]) * rules.DECK - game["dealt"]
+    left = Table.of_game(game).deck_size - game["dealt"]
     lines = [f"deck {left}, open: {_letters(open_cards)}"]
     for seat in range(game["players"]):
         hand = _hand(game, seat)

@@ -7,14 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import final_infos, play_table, random_action, shuffled_deck
+from tables import decoded, seeds
 
 from pilegym.envs import steal_the_pile_v0
-
-seeds = st.integers(0, 2**32)
-
-
-def decoded(observation):
-    return {k: v.tolist() for k, v in steal_the_pile_v0.decode_observation(observation).items()}
 
 
 @pytest.mark.parametrize("decks", [None, 1, 2])

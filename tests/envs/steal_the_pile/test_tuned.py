@@ -2,13 +2,18 @@
 
 import numpy as np
 from hypothesis import given
-from hypothesis import strategies as st
+from tables import seeds, tables
 
 from pilegym.envs.kernels.jit import kernel
 from pilegym.envs.steal_the_pile import rules, tuned
 from pilegym.envs.steal_the_pile.engine import AllSeatsEngine
 
 MOST_ACTIONS = 13 * 13  # a mixed batch has the actions of the largest table
+
+
+@kernel
+def begin_plainly(games):
+    rules.begin(games[0])
 
 
 @kernel
@@ -31,11 +36,13 @@ def disagreements(games):
     return count
 
 
-@given(players=st.integers(2, 12), decks=st.integers(1, 2), seed=st.integers(0, 2**32))
-def test_every_action_leads_to_the_same_state(players, decks, seed):
-    engine, random = AllSeatsEngine(players=players, decks=decks), np.random.default_rng(seed)
+@given(table=tables(), seed=seeds)
+def test_every_action_leads_to_the_same_state(table, seed):
+    engine, random = AllSeatsEngine(**table), np.random.default_rng(seed)
     engine.start(seed, None)
-    game = engine.games
+    game = engine.games.copy()
+    begin_plainly(game)
+    assert game == engine.games
     while not game["over"]:
         assert disagreements(game) == 0
         plain, fast = game.repeat(MOST_ACTIONS), game.repeat(MOST_ACTIONS)

@@ -1,0 +1,174 @@
+"""The other seats of the one-seat envs: their forms, memories, forfeits and failures."""
+
+import copy
+import itertools
+
+import gymnasium
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from tables import TINY, random_actions, seeds
+
+from pilegym import agents
+from pilegym.envs import steal_the_pile_v0
+from pilegym.envs.games import STEAL_THE_PILE
+from pilegym.envs.steal_the_pile.engine import StealThePileEngine
+
+SMALL = {"ranks": 5, "hand": 2}
+
+
+class Watcher(agents.Agent):
+    def __init__(self, form="plain"):
+        super().__init__(STEAL_THE_PILE)
+        self.form, self.shown = form, []
+
+    def choose(self, observations, masks, keys):
+        self.shown += list(observations)
+        return masks.argmax(1)
+
+
+@pytest.mark.parametrize("history", [False, True])
+def test_each_opponent_is_shown_its_own_form(history):
+    watchers = [Watcher(form) for form in ("plain", "history", None)]
+    env = gymnasium.make_vec("StealThePile-v0", 30, **TINY, history=history, opponents=watchers)
+    env.step(env.reset(seed=0)[1]["action_mask"].argmax(1))
+    sizes = [{len(row) for row in watcher.shown} for watcher in watchers]
+    assert sizes == [{76}, {133}, {133 if history else 76}]
+    STEAL_THE_PILE.check_observations(np.array(watchers[1].shown))
+
+
+class Diarist:
+    """Checks that each history that it is shown goes on from the last, from a first turn on."""
+
+    games = 0
+
+    def reset(self, seed=None):
+        self.last, self.turns = None, 0
+
+    def act(self, observation, mask):
+        seen = steal_the_pile_v0.decode_observation(observation)
+        assert seen["dealt_hands"].sum() - seen["hand"].sum() == self.turns
+        if self.last is not None:
+            for name in ("first_open", "dealt_hands", "move_ranks"):
+                known = self.last[name].any(-1)
+                assert np.array_equal(seen[name][known], self.last[name][known])
+        Diarist.games += self.last is None
+        self.last, self.turns = seen, self.turns + 1
+        return int(mask.argmax())
+
+
+def count_turns(observations, masks, turns):
+    seen = steal_the_pile_v0.decode_observation(observations)
+    assert np.array_equal(seen["dealt_hands"].sum((1, 2)) - seen["hand"].sum(1), turns[:, 0])
+    return masks.argmax(1), turns + 1
+
+
+@settings(max_examples=12)
+@given(players=st.integers(2, 4), mode=st.sampled_from(["next-step", "same-step"]), seed=seeds)
+def test_no_memory_sees_two_seats_or_two_games(players, mode, seed):
+    random, Diarist.games = np.random.default_rng(seed), 0
+    opponents = [Diarist(), agents.batched(count_turns, memory=np.zeros(1, int)), "greedy"]
+    options = {"players": players, "history": True, "opponents": opponents, **SMALL}
+    env = gymnasium.make_vec("StealThePile-v0", 6, autoreset_mode=mode, **options)
+    _, infos = env.reset(seed=seed)
+    for step in range(30):
+        masks = infos["action_mask"] | (random.random((6, 1)) < 0.1)  # some forfeit early
+        *_, infos = env.step(random_actions(masks, random))
+        if step == 9:
+            _, infos = env.reset(options={"reset_mask": random.random(6) < 0.5})
+        if step == 14:
+            env = copy.deepcopy(env)
+        if step == 19:
+            _, infos = env.reset()
+    assert Diarist.games > 3
+
+
+def test_a_memory_starts_before_each_game_with_a_seed_that_follows_from_the_envs():
+    class Counter:
+        def reset(self, seed=None):
+            given.append(seed)
+
+        def act(self, _observation, mask):
+            return int(mask.argmax())
+
+    runs = []
+    for _ in range(2):
+        env = gymnasium.make("StealThePile-v0", opponents=Counter())
+        runs.append(given := [])
+        for seed in (0, None, None, None, None):
+            env.reset(seed=seed)
+    assert runs[0] == runs[1]
+    assert len(set(runs[0])) == len(runs[0]) == 5
+
+
+@pytest.mark.parametrize("cheat", ["learner", "opponent"])
+def test_the_info_says_who_forfeited(cheat):
+    def policy(role):
+        return lambda _, mask: int(mask.argmin() if role == cheat else mask.argmax())
+
+    env = gymnasium.make("StealThePile-v0", opponents=policy("opponent"))
+    _, info = env.reset(seed=0, options={"seat": 0})
+    assert not info["opponent_illegal"]
+    *_, info = env.step(policy("learner")(None, info["action_mask"]))
+    assert (info["illegal"], info["opponent_illegal"]) == (cheat == "learner", cheat == "opponent")
+
+
+@given(
+    fails_at=st.integers(0, 14),
+    failure=st.sampled_from([OSError, KeyboardInterrupt, None]),
+    mode=st.sampled_from(["next-step", "same-step"]),
+    players=st.integers(2, 3),
+)
+def test_a_failure_in_mid_step_never_moves_a_game_unseen(fails_at, failure, mode, players):
+    class Flaky(Watcher):
+        calls = itertools.count()
+
+        def choose(self, observations, masks, keys):
+            if next(self.calls) != fails_at:
+                return masks.argmax(1)
+            if failure:
+                raise failure
+            return np.full(len(masks), -1)
+
+    def play(env, steps):
+        results = [env.reset(seed=0)]
+        for _ in range(steps):
+            results.append(env.step(results[-1][-1]["action_mask"].argmax(1)))
+        return results
+
+    options = {"players": players, "autoreset_mode": mode, **SMALL}
+    env = gymnasium.make_vec("StealThePile-v0", 5, opponents=Flaky(), **options)
+    with pytest.raises(failure or ValueError):
+        play(env, 20)
+    with pytest.raises(ValueError, match="seat"):  # a reset that fails is none
+        env.reset(options={"seat": 7})
+    partly = {"reset_mask": np.arange(5) < 2}
+    for call in (lambda: env.step(np.zeros(5, int)), env.state, lambda: env.reset(options=partly)):
+        with pytest.raises(RuntimeError, match=r"mid-step: call reset\(\)"):
+            call()
+    sound = gymnasium.make_vec("StealThePile-v0", 5, opponents=Watcher(), **options)
+    np.testing.assert_equal(play(env, 10), play(sound, 10))
+
+
+def test_without_restarts_an_ended_game_stays_and_costs_no_call():
+    watcher = Watcher()
+    engine = StealThePileEngine(8, opponents=[watcher], restart=False, **TINY)
+    outputs = engine.reset(0)
+    for _ in range(4):
+        outputs = engine.step(outputs.masks.argmax(1))
+    assert outputs.terminated.all()
+    np.testing.assert_equal(tuple(engine.step(np.full(8, -1))), tuple(outputs))
+    assert len(watcher.shown) == 8 * 4
+
+
+def test_a_step_limit_truncates_the_batch_as_it_does_single_envs():
+    batches = [
+        gymnasium.make_vec("StealThePile-v0", 3, mode, max_episode_steps=5)
+        for mode in ("vector_entry_point", "sync")
+    ]
+    ours, theirs = (batch.reset(seed=0) for batch in batches)
+    for step in range(13):
+        ours, theirs = (batch.step(ours[-1]["action_mask"].argmax(1)) for batch in batches[::-1])
+        np.testing.assert_equal(ours[:4], theirs[:4])
+        assert ours[3].all() == (step % 6 == 4)
