@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 from ..agents.extras import require_extra
 
 if TYPE_CHECKING:
+    from ..agents.neural.agent import NetworkAgent
+    from ..agents.neural.base import Network, Scores
     from .benchmark.evaluation import Evaluation, evaluate
     from .config import TrainConfig, make_config
     from .learning.vec_env import BatchVecEnv, make_vec_env
@@ -16,7 +18,10 @@ if TYPE_CHECKING:
 __all__ = [
     "BatchVecEnv",
     "Evaluation",
+    "Network",
+    "NetworkAgent",
     "PileOnPolicy",
+    "Scores",
     "StealThePilePolicy",
     "TrainConfig",
     "evaluate",
@@ -30,6 +35,8 @@ __all__ = [
 _HOMES = {
     "config": ("TrainConfig", "make_config"),
     "benchmark.evaluation": ("Evaluation", "evaluate"),
+    ".agents.neural.agent": ("NetworkAgent",),
+    ".agents.neural.base": ("Network", "Scores"),
     "policies": ("PileOnPolicy", "StealThePilePolicy"),
     "runs.training": ("resume", "train"),
     "runs.seeds": ("train_seeds",),

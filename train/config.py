@@ -9,6 +9,7 @@ from typing import Any
 
 import tomli_w
 
+from ..agents.extras import require_extra
 from ..envs.core import checks
 from ..envs.games import GAMES, PILE_ON, STEAL_THE_PILE, find_game
 from .algorithms import ALGORITHMS, AlgorithmSettings
@@ -18,7 +19,9 @@ from .settings import checked, setting
 CONFIGS = Path(__file__).with_name("configs")
 SELF = "self"  # the opponent that stands for past snapshots of the learner
 _LARGEST_FILE = 1_000_000
+_LARGEST_ROLLOUT = 2**24  # moves, each of which takes a kilobyte or so
 _PILE_ON, _STEAL = (PILE_ON.name,), (STEAL_THE_PILE.name,)
+_PPO = ("ppo",)
 ALIASES = {"ent_coef": "entropy_weight", "vf_coef": "value_weight"}
 
 
@@ -34,7 +37,7 @@ class TrainConfig(AlgorithmSettings):
     steps: int = setting(2_000_000, "Learn from this many moves, rounded up to whole rollouts.", 1)
 
     policy: str = setting(
-        "shared", "Train our weight-sharing network, or a stock MLP.", choices=("shared", "mlp")
+        "shared", "Train our network (shared), a stock one (mlp) or your own (module:Class)."
     )
     width: int = setting(64, "A layer has this many units.", 8, 2048)
     depth: int = setting(3, "The network has this many hidden layers or rounds of messages.", 1, 32)
@@ -57,7 +60,7 @@ class TrainConfig(AlgorithmSettings):
     weight_decay: float = setting(0.02, "Weights decay by this times the learning rate.", 0, 1)
     gamma: float = setting(0.995, "Discount rewards by this for each step.", 0, 1)
     gae_lambda: float = setting(0.7, "Estimate advantages with this lambda.", 0, 1)
-    clip_range: float = setting(0.2, "Clip PPO's probability ratio this far from 1.", 1e-9)
+    clip_range: float = setting(0.2, "Clip PPO's probability ratio this far from 1.", 1e-9, 1e38)
     entropy_weight: float = setting(0.01, "Weigh the entropy bonus by this.")
     value_weight: float = setting(0.5, "Weigh the value loss by this.")
     max_grad_norm: float = setting(0.5, "Clip gradients to this norm.", 1e-9)
@@ -65,16 +68,26 @@ class TrainConfig(AlgorithmSettings):
     checkpoint_every: int = setting(100_000, "Validate and save after this many steps.", 1)
     validation_deals: int = setting(1000, "Choose the best weights on this many deals.", 1, 10**6)
 
-    ranks: int = setting(13, "Play with this many ranks.", 2, 13, games=_PILE_ON)
+    ranks: int = setting(13, "Play with this many ranks.", 2, 13, games=_PILE_ON + _STEAL)
     spaces: int = setting(2, "Play with this many spaces.", 1, 4, games=_PILE_ON)
     progress_weight: float = setting(
-        0.33, "Removing all breaks earns this, beside 1 for a win.", games=_PILE_ON
+        0.33, "Removing all breaks earns this, beside 1 for a win.", games=_PILE_ON, algorithms=_PPO
     )
     early_end_share: float = setting(
-        0.6, "This share of games ends as soon as it is unwinnable or easy.", 0, 1, games=_PILE_ON
+        0.6,
+        "This share of games ends as soon as it is unwinnable or easy.",
+        0,
+        1,
+        games=_PILE_ON,
+        algorithms=_PPO,
     )
     retry_share: float = setting(
-        0.0, "This share of lost games restarts just before the losing move.", 0, 1, games=_PILE_ON
+        0.0,
+        "This share of lost games restarts just before the losing move.",
+        0,
+        1,
+        games=_PILE_ON,
+        algorithms=_PPO,
     )
     verdict_weight: float = setting(
         2.0, "Weigh the loss on the solver's verdict for each move by this.", games=_PILE_ON
@@ -84,18 +97,56 @@ class TrainConfig(AlgorithmSettings):
         (2,), "Share the games among these table sizes. A size may repeat.", 2, 12, games=_STEAL
     )
     opponents: tuple[str, ...] = setting(
-        (SELF, "counting"), "Each seat is drawn from these; self is a past snapshot.", games=_STEAL
+        (SELF, "counting"),
+        "Each seat is drawn from these; self is a past snapshot.",
+        games=_STEAL,
+        algorithms=_PPO,
     )
     validation_opponent: str = setting(
-        "counting", "This agent holds the other seats in validation.", games=_STEAL
+        "counting", "This agent holds the other seats in validation.", games=_STEAL, algorithms=_PPO
     )
-    pool_size: int = setting(16, "Keep this many snapshots for self-play.", 1, 1000, games=_STEAL)
+    pool_size: int = setting(
+        16, "Keep this many snapshots for self-play.", 1, 1000, games=_STEAL, algorithms=_PPO
+    )
     cards_weight: float = setting(
         1.0, "Weigh the reward for cards by this, beside 1 for a win.", games=_STEAL
     )
 
     algorithm: str = setting("ppo", "Learn with this algorithm.", choices=ALGORITHMS)
     network_version: int = setting(1, "Train this version of the shared network.", 1)
+    init: str = setting("", "Start from the weights of this shipped agent, run or file.")
+    track: str = setting(
+        "auto",
+        "Keep the run to this track; reward switches off all help from the solver.",
+        choices=("auto", "reward", "taught"),
+    )
+    averaging: int = setting(0, "Validate and keep the mean of the weights over this many steps.")
+    cut_share: float = setting(
+        0.0,
+        "This share of games is cut short once it looks easy.",
+        0,
+        1,
+        games=_PILE_ON,
+        algorithms=_PPO,
+    )
+    rewind_share: float = setting(
+        0.0,
+        "This share of lost games restarts at a random earlier dig.",
+        0,
+        1,
+        games=_PILE_ON,
+        algorithms=_PPO,
+    )
+    deals: int = setting(
+        0,
+        "Train on only this many deals; 0 takes fresh ones.",
+        0,
+        10**7,
+        games=_PILE_ON,
+        algorithms=_PPO,
+    )
+    hand: int = setting(0, "Deal hands of this size; 0 takes the usual one.", 0, 4, games=_STEAL)
+    history: bool = setting(False, "Show the network all that its seat has seen.", games=_STEAL)
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -104,8 +155,14 @@ class TrainConfig(AlgorithmSettings):
             raise ValueError(f"the algorithm {self.algorithm} learns {only} only")
         if self.rollout_size < 2 or self.rollout_size % self.batch_size == 1:
             raise ValueError("batch_size leaves a minibatch of one move; change it or num_envs")
-        if self.policy == "mlp" and len(set(self.players)) > 1:
-            raise ValueError("the mlp policy fits one table size; give players a single number")
+        if self.rollout_size > _LARGEST_ROLLOUT:
+            raise ValueError(f"num_envs times rollout_steps must be at most {_LARGEST_ROLLOUT:,}")
+        if ":" not in self.policy:
+            checks.one_of("policy", self.policy, ("shared", "mlp", "module:Class"))
+        if self.policy != "shared" and len(set(self.players)) > 1:
+            raise ValueError(
+                f"the {self.policy} policy fits one table size; give players a single number"
+            )
 
     @property
     def ent_coef(self) -> float:
@@ -140,8 +197,11 @@ class TrainConfig(AlgorithmSettings):
 
 
 SETTINGS = {field.name: field for field in dataclasses.fields(TrainConfig)}
+_FIRST_SETTINGS = [n for n, f in SETTINGS.items() if not f.kw_only]
+del _FIRST_SETTINGS[_FIRST_SETTINGS.index("algorithm") :]  # leaves those of format 1
 
-# Where a game or a policy departs from the defaults above
+# Today's defaults, where they depart from those above. A case is the words that must describe a
+# run: its game, algorithm, policy or track. Any policy but ours counts as mlp. Later cases win.
 DEFAULTS: dict[str, dict[str, Any]] = {
     STEAL_THE_PILE.name: {
         "depth": 2,
@@ -158,8 +218,9 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "optimizer": "adam",
         "learning_rate": 1e-3,
         "weight_decay": 0.0,
-        "verdict_weight": 0.0,
     },
+    "pile-on mlp": {"verdict_weight": 0.0},
+    "pile-on reward": {"verdict_weight": 0.0, "early_end_share": 0.0},
 }
 
 
@@ -170,20 +231,43 @@ def make_config(game: str, file: str | Path | None = None, **settings: Any) -> T
         game: The game to learn.
         file: A TOML file of settings, or the name of a packaged one.
         settings: Fields of `TrainConfig`. `ent_coef` is `entropy_weight` and `vf_coef` is
-            `value_weight`.
+            `value_weight`. `policy` may be a class.
     """
     game = find_game(game).name
     given = (read_settings(file) if file is not None else {}) | _by_field(settings, "the call")
     checks.known_keys("setting", given, [*SETTINGS, *ALIASES])
     if given.setdefault("game", game) != game:
         raise ValueError(f"these settings are for {given['game']}, not for {game}")
-    algorithm = ALGORITHMS[checked(SETTINGS["algorithm"], given.get("algorithm", "ppo"))]
-    by_policy = DEFAULTS["mlp"] if given.get("policy") == "mlp" else {}
-    config = TrainConfig(**{**DEFAULTS.get(game, {}), **algorithm.defaults, **by_policy, **given})
+    if isinstance(kind := given.get("policy"), type):
+        given["policy"] = f"{kind.__module__}:{kind.__qualname__}"
+    if given.get("init") and not given.keys() >= {"policy", "width", "depth", "network_version"}:
+        require_extra("train", "starting from weights")
+        from .runs.start import inherited_settings
+
+        source = checked(SETTINGS["init"], given["init"])
+        given = inherited_settings(game, source, given.get("policy")) | given
+    first = {name for name in _FIRST_SETTINGS if not TrainConfig(game)._limited_to(name)}
+    if given.keys() >= first - {"ranks"}:  # a stored run's, which lack only what did not exist then
+        config = TrainConfig(**given)
+        given = {name: given[name] for name in given.keys() - first}
+    else:
+        config = TrainConfig(**_defaults(given) | given)
     for name in given:
         if only := config._limited_to(name):
             raise ValueError(f"{name} is a setting of {' and '.join(only)} only")
     return config
+
+
+def _defaults(given: dict[str, Any]) -> dict[str, Any]:
+    algorithm = checked(SETTINGS["algorithm"], given.get("algorithm", "ppo"))
+    policy = "shared" if given.get("policy", "shared") == "shared" else "mlp"
+    words = (given["game"], algorithm, policy, given.get("track"))
+    defaults: dict[str, Any] = {}
+    for case, values in DEFAULTS.items():
+        if all(word in words for word in case.split()):
+            defaults |= values
+    own = ALGORITHMS[algorithm].defaults
+    return defaults | {k: v for k, v in own.items() if policy == "shared" or k not in defaults}
 
 
 def read_settings(file: str | Path) -> dict[str, Any]:

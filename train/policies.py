@@ -10,7 +10,7 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from ..agents.neural.base import RULED_OUT, Scores
+from ..agents.neural.base import RULED_OUT, Scores, refuse_tracing
 from ..agents.neural.registry import shared_network
 from ..envs.games import PILE_ON, STEAL_THE_PILE, Game
 
@@ -29,6 +29,8 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
     """
 
     game: ClassVar[Game]
+    useful_only = False
+    handmade_inputs = True
 
     def __init__(
         self,
@@ -91,6 +93,7 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
         return super()._get_constructor_parameters() | self._settings
 
     def _score(self, obs: Tensor) -> Scores:
+        refuse_tracing()
         observations, _ = self.game.check_observations(np.ascontiguousarray(obs.cpu().numpy()))
         with torch.autocast(self.device.type, torch.bfloat16, self._settings["bfloat16"]):
             scores: Scores = self.network(observations)
@@ -101,6 +104,7 @@ class PileOnPolicy(SharedWeightsPolicy):
     """The first network of Pile-On as a policy. It scores the useful moves alone."""
 
     game = PILE_ON
+    useful_only = True
 
 
 class StealThePilePolicy(SharedWeightsPolicy):

@@ -13,12 +13,18 @@ RULED_OUT = -1e9  # a logit; finite, so that a row with no move at all gives no 
 
 
 class Scores(NamedTuple):
-    """Logits for each game's few real moves, which is far cheaper than for all actions."""
+    """Logits for each game's few real moves, which is far cheaper than for all actions.
 
-    logits: Tensor  # (games, most moves), RULED_OUT as padding
-    actions: Tensor  # (games, most moves), the action of each logit
-    values: Tensor  # (games, 1)
-    # Like `logits`: whether the game can still be won after the move. Only training looks at it.
+    Args:
+        logits: A row for each game and a column for each move, with `RULED_OUT` as padding.
+        actions: The action of each logit.
+        values: One column, with each game's value.
+        verdicts: Like `logits`: whether the game can still be won after the move.
+    """
+
+    logits: Tensor
+    actions: Tensor
+    values: Tensor
     verdicts: Tensor | None = None
 
     @classmethod
@@ -40,7 +46,11 @@ class Scores(NamedTuple):
         return cls(logits, actions, values.to(dtype), *verdicts)
 
     def masked(self, masks: Array | Tensor | None) -> Tensor:
-        """The logits, with the moves that `masks` forbids ruled out."""
+        """The logits, with the moves that `masks` forbids ruled out.
+
+        Args:
+            masks: A row for each game and a column for each action.
+        """
         if masks is None:
             return self.logits
         rows = torch.as_tensor(masks, device=self.logits.device).reshape(len(self.logits), -1)
@@ -58,27 +68,50 @@ class Network(nn.Module):
     form: ClassVar[str] = "plain"  # of the observations that it takes
     useful_only: ClassVar[bool] = False  # whether it scores the useful moves alone
     handmade_inputs: ClassVar[bool] = False
+    runs_in_float64: ClassVar[bool] = True  # once `double` has been called
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
         self.width, self.depth = width, depth
 
     def encode(self, observations: Array) -> Sequence[Array]:
-        """The arrays that `score` takes."""
+        """The arrays that `score` takes.
+
+        Args:
+            observations: A row for each game.
+        """
         return [observations]
 
     def score(self, *inputs: Tensor) -> Scores:
-        """The part that has weights. It uses tensor operations alone."""
+        """The part that has weights. It uses tensor operations alone.
+
+        Args:
+            inputs: What `encode` gave, as tensors.
+        """
         raise NotImplementedError
 
     def forward(self, observations: Array) -> Scores:
+        refuse_tracing()
         return self.score(*self.tensors(self.encode(observations)))
 
     def tensors(self, arrays: Iterable[Array]) -> list[Tensor]:
-        """The arrays on this network's device, with floats in its precision."""
+        """The arrays on this network's device, with floats in its precision.
+
+        Args:
+            arrays: What `encode` gave.
+        """
         like = next(self.parameters())
         tensors = map(torch.from_numpy, arrays)
         return [t.to(like) if t.is_floating_point() else t.to(like.device) for t in tensors]
+
+
+def refuse_tracing() -> None:
+    """A trace would hold what NumPy computed as constants, and so ignore its input."""
+    if torch.jit.is_tracing():  # type: ignore[attr-defined, no-untyped-call]
+        raise RuntimeError(
+            "this network computes its inputs outside torch, so it cannot be traced; "
+            "NetworkAgent.export gives its tensor part"
+        )
 
 
 def padded_actions(move_index: Ints, games: int) -> Ints:

@@ -14,7 +14,9 @@ def flag_for(name: str) -> inspect.Parameter:
     field = SETTINGS[name]
 
     def shown(value: Any) -> str:
-        return ",".join(map(str, value)) if isinstance(value, tuple) else str(value)
+        return (
+            ",".join(map(str, value)) if isinstance(value, tuple) else str(value).lower() or "none"
+        )
 
     others = [f"{case}: {shown(each[name])}" for case, each in DEFAULTS.items() if name in each]
     scope = [each for names in field.metadata["scope"].values() for each in names]

@@ -1,5 +1,6 @@
 """What all learning algorithms share: the network, the optimiser, seeding and checkpoints."""
 
+import copy
 import importlib
 import time
 from abc import ABC, abstractmethod
@@ -15,9 +16,9 @@ from torch import Tensor
 from ...agents.base import Agent
 from ...agents.loading import load
 from ...agents.neural.agent import NetworkAgent
-from ...agents.neural.base import Scores
-from ...agents.neural.registry import build_network
-from ...agents.neural.weights import Tensors, build_agent, nested
+from ...agents.neural.base import Network, Scores
+from ...agents.neural.registry import build_network, user_class
+from ...agents.neural.weights import Tensors, all_finite, build_agent, nested
 from ...envs.core.arrays import Array
 from ...envs.games import find_game
 from ..algorithms import ALGORITHMS
@@ -41,6 +42,8 @@ class Learner(ABC):
         self.description = self._describe_network()
         torch.manual_seed(config.seed)
         self.network = build_network(self.game, self.description).to(self.device)
+        # The running mean of the weights is less noisy than the last ones, and plays better.
+        self.averaged = copy.deepcopy(self.network) if config.averaging else self.network
         kind = MuonWithAdam if config.optimizer == "muon" else torch.optim.AdamW
         self.optimizer: torch.optim.Optimizer = kind(
             self.network.parameters(),
@@ -94,6 +97,7 @@ class Learner(ABC):
             for group in self.optimizer.param_groups:
                 group["lr"] = rate
             figures = self.update()
+            self.require_finite(all_finite(self.network.parameters()))
             self.steps += self.config.rollout_size
             speed = self.config.rollout_size / (time.perf_counter() - started)
             yield figures | {"learning_rate": rate, "steps_per_second": speed}
@@ -107,37 +111,76 @@ class Learner(ABC):
         """One step of the optimiser."""
         self.optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.config.max_grad_norm)
+        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), self.config.max_grad_norm)
+        self.require_finite(bool(norm.isfinite()))
         self.optimizer.step()
+        if self.averaged is not self.network:
+            # Early on the weights change fast, so the mean reaches less far back.
+            span = min(self.config.averaging, self.steps / 8)
+            self._average(self.config.batch_size / (self.config.batch_size + span))
 
-    def weights(self) -> Tensors:
-        return {name: t.detach().cpu().clone() for name, t in self.network.state_dict().items()}
+    def require_finite(self, finite: bool) -> None:
+        if not finite:
+            raise ValueError(
+                f"training diverged after {self.steps:,} steps: its numbers are no longer finite. "
+                "Any checkpoint is kept; lower the learning rate or the weights of the losses"
+            )
+
+    def start_from(self, tensors: Tensors) -> None:
+        """Take the weights of a run, or the state dict of a user's own module."""
+        for network in (self.network, self.averaged):
+            whole = tensors.keys() == network.state_dict().keys()
+            try:
+                (network if whole else getattr(network, "module", network)).load_state_dict(tensors)
+            except RuntimeError as error:
+                cause = str(error).splitlines()[1].strip()[:200]
+                raise ValueError(f"{self.config.init} does not fit the network: {cause}") from None
+
+    def weights(self, averaged: bool = False) -> Tensors:
+        network = self.averaged if averaged else self.network
+        return {name: t.detach().cpu().clone() for name, t in network.state_dict().items()}
 
     def agent(self, weights: Tensors, deterministic: bool = True) -> NetworkAgent:
         return build_agent(self.game, weights, self.description, deterministic=deterministic)
 
     def optimizer_state(self) -> Tensors:
         state = self.optimizer.state_dict()["state"]
-        return {f"{i}/{key}": t.cpu() for i in state for key, t in state[i].items()}
+        return {f"{i}/{key}": t.cpu().clone() for i in state for key, t in state[i].items()}
 
     def load_optimizer_state(self, tensors: Tensors) -> None:
-        state = {int(index): part for index, part in nested(tensors).items()}
+        state = {int(index): part for index, part in nested(copy.deepcopy(tensors)).items()}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": state})
+
+    @torch.no_grad()
+    def _average(self, share: float) -> None:
+        for mean, last in zip(self.averaged.parameters(), self.network.parameters(), strict=True):
+            mean.lerp_(last, share)
+        for kept, last_kept in zip(self.averaged.buffers(), self.network.buffers(), strict=True):
+            kept.copy_(last_kept)
 
     def _describe_network(self) -> dict[str, Any]:
         config = self.config
-        description = {"policy": config.policy, "width": config.width, "depth": config.depth}
+        description: dict[str, Any] = {
+            "policy": config.policy,
+            "width": config.width,
+            "depth": config.depth,
+        }
         if config.policy == "shared":
             options = self.network_options()
             return description | {"version": config.network_version, "options": options}
+        description["useful_only"] = self.training.useful_only
+        if config.policy != "mlp" and issubclass(user_class(config.policy), Network):
+            return description
         env = gymnasium.make_vec(self.game.env_id, 1, **self.training.env_options(config))
         space, actions = env.single_observation_space, env.single_action_space
         assert isinstance(actions, spaces.Discrete)
+        bounds = (space.low.min(), space.high.max()) if isinstance(space, spaces.Box) else (0, 0)
         return description | {
             "inputs": int(np.prod(space.shape or ())),
             "categories": int(space.nvec.max()) if isinstance(space, spaces.MultiDiscrete) else 0,
             "actions": int(actions.n),
-            "useful_only": self.training.useful_only,
+            "bounds": [float(bounds[0]), float(bounds[1])],
+            "form": self.training.form(config),
         }
 
 

@@ -19,6 +19,7 @@ class SnapshotPool(Agent):
         super().__init__(player.game)
         self.snapshots: list[dict[str, Tensor]] = []
         self.seconds = 0.0  # spent on moves
+        self.form = player.form
         self._playing = player
         self._size = size
 

@@ -55,5 +55,5 @@ def _train_one(
     config: TrainConfig, out: Path, begun: bool, overwrite: bool, progress: bool
 ) -> Path:
     if begun:
-        return resume(out, progress=progress)
+        return resume(out, progress=progress, steps=config.steps)
     return train(config, out, overwrite=overwrite, progress=progress)

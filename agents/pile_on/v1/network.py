@@ -29,10 +29,11 @@ class _Round(nn.Module):
         games, places, _ = piles.shape
         normed = self.norm(piles)
         sent = self.send(normed).view(games, places * PILE, -1)
-        ranks = torch.baddbmm(self.rank(ranks), links, sent).relu()
+        ranks = torch.baddbmm(self.rank(ranks), links, sent).relu_()
         heard = torch.bmm(links.transpose(1, 2), ranks).view(games, places, -1)
-        mixed = self.own(normed) + self.hear(heard) + self.table(normed.mean(1, keepdim=True))
-        return piles + self.update(mixed.relu()), ranks
+        mixed = self.own(normed) + self.hear(heard)
+        mixed += self.table(normed.mean(1, keepdim=True))
+        return piles + self.update(mixed.relu_()), ranks
 
 
 class PileOnNetwork(Network):
@@ -66,7 +67,7 @@ class PileOnNetwork(Network):
         rows = piles.flatten(0, 1)
         ends = [rows.index_select(0, source), rows.index_select(0, target)]
         logits = self.move(torch.cat([*ends, table.index_select(0, game), moves], 1))
-        values = self.value(torch.cat([table, piles.max(1).values], 1))
+        values = self.value(torch.cat([table, piles.amax(1)], 1))
         return Scores.from_moves(logits, game, number, actions, values)
 
 

@@ -1,6 +1,7 @@
 """Games of Pile-On arranged so that training spends its steps where games are lost.
 
-The solver helps only to choose the positions to practise. The policy never sees its verdict.
+Early ends and retries ask the solver which positions to practise; the policy never sees its
+verdict. Cuts and rewinds do the like without it.
 """
 
 from typing import Any
@@ -15,10 +16,12 @@ from ....envs.kernels.prng import below, derive, uniform
 from ....envs.pile_on import rules, tuned
 from ....envs.pile_on.engine import PileOnEngine
 from ....envs.pile_on.solvability import MAX_BREAKS, find_digs
+from ...config import TrainConfig
 
-_MOST_DIGS_BACK = 4
+_MOST_DIGS_BACK = 4  # from the losing move, in a retry
+_MOST_DIGS_REWOUND = 14  # from the dead end
 _STALLING_COST = 0.1  # or a policy in doubt learns to shift cards to and fro instead of losing
-_EARLY_END, _RETRY, _DIGS_BACK, _NEW_KEY = range(100, 104)  # indices of draws from a game's key
+_EARLY_END, _RETRY, _DIGS_BACK, _NEW_KEY, _CUT = range(100, 105)  # draws from a game's key
 
 
 @allocating_kernel
@@ -58,20 +61,30 @@ def _reward(games: Array, progress_weight: float, early_end_share: float) -> Non
 
 
 @allocating_kernel
-def _take_back(games: Array, trails: Array, retry_share: float) -> Ints:
-    """Take some lost games back to shortly before the move that lost them. Returns their rows."""
+def _cut_easy(games: Array, cut_share: float, max_steps: int) -> None:
+    """Let some easy games run out of time, so that the learner's own value stands for the rest."""
+    for row in range(len(games)):
+        if uniform(games[row].key, _CUT) < cut_share and _is_easy(games[row]):
+            games[row].steps = max_steps
+
+
+@allocating_kernel
+def _take_back(games: Array, trails: Array, retry_share: float, rewind_share: float) -> Ints:
+    """Take some lost games back to an earlier position. Returns their rows."""
     order = np.empty(MAX_BREAKS, np.int64)
     taken = np.zeros(len(games), np.bool_)
     for row in range(len(games)):
         game = games[row]
         key, dealt_breaks = game.key, game.dealt_breaks
-        if not game.lost or uniform(key, _RETRY) >= retry_share:
+        if not game.lost or uniform(key, _RETRY) >= retry_share + rewind_share:
             continue
-        breaks = game.breaks + 1
-        while breaks <= dealt_breaks and not find_digs(trails[row], breaks, order):
-            breaks += 1
+        breaks, most_back = game.breaks + 1, _MOST_DIGS_REWOUND
+        if uniform(key, _RETRY) < retry_share:
+            most_back = _MOST_DIGS_BACK
+            while breaks <= dealt_breaks and not find_digs(trails[row], breaks, order):
+                breaks += 1
         if breaks <= dealt_breaks:
-            breaks = min(breaks + below(key, _DIGS_BACK, _MOST_DIGS_BACK + 1), dealt_breaks)
+            breaks = min(breaks + below(key, _DIGS_BACK, most_back + 1), dealt_breaks)
             games[row] = trails[row, breaks]
             tuned.begin(game)
             game.key, game.dealt_breaks = derive(key, _NEW_KEY), dealt_breaks
@@ -82,21 +95,11 @@ def _take_back(games: Array, trails: Array, retry_share: float) -> Ints:
 class CurriculumEngine(PileOnEngine):
     """For a learner that starts new games through `restart_ended`."""
 
-    def __init__(
-        self,
-        num_games: int,
-        *,
-        progress_weight: float,
-        retry_share: float,
-        early_end_share: float,
-        **options: Any,
-    ) -> None:
-        super().__init__(num_games, **options)
-        self.progress_weight = progress_weight
-        self.retry_share = retry_share
-        self.early_end_share = early_end_share
+    def __init__(self, config: TrainConfig, **options: Any) -> None:
+        super().__init__(config.num_envs, **options)
+        self.config = config
         # Each game's latest position at every number of breaks
-        self._trails: Array = np.zeros((num_games, MAX_BREAKS + 1), rules.STATE)
+        self._trails: Array = np.zeros((self.num_games, MAX_BREAKS + 1), rules.STATE)
 
     def step(self, actions: Any) -> Outputs:
         _note_positions(self.games, self._trails)
@@ -104,7 +107,7 @@ class CurriculumEngine(PileOnEngine):
 
     def restart_ended(self, outputs: Outputs) -> tuple[Ints, Outputs]:
         retries = self.games.copy()
-        taken = _take_back(retries, self._trails, self.retry_share)
+        taken = _take_back(retries, self._trails, self.config.retry_share, self.config.rewind_share)
         rows, last = super().restart_ended(outputs)
         if len(taken):
             self.games[taken] = retries[taken]
@@ -116,5 +119,6 @@ class CurriculumEngine(PileOnEngine):
     def _advance(self, games: Array, actions: Ints) -> None:
         stalls = _stalling(games, actions)
         super()._advance(games, actions)
-        _reward(games, self.progress_weight, self.early_end_share)
+        _reward(games, self.config.progress_weight, self.config.early_end_share)
+        _cut_easy(games, self.config.cut_share, self.max_steps)
         games["reward"] -= _STALLING_COST * stalls

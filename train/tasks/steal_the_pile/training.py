@@ -33,8 +33,10 @@ class StealThePileTraining(Training):
         return SELF in config.opponents
 
     def validate(self, config: TrainConfig, agent: Agent) -> float:
-        """The mean win share over the run's tables."""
-        opponent = load(STEAL_THE_PILE, config.validation_opponent)
+        return self.win_share(config, agent, load(STEAL_THE_PILE, config.validation_opponent))
+
+    def win_share(self, config: TrainConfig, agent: Agent, opponent: Agent) -> float:
+        """The mean over the run's tables, on the deals that are kept for validation."""
         scores = {}
         for players in set(config.players):
             # Each table size gets its part of the games, which are a deck in each seat.

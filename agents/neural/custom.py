@@ -1,0 +1,55 @@
+"""A user's own torch module as a network."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+from .base import Network, Scores
+
+
+class CustomNetwork(Network):
+    """Wraps `kind(observation_space, action_space)`, with `width` and `depth` if it takes them.
+
+    The module maps float32 observations to logits for all actions, and values. A third output is
+    its verdicts.
+    """
+
+    runs_in_float64 = False
+
+    def __init__(self, kind: type[nn.Module], description: Mapping[str, Any]) -> None:
+        super().__init__(description["width"], description["depth"])
+        self._name, self._actions = description["policy"], description["actions"]
+        low, high = description["bounds"]
+        space: spaces.Space[Any] = spaces.Box(low, high, (description["inputs"],))
+        if description["categories"]:
+            space = spaces.MultiDiscrete(np.full(description["inputs"], description["categories"]))
+        taken = inspect.signature(kind).parameters
+        size = {name: description[name] for name in ("width", "depth") if name in taken}
+        try:
+            self.module = kind(space, spaces.Discrete(self._actions), **size)
+        except TypeError as error:
+            raise ValueError(
+                f"{self._name} must be built as Class(observation_space, action_space): {error}"
+            ) from error
+        if not any(each.requires_grad for each in self.parameters()):
+            raise ValueError(f"{self._name} has no weights to train")
+
+    def score(self, *inputs: Tensor) -> Scores:
+        games = inputs[0].shape[0]
+        given = self.module(inputs[0].float())
+        parts = given if isinstance(given, tuple | list) else [given]
+        shapes = [tuple(getattr(each, "shape", ())) for each in parts]
+        wide = (games, self._actions)
+        if shapes[1:2] not in ([(games,)], [(games, 1)]) or shapes[::2] not in ([wide], [wide] * 2):
+            raise ValueError(
+                f"{self._name} must return logits of shape {wide} and values of shape ({games},), "
+                f"not {', '.join(map(str, shapes))}"
+            )
+        logits, values, *verdicts = parts
+        actions = torch.arange(self._actions, device=logits.device).expand_as(logits)
+        return Scores(logits, actions, values.reshape(-1, 1), *verdicts)

@@ -1,0 +1,94 @@
+"""`--policy module:Class`."""
+
+import sys
+
+import own_networks
+import pytest
+from safetensors.torch import save_file
+from spreading import run_contents, tiny_config
+
+from pilegym import agents
+from pilegym.agents.neural.weights import unpack
+from pilegym.train import evaluate, make_config, resume, train
+from pilegym.train.jobs import Workers
+from pilegym.train.runs.cluster import train_on_cluster
+
+pytestmark = pytest.mark.usefixtures("blank_curves")
+PLAIN = "own_networks:Plain"
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return train(tiny_config("steal-the-pile", policy=PLAIN), tmp_path_factory.mktemp("own"))
+
+
+@pytest.mark.parametrize(
+    ("game", "settings", "track"),
+    [
+        ("steal-the-pile", {"policy": own_networks.Plain, "averaging": 64}, "reward"),
+        ("pile-on", {"policy": PLAIN, "verdict_weight": 1, "early_end_share": 0}, "taught"),
+        ("pile-on", {"policy": "own_networks:LikeOurs", "track": "reward"}, "reward"),
+    ],
+)
+def test_it_trains_resumes_exactly_and_plays(game, settings, track, tmp_path):
+    config = tiny_config(game, **settings)
+    train(config, tmp_path / "broken", callback=lambda figures: figures["steps"] < 64)
+    unbroken = train(config, tmp_path / "unbroken")
+    assert run_contents(resume(tmp_path / "broken")) == run_contents(unbroken)
+    agent = agents.load(game, unbroken, trust=True)
+    assert (agent.track, agent.useful_only) == (track, game == "pile-on")
+    assert evaluate(game, agent, deals=3).summary["results"][0]["illegal"] == 0
+
+
+def test_the_solvers_labels_reach_it(tmp_path):
+    configs = (tiny_config("pile-on", policy=PLAIN, steps=32, verdict_weight=w) for w in (0, 1))
+    runs = [train(config, tmp_path / str(index)) for index, config in enumerate(configs)]
+    assert run_contents(runs[0])["best"] != run_contents(runs[1])["best"]
+
+
+def test_its_class_travels_to_a_cluster(run, tmp_path, monkeypatch):
+    class Elsewhere(Workers):
+        def map(self, function, jobs, *arguments, **options):
+            jobs = list(jobs)
+            monkeypatch.setitem(sys.modules, "own_networks", None)
+            return super().map(function, jobs)
+
+    monkeypatch.setattr("pilegym.agents.neural.registry.SHIPPED_CLASSES", {})
+    config = tiny_config("steal-the-pile", policy=PLAIN)
+    train_on_cluster({tmp_path: config}, [], Elsewhere(), overwrite=False, progress=False)
+    assert run_contents(tmp_path) == run_contents(run)
+
+
+def test_a_header_imports_nothing_without_trust(run, monkeypatch):
+    monkeypatch.delitem(sys.modules, "own_networks")
+    with pytest.raises(ValueError, match="--trust"):
+        agents.load("steal-the-pile", run)
+    with pytest.raises(ValueError, match="name it as the policy"):
+        make_config("steal-the-pile", init=run)
+    assert "own_networks" not in sys.modules
+    assert make_config("steal-the-pile", init=run, policy=PLAIN).width == 8
+
+
+def test_a_state_dict_of_unknown_origin_stays_undeclared(run, tmp_path):
+    tensors, _ = unpack("weights", run / "best.safetensors")
+    save_file({k.removeprefix("module."): t for k, t in tensors.items()}, tmp_path / "mine")
+    settings = {"policy": PLAIN, "steps": 32}
+    first = train(tiny_config("steal-the-pile", init=tmp_path / "mine", **settings), tmp_path / "1")
+    second = train(tiny_config("steal-the-pile", init=first, **settings), tmp_path / "2")
+    assert agents.load("steal-the-pile", second, trust=True).track == "undeclared"
+
+
+@pytest.mark.parametrize(
+    ("policy", "cause"),
+    [
+        ("mpl", "policy must be one of"),
+        ("own_networks:Missing", "cannot load"),
+        ("own_networks:torch", "no subclass of torch.nn.Module"),
+        ("own_networks:WithoutSpaces", r"Class\(observation_space, action_space\)"),
+        ("own_networks:WithoutValues", r"logits of shape \(4, 39\) and values"),
+        ("own_networks:NotANumber", "diverged"),
+    ],
+)
+def test_a_network_that_breaks_the_protocol_is_named(policy, cause, tmp_path):
+    with pytest.raises(ValueError, match=cause):
+        train(tiny_config("steal-the-pile", policy=policy), tmp_path)

@@ -1,0 +1,79 @@
+"""The solver's labels, and the curriculum with and without the solver."""
+
+import numpy as np
+import pytest
+from released import positions
+from spreading import tiny_config
+
+from pilegym import agents, envs
+from pilegym.envs.pile_on.engine import PileOnEngine
+from pilegym.envs.pile_on.solvability import solvable
+from pilegym.seeds.hard_set import hard_deals
+from pilegym.train.tasks.pile_on.curriculum import _stalling
+from pilegym.train.tasks.pile_on.training import TRAINING
+from pilegym.train.tasks.pile_on.verdicts import winnable_after
+
+
+@pytest.mark.parametrize("options", [{}, {"ranks": 9}])
+def test_each_label_is_the_solvers_verdict(options):
+    simulator = envs.simulator("PileOn-v0", **options)
+    observations = positions("pile-on", options)[0][:24]
+    observations = observations[~simulator.ended(simulator.determinize(observations))]
+    actions = agents.load("pile-on", "ppo").network.encode(observations)[-1]
+    rows, columns = np.nonzero(actions)
+    engine = PileOnEngine(len(rows), **options)
+    engine.set_state(simulator.determinize(observations[rows]))
+    stalls = _stalling(engine.games, actions[rows, columns])
+    engine.step(actions[rows, columns])
+    expected = np.zeros(actions.shape, bool)
+    expected[rows, columns] = solvable(engine.games) & ~stalls
+    assert 0 < expected.sum() < len(rows)
+    np.testing.assert_array_equal(winnable_after(observations, actions), expected)
+
+
+def endings(**settings):
+    """Of games that `tips` plays in the curriculum: the engine as each ended, and after that."""
+    engine, tips = (
+        TRAINING.engine(tiny_config("pile-on", num_envs=64, **settings), None),
+        agents.load("pile-on", "tips", 0),
+    )
+    outputs, before, after, cut = engine.reset(0), [], [], []
+    for _ in range(50):
+        outputs = engine.step(tips.act(*outputs[:2]))
+        games = engine.games.copy()
+        rows, last = engine.restart_ended(outputs)
+        before.append(games[rows]), after.append(engine.games[rows]), cut.append(last.truncated)
+    return map(np.concatenate, (before, after, cut))
+
+
+def test_on_the_reward_track_games_end_by_the_rules_alone():
+    ended, restarted, cut = endings(track="reward", cut_share=0.5, rewind_share=1)
+    lost = ended["lost"]
+    assert not ended["breaks"][ended["won"]].any()
+    assert (cut & ~ended["won"]).any()
+    assert (restarted["breaks"][lost] > ended["breaks"][lost]).all()
+    assert (restarted["dealt_breaks"][lost] == ended["dealt_breaks"][lost]).all()
+    assert 0 < solvable(restarted[lost]).mean() < 1  # nothing has looked for a winnable position
+
+
+def test_with_the_solver_games_end_early_and_retries_can_be_won():
+    ended, restarted, _ = endings(early_end_share=1, retry_share=1)
+    assert ended["breaks"][ended["won"]].all()
+    retried = restarted["breaks"] < restarted["dealt_breaks"]
+    assert retried.any()
+    assert solvable(restarted[retried]).all()
+
+
+def test_a_pool_holds_all_games_and_no_benchmark_deal():
+    _, restarted, _ = endings(deals=3, early_end_share=1)
+    assert set(restarted["deal"]) == {100_000_001, 100_000_002, 100_000_003}
+
+
+def test_validation_with_one_space_keeps_clear_of_the_hard_set():
+    usual, one_space = (
+        TRAINING.validation_deals(tiny_config("pile-on", spaces=spaces, validation_deals=10**5))
+        for spaces in (2, 1)
+    )
+    assert len(usual) == len(one_space) == 10**5
+    assert np.isin(usual, hard_deals()).any()
+    assert not np.isin(one_space, hard_deals()).any()
