@@ -96,7 +96,10 @@ class PPO(ClippedPolicyGradient):
         super().__init__(config)
         player = self.agent(self.weights(), deterministic=False)
         if player.form != (form := self.training.form(config)):
-            raise ValueError(f"this network takes the {player.form} form, and the run shows {form}")
+            raise ValueError(
+                f"this network needs observations in the {player.form} form, "
+                f"but these settings give the {form} form"
+            )
         self.pool = SnapshotPool(player, config.pool_size)
         self.engine = self.training.engine(config, self.pool)
         self._env_seconds = 0.0

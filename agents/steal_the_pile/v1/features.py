@@ -101,7 +101,7 @@ def _encode(
 
 @inline
 def _deck_left(game: State) -> int:
-    cards: int = game.decks * DECK - game.dealt
+    cards: int = rules.deck_size(game) - game.dealt
     return cards
 
 
@@ -133,7 +133,7 @@ def _safe_until_next_turn(game: State, rank: int) -> float:
     cards = game.in_hands - game.hand_size[0]
     if game.hand_size[0] == 1:
         ahead = (game.players - game.dealer - 2) % game.players
-        cards += min(ahead * rules.cards_a_hand(game.players), _deck_left(game))
+        cards += min(ahead * rules.full_hand(game), _deck_left(game))
     return _in_none_of(game, rank, cards)
 
 
@@ -149,7 +149,7 @@ def _rivals(game: State, robbed: int) -> tuple[int, int]:
 
 @inline
 def _describe_table(game: State, out: Array) -> None:
-    rounds_left = -(-_deck_left(game) // (game.players * rules.cards_a_hand(game.players)))
+    rounds_left = -(-_deck_left(game) // (game.players * rules.full_hand(game)))
     most, fewest = _rivals(game, 0)
     open_cards = 0
     for rank in range(1, RANKS + 1):

@@ -1,14 +1,12 @@
 """Tables of Steal the Pile for training: of mixed sizes, against past snapshots and heuristics."""
 
-from collections.abc import Sequence
-
-import numpy as np
+from typing import Any
 
 from ....envs.core.arrays import Array
 from ....envs.core.engine import Outputs
 from ....envs.kernels.jit import kernel
 from ....envs.steal_the_pile import rules
-from ....envs.steal_the_pile.engine import Opponent, StealThePileEngine
+from ....envs.steal_the_pile.engine import StealThePileEngine
 
 
 @kernel
@@ -23,17 +21,9 @@ class MixedTables(StealThePileEngine):
     The reward is the learner's own for a win, plus `cards_weight` times its reward for cards.
     """
 
-    def __init__(
-        self,
-        num_games: int,
-        players: Sequence[int],
-        opponents: Sequence[Opponent],
-        cards_weight: float,
-    ) -> None:
-        super().__init__(num_games, opponents=opponents, players=max(players))
+    def __init__(self, num_games: int, cards_weight: float, **options: Any) -> None:
+        super().__init__(num_games, **options)
         self.cards_weight = cards_weight
-        self.games["players"] = np.resize(players, num_games)
-        self.games["decks"] = np.resize([rules.usual_decks(each) for each in players], num_games)
 
     def _report(self, games: Array, outputs: Outputs) -> None:
         super()._report(games, outputs)

@@ -20,14 +20,19 @@ class StealThePileTraining(Training):
     baselines = ("greedy", "counting")
 
     def env_options(self, config: TrainConfig) -> dict[str, Any]:
-        return {"players": max(config.players)}
+        table = {"players": max(config.players), "ranks": config.ranks, "hand": config.hand or None}
+        return table | {"history": config.history}
+
+    def form(self, config: TrainConfig) -> str:
+        return "history" if config.history else "plain"
 
     def engine(self, config: TrainConfig, snapshots: Agent) -> Engine:
         named = self.named_agents(config)["opponents"]
         opponents = [snapshots if each == SELF else each for each in named]
-        if len(set(config.players)) > 1 and not all(each.stateless for each in opponents):
+        if len(set(config.players)) > 1 and not all(o.stateless and o.form for o in opponents):
             raise ValueError("your own policy as an opponent needs a single number of players")
-        return MixedTables(config.num_envs, config.players, opponents, config.cards_weight)
+        options = self.env_options(config) | {"mixed": config.players, "opponents": opponents}
+        return MixedTables(config.num_envs, config.cards_weight, **options)
 
     def plays_itself(self, config: TrainConfig) -> bool:
         return SELF in config.opponents
