@@ -14,7 +14,7 @@ from ..kernels.prng import keys_from_seed
 from ..kernels.threads import MAX_THREADS, for_blocks
 from . import checks
 from .arrays import Array, Ints, Masks
-from .states import States, Table, copy_games, raw
+from .states import States, Table, copy_games, raw, unwrap, wrap
 
 MAX_GAMES = 4_000_000
 NO_STEP_LIMIT = 2**31 - 1
@@ -183,11 +183,11 @@ class Engine(ABC):
 
     def get_state(self) -> States:
         self.require_started()
-        return self.states_type.wrap(copy_games(self.games), self.sizes)
+        return wrap(self.states_type, copy_games(self.games), self.sizes)
 
     def set_state(self, states: States) -> Outputs:
         """Go on from `states`: one for each game, or one for all. An error changes nothing."""
-        given = self.states_type.unwrap(states, self.sizes)
+        given = unwrap(self.states_type, states, self.sizes)
         if len(given) not in (1, self.num_games):
             wanted = "1 state" + f", or {self.num_games}" * (self.num_games > 1)
             raise ValueError(f"expected {wanted}, not {len(given)}")

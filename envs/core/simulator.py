@@ -14,7 +14,7 @@ from ..kernels.threads import for_blocks
 from . import checks
 from .arrays import Array, Ints, Masks
 from .engine import BLOCK, MAX_GAMES, Engine
-from .states import States, copy_games, raw
+from .states import States, copy_games, raw, unwrap, wrap
 
 _LENDING = threading.Lock()  # threads may share a simulator, but not a Recycler's list of loans
 
@@ -152,7 +152,7 @@ class Simulator(ABC):
         for_blocks(work, count, BLOCK, self.engine.threads)
 
     def _games(self, states: States) -> Array:
-        return self.engine.states_type.unwrap(states, self.engine.sizes)
+        return unwrap(self.engine.states_type, states, self.engine.sizes)
 
     def _states(self, games: Array) -> States:
-        return self.engine.states_type.wrap(games, self.engine.sizes)
+        return wrap(self.engine.states_type, games, self.engine.sizes)

@@ -13,7 +13,7 @@ from . import checks
 from .arrays import Array, Masks
 from .display import METADATA, check_render_mode, present
 from .engine import Engine, Outputs
-from .states import States
+from .states import States, unwrap
 
 Step = tuple[Array, float, bool, bool, dict[str, Any]]
 
@@ -87,7 +87,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         Args:
             states: One game of this env's table size, from any env or simulator.
         """
-        self.engine.states_type.unwrap(states, self.engine.sizes)
+        unwrap(self.engine.states_type, states, self.engine.sizes)
         for wrapper in self._wrappers_that_count():
             if isinstance(wrapper, OrderEnforcing) and not wrapper.has_reset:
                 wrapper.reset()

@@ -1,7 +1,7 @@
 """Games as values."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from . import checks
 from .arrays import Array
 
 Table = dict[str, int]  # the options that size a table
+Kind = TypeVar("Kind", bound="States")
 
 
 class States:
@@ -38,8 +39,8 @@ class States:
         listed = list(parts)
         if not listed or not isinstance(first := listed[0], States):
             raise ValueError("concatenate() needs a list of at least one States")
-        arrays = [raw(first.unwrap(each, first._table)) for each in listed]
-        return first.wrap(np.concatenate(arrays).view(first._games.dtype), first._table)
+        arrays = [raw(unwrap(type(first), each, first._table)) for each in listed]
+        return wrap(type(first), np.concatenate(arrays).view(first._games.dtype), first._table)
 
     def __len__(self) -> int:
         return len(self._games)
@@ -49,7 +50,7 @@ class States:
         picked = raw(self._games)[rows]
         if not isinstance(picked, np.ndarray) or picked.ndim != 1:
             raise IndexError("States take a number, a slice, or a flat list of numbers or booleans")
-        return self.wrap(np.ascontiguousarray(picked).view(self._games.dtype), self._table)
+        return wrap(type(self), np.ascontiguousarray(picked).view(self._games.dtype), self._table)
 
     def __iter__(self) -> Iterator[Self]:
         return (self[row] for row in range(len(self)))
@@ -83,32 +84,7 @@ class States:
 
     @classmethod
     def wrap(cls, games: Array, table: Table) -> Self:
-        """For a game's own modules: states that own this array from here on.
-
-        Args:
-            games: A contiguous array of the game's `STATE`, as its kernels left it.
-            table: The options that size the table.
-        """
-        states = cls.__new__(cls)
-        states._games, states._table = games, table
-        return states
-
-    @classmethod
-    def unwrap(cls, states: Any, table: Table) -> Array:
-        """For a game's own modules: the array inside, which must not be changed.
-
-        Args:
-            states: What a user passed. It must be of this game.
-            table: The table that it must have.
-        """
-        if not isinstance(states, States):
-            raise ValueError(f"expected States, not {type(states).__name__}")
-        if not isinstance(states, cls) or states._table != table:
-            raise ValueError(
-                f"expected states of {_described(cls.game, table)}, "
-                f"not of {_described(states.game, states._table)}"
-            )
-        return states._games
+        return wrap(cls, games, table)
 
     @staticmethod
     def _pack(games: Array) -> dict[str, Array]:
@@ -119,6 +95,25 @@ class States:
     def _unpack(version: int, table: Table, stored: dict[str, Array]) -> Array:
         """The games that were stored, or a `ValueError` unless they are safe for kernels."""
         raise NotImplementedError
+
+
+def wrap(kind: type[Kind], games: Array, table: Table) -> Kind:
+    """States that own this array from here on. It is contiguous, and as the kernels left it."""
+    states = kind.__new__(kind)
+    states._games, states._table = games, table
+    return states
+
+
+def unwrap(kind: type[States], states: Any, table: Table) -> Array:
+    """The array inside what a user passed, if that is of this kind and table. Do not change it."""
+    if not isinstance(states, States):
+        raise ValueError(f"expected States, not {type(states).__name__}")
+    if not isinstance(states, kind) or states._table != table:
+        raise ValueError(
+            f"expected states of {_described(kind.game, table)}, "
+            f"not of {_described(states.game, states._table)}"
+        )
+    return states._games
 
 
 def raw(games: Array) -> Array:

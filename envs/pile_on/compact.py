@@ -10,7 +10,6 @@ from ..kernels.jit import inline, kernel
 from ..kernels.simd import load, store, where
 from . import rules, stepping, tuned
 from .rules import PILE, RANK_BITS
-from .stepping import GROUP
 
 _TARGETS = 16  # written at once
 _CARDS = 2 * _TARGETS
@@ -52,23 +51,9 @@ def _write_plainly(game: State, useful: bool, observation: Array, mask: Masks) -
             mask[source * game.places + target] = count > 0
 
 
-@inline
-def _decode(game: State, action: int) -> tuple[int, int, int]:
-    """Source, target and count. Where no card can move, the count is an illegal 1."""
-    source, target, _ = tuned.decode(game.places, action * PILE)
-    return source, target, max(tuned.most_cards(game, source, target), 1)
-
-
 @kernel
 def advance(games: Array, actions: Ints, progress_reward: bool) -> None:
-    for first in range(0, len(games), GROUP):
-        in_doubt = 0
-        for row in range(first, min(first + GROUP, len(games))):
-            if not games[row].ended:
-                source, target, count = _decode(games[row], actions[row])
-                doubt = stepping.move(games[row], source, target, count, progress_reward)
-                in_doubt |= doubt << (row - first)
-        stepping.judge_group(games, first, in_doubt)
+    stepping.play_all(games, actions, True, progress_reward)
 
 
 @kernel
@@ -84,8 +69,6 @@ def observe(games: Array, useful: bool, observations: Array, masks: Masks) -> No
 def step_one(
     games: Array, action: int, progress_reward: bool, useful: bool, seen: Array, mask: Masks
 ) -> stepping.Results:
-    game = games[0]
-    plain_action = action * PILE + _decode(game, action)[2] - 1
-    results = stepping.step_alone(game, plain_action, progress_reward)
-    _write_plainly(game, useful, seen, mask)
+    results = stepping.step_alone(games[0], action, True, progress_reward)
+    _write_plainly(games[0], useful, seen, mask)
     return results

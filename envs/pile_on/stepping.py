@@ -6,7 +6,7 @@ from ..kernels.jit import inline, kernel
 from . import observation, rules, tuned
 from .deals import deal_shuffled
 
-GROUP = 62  # games whose flags fit one number
+_GROUP = 62  # games whose flags fit one number
 Results = tuple[float, bool, bool, bool, int]  # reward, terminated, won, illegal, deal
 
 
@@ -17,11 +17,14 @@ def _is_legal(game: State, action: int) -> bool:
 
 
 @inline
-def move(game: State, source: int, target: int, count: int, progress_reward: bool) -> bool:
+def _move(game: State, action: int, compact: bool, progress_reward: bool) -> bool:
     """The first half of a step. Says whether the game may be over, which `_judge` then settles."""
+    source, target, count = tuned.decode(game.places, action * rules.PILE if compact else action)
+    most = tuned.most_cards(game, source, target)
+    count = max(most, 1) if compact else count
     game.steps += 1
     game.reward = 0.0
-    game.illegal = count > tuned.most_cards(game, source, target)
+    game.illegal = count > most
     if game.illegal:
         return False
     game.last_action = rules.encode(game.places, source, target, count)
@@ -31,26 +34,23 @@ def move(game: State, source: int, target: int, count: int, progress_reward: boo
 
 
 @inline
-def _move(game: State, action: int, progress_reward: bool) -> bool:
-    source, target, count = tuned.decode(game.places, action)
-    return move(game, source, target, count, progress_reward)
-
-
-@inline
 def _judge(game: State) -> None:
     tuned.judge(game)
     game.reward += game.won
 
 
 @inline
-def judge_group(games: Array, first: int, in_doubt: int) -> None:
-    """Judge game `first + i` if bit i is set.
-
-    A loop of its own needs no branch for each game, and SIMD loads stall on bytes just written.
-    """
-    while in_doubt:
-        _judge(games[first + lowest_bit(in_doubt)])
-        in_doubt &= in_doubt - 1
+def play_all(games: Array, actions: Ints, compact: bool, progress_reward: bool) -> None:
+    for first in range(0, len(games), _GROUP):
+        in_doubt = 0  # a bit for each game of the group
+        for row in range(first, min(first + _GROUP, len(games))):
+            if not games[row].ended:
+                doubt = _move(games[row], actions[row], compact, progress_reward)
+                in_doubt |= doubt << (row - first)
+        # A loop of its own needs no branch for each game. And SIMD loads stall on fresh bytes.
+        while in_doubt:
+            _judge(games[first + lowest_bit(in_doubt)])
+            in_doubt &= in_doubt - 1
 
 
 @kernel
@@ -63,12 +63,7 @@ def first_illegal(games: Array, actions: Ints) -> int:
 
 @kernel
 def advance(games: Array, actions: Ints, progress_reward: bool) -> None:
-    for first in range(0, len(games), GROUP):
-        in_doubt = 0
-        for row in range(first, min(first + GROUP, len(games))):
-            if not games[row].ended:
-                in_doubt |= _move(games[row], actions[row], progress_reward) << (row - first)
-        judge_group(games, first, in_doubt)
+    play_all(games, actions, False, progress_reward)
 
 
 @kernel
@@ -108,11 +103,11 @@ def report(
 
 
 @inline
-def step_alone(game: State, action: int, progress_reward: bool) -> Results:
+def step_alone(game: State, action: int, compact: bool, progress_reward: bool) -> Results:
     """A single env's step, which leaves an ended game as it is."""
     reward = 0.0
     if not game.ended:
-        if _move(game, action, progress_reward):
+        if _move(game, action, compact, progress_reward):
             _judge(game)
         reward, game.ended = game.reward, game.won | game.lost
     return reward, game.ended, game.won, game.illegal, game.deal
@@ -123,7 +118,7 @@ def step_one(
     games: Array, action: int, progress_reward: bool, useful: bool, seen: Array, mask: Masks
 ) -> Results:
     """A single env's whole step in one call."""
-    results = step_alone(games[0], action, progress_reward)
+    results = step_alone(games[0], action, False, progress_reward)
     observation.write(games[0], seen)
     observation.write_mask(games[0], useful, mask)
     return results
