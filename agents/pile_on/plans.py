@@ -35,7 +35,7 @@ def _roomiest(game: State, source: int, mixed: bool) -> int:
 
 
 @inline
-def _without_a_space(game: State, source: int) -> int:
+def without_a_space(game: State, source: int) -> int:
     """Where to move to, if the source's whole run can go onto other piles; else -1."""
     target = _roomiest(game, source, False)
     if target < 0 and room_on_mixed(game, source) >= game.run[source]:
@@ -47,14 +47,14 @@ def _without_a_space(game: State, source: int) -> int:
 def _step_towards(game: State, place: int) -> tuple[int, int]:
     """The next move towards clearing the run off `place`, or with -1 towards the final order."""
     if place >= 0:
-        target = _without_a_space(game, place)
+        target = without_a_space(game, place)
         if target < 0:
             target = tuned.first_space(game)
         if target >= 0:
             return place, target
     for source in range(game.places):  # free a space
         if game.height[source] and rules.base(game, source) == 0:
-            target = _without_a_space(game, source)
+            target = without_a_space(game, source)
             if target >= 0:
                 return source, target
     raise AssertionError("the dig order promised a move")

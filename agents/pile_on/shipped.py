@@ -8,4 +8,5 @@ AGENTS = {
     "tips": ".heuristics:TipsAgent",
     "solver": ".solver:SolverAgent",
     "ppo": Path(__file__).parent / "v1" / "ppo.safetensors",
+    "student": Path(__file__).parent / "v2" / "student.safetensors",
 }

@@ -1,0 +1,83 @@
+"""A network for Pile-On that chooses the pile to dig next."""
+
+import torch
+from torch import Tensor, nn
+
+from ....envs.core.arrays import Array
+from ....envs.core.cards import RANKS
+from ....envs.pile_on.rules import PILE
+from ...neural.base import RULED_OUT, Network, Scores, small
+from .features import PILE_FEATURES, RANK_FEATURES, Features, encode
+
+_CERTAIN = 20.0  # the verdict on a move that tidies
+
+
+class _Round(nn.Module):
+    """Each run tells its rank about its pile, and each pile then hears from its runs' ranks."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        message = width // PILE
+        self.norm = nn.LayerNorm(width, elementwise_affine=False)
+        self.send = nn.Linear(width, PILE * message, bias=False)
+        self.rank = nn.Linear(message, message)
+        self.own = nn.Linear(width, width, bias=False)
+        self.hear = nn.Linear(PILE * message, width, bias=False)
+        self.table = nn.Linear(width, width)
+        self.update = nn.Linear(width, width, bias=False)
+
+    def forward(
+        self, piles: Tensor, ranks: Tensor, links: Tensor, shares: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        normed = self.norm(piles)
+        sent = self.send(normed).unflatten(2, (PILE, -1)).flatten(1, 2)
+        ranks = torch.baddbmm(self.rank(ranks), links.mT, sent).relu_()
+        heard = torch.bmm(links, ranks).unflatten(1, (-1, PILE)).flatten(2)
+        mixed = self.own(normed) + self.hear(heard)
+        mixed += self.table(torch.bmm(shares, normed))
+        return piles + self.update(mixed.relu_()), ranks
+
+
+class DigNetwork(Network):
+    """Scores one move for each pile that can be dug, on a table of any size.
+
+    A move's verdict is the logit of the chance that the game can be won after it, if it can now.
+
+    Args:
+        width: Units for each mixed pile. A rank has a quarter as many.
+        depth: Rounds of messages between piles and ranks.
+    """
+
+    useful_only = True
+    handmade_inputs = True
+
+    def __init__(self, width: int = 64, depth: int = 8) -> None:
+        super().__init__(width, depth)
+        self.embed_pile = nn.Linear(PILE_FEATURES, width)
+        self.embed_rank = nn.Linear(RANK_FEATURES, width // PILE)
+        self.rounds = nn.ModuleList(_Round(width) for _ in range(depth))
+        self.norm = nn.LayerNorm(width)
+        self.dig = small(nn.Linear(width, 2))
+        self.value = nn.Linear(width, 1)
+        for weights in self.value.parameters():  # so that it says 0 unless rewards train it
+            nn.init.zeros_(weights)
+
+    def encode(self, observations: Array) -> Features:
+        return encode(observations)
+
+    def score(self, *inputs: Tensor) -> Scores:
+        piles, ranks, runs, actions, forced = inputs
+        each_rank = torch.arange(1, RANKS + 1, device=runs.device)
+        links = (runs.flatten(1).unsqueeze(2) == each_rank).to(piles.dtype)
+        shares = (runs[:, None, :, 0] > 0).to(piles.dtype) / 10
+        piles, ranks = self.embed_pile(piles).relu(), self.embed_rank(ranks).relu()
+        for message_round in self.rounds:
+            piles, ranks = message_round(piles, ranks, links, shares)
+        piles = self.norm(piles)
+        digs = self.dig(piles).to(shares.dtype).masked_fill(forced[:, None, None], _CERTAIN)
+        logits, verdicts = digs.masked_fill(actions.unsqueeze(2) == 0, RULED_OUT).unbind(2)
+        values = self.value(torch.bmm(shares, piles)[:, 0]).to(shares.dtype)
+        return Scores(logits, actions, values, verdicts)
+
+
+NETWORK = DigNetwork
