@@ -8,4 +8,5 @@ AGENTS = {
     "counting": ".heuristics:CountingAgent",
     "ismcts": ".search:SearchAgent",
     "ppo": Path(__file__).parent / "v1" / "ppo.safetensors",
+    "selfplay": Path(__file__).parent / "v2" / "selfplay.safetensors",
 }
