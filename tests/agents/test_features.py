@@ -17,6 +17,7 @@ every_table = pytest.mark.parametrize(
         ("pile-on", "PileOnCompact-v0", {"ranks": 4, "spaces": 1}),
         ("steal-the-pile", "StealThePile-v0", {}),
         ("steal-the-pile", "StealThePile-v0", {"players": 12}),
+        ("steal-the-pile", "StealThePileTiny-v0", {"history": True}),
     ],
 )
 
