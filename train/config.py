@@ -213,6 +213,13 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "entropy_weight": 0.003,
         "checkpoint_every": 250_000,
     },
+    "pile-on ppo shared": {
+        "network_version": 2,
+        "batch_size": 256,
+        "verdict_weight": 4.0,
+        "averaging": 30_000,
+    },
+    "steal-the-pile ppo shared": {"averaging": 100_000},
     "mlp": {
         "depth": 2,
         "optimizer": "adam",
@@ -239,7 +246,10 @@ def make_config(game: str, file: str | Path | None = None, **settings: Any) -> T
     if given.setdefault("game", game) != game:
         raise ValueError(f"these settings are for {given['game']}, not for {game}")
     if isinstance(kind := given.get("policy"), type):
+        from ..agents.neural.registry import GIVEN_CLASSES
+
         given["policy"] = f"{kind.__module__}:{kind.__qualname__}"
+        GIVEN_CLASSES[given["policy"]] = kind
     if given.get("init") and not given.keys() >= {"policy", "width", "depth", "network_version"}:
         require_extra("train", "starting from weights")
         from .runs.start import inherited_settings
@@ -247,13 +257,11 @@ def make_config(game: str, file: str | Path | None = None, **settings: Any) -> T
         source = checked(SETTINGS["init"], given["init"])
         given = inherited_settings(game, source, given.get("policy")) | given
     first = {name for name in _FIRST_SETTINGS if not TrainConfig(game)._limited_to(name)}
-    if given.keys() >= first - {"ranks"}:  # a stored run's, which lack only what did not exist then
-        config = TrainConfig(**given)
-        given = {name: given[name] for name in given.keys() - first}
-    else:
-        config = TrainConfig(**_defaults(given) | given)
+    # A stored run has all of those, and lacks only what did not exist then.
+    stored = given.keys() >= first - {"ranks"}
+    config = TrainConfig(**({} if stored else _defaults(given)) | given)
     for name in given:
-        if only := config._limited_to(name):
+        if (only := config._limited_to(name)) and not (stored and name in first):
             raise ValueError(f"{name} is a setting of {' and '.join(only)} only")
     return config
 

@@ -40,6 +40,8 @@ class NetworkAgent(Agent):
         observation_size: That of its table, if the network is tied to one.
     """
 
+    keeps_to_mask = True
+
     def __init__(
         self,
         game: Game,

@@ -16,8 +16,8 @@ from .base import Network
 from .custom import CustomNetwork
 from .mlp import MlpNetwork
 
-# Users' classes by name, which came with a job to a machine that cannot import them
-SHIPPED_CLASSES: dict[str, type[nn.Module]] = {}
+# Users' classes by name, if they came as objects: to `make_config`, or with a cluster's job
+GIVEN_CLASSES: dict[str, type[nn.Module]] = {}
 
 
 def shared_network(game: Game, version: int = 1) -> type[Network]:
@@ -33,7 +33,7 @@ def shared_network(game: Game, version: int = 1) -> type[Network]:
 
 def user_class(name: str) -> type[nn.Module]:
     """Imports `module:Class`, which can run any code."""
-    kind = SHIPPED_CLASSES.get(name) or import_policy(name, instantiate=False)
+    kind = GIVEN_CLASSES.get(name) or import_policy(name, instantiate=False)
     if not (isinstance(kind, type) and issubclass(kind, nn.Module)):
         raise ValueError(f"{name} is no subclass of torch.nn.Module")
     return kind

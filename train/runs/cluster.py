@@ -77,7 +77,7 @@ def _train_a_stage(
     config: TrainConfig, named: dict[str, Any], classes: dict[str, Any], before: Checkpoint | Start
 ) -> tuple[Checkpoint, list[dict[str, float]]]:
     """The next checkpoint, and the figures of each update."""
-    registry.SHIPPED_CLASSES = classes
+    registry.GIVEN_CLASSES.update(classes)
     as_here = copy.copy(config)
     vars(as_here).update(named)  # `load` takes an agent wherever it takes a name
     with training.own_torch(config):

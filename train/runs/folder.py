@@ -55,7 +55,7 @@ class Checkpoint:
 
     @property
     def best_row(self) -> dict[str, float]:
-        if getattr(ALGORITHMS[self.settings.get("algorithm", "ppo")], "keeps_last", False):
+        if ALGORITHMS[self.settings.get("algorithm", "ppo")].keeps_last:
             return self.history[-1]
         return max(reversed(self.history), key=lambda row: row["validation"])
 

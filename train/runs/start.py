@@ -13,7 +13,7 @@ from ..tasks import find_task
 
 class Start(NamedTuple):
     track: str
-    tensors: weights.Tensors | None = None
+    tensors: weights.Tensors | None
 
 
 def read_init(game: str, source: str) -> tuple[weights.Tensors, dict[str, Any]]:
@@ -40,20 +40,18 @@ def inherited_settings(game: str, source: str, policy: str | None) -> dict[str, 
             f"{source} holds the network {network['policy']!r}, whose import can run any code: "
             "name it as the policy if you know where it came from"
         )
-    names = {"policy": "policy", "width": "width", "depth": "depth", "version": "network_version"}
-    return {names[key]: value for key, value in network.items() if key in names}
+    named = {key: network[key] for key in ("policy", "width", "depth") if key in network}
+    return named | ({"network_version": network.get("version", 1)} if network else {})
 
 
 def find_start(config: TrainConfig) -> Start:
-    start = Start(
-        ALGORITHMS[config.algorithm].track or find_task(config.game).training().track(config)
-    )
-    cause = "its settings"
+    training = find_task(config.game).training()
+    track, cause = ALGORITHMS[config.algorithm].track or training.track(config), "its settings"
+    tensors = None
     if config.init:
         tensors, header = read_init(config.game, config.init)
-        start = start._replace(tensors=tensors)
         if (before := weights.track_of(header)) != "reward":
-            start, cause = start._replace(track=before), f"the weights of {config.init}"
-    if config.track not in ("auto", start.track):
-        raise ValueError(f"{cause} put this run on the track {start.track}, not {config.track}")
-    return start
+            track, cause = before, f"the weights of {config.init}"
+    if config.track not in ("auto", track):
+        raise ValueError(f"{cause} put this run on the track {track}, not {config.track}")
+    return Start(track, tensors)

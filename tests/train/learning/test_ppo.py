@@ -33,7 +33,7 @@ def test_a_game_that_is_cut_short_is_worth_its_value():
     learner = make_learner(tiny_config("pile-on", track="reward", progress_weight=0, gamma=0.5))
     learner.engine.max_steps = 1
     learner.begin(np.random.default_rng(0))
-    values = learner.network.value[-1].requires_grad_(False)
+    values = learner.network.value.requires_grad_(False)
     values.weight[:], values.bias[:] = 0, 8
     with torch.no_grad():
         rewards, ended = learner._step(learner._outputs.masks.argmax(1))

@@ -17,6 +17,11 @@ pytestmark = pytest.mark.usefixtures("blank_curves")
 PLAIN = "own_networks:Plain"
 
 
+@pytest.fixture(autouse=True)
+def no_class_is_known(monkeypatch):
+    monkeypatch.setattr("pilegym.agents.neural.registry.GIVEN_CLASSES", {})
+
+
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     return train(tiny_config("steal-the-pile", policy=PLAIN), tmp_path_factory.mktemp("own"))
@@ -53,7 +58,6 @@ def test_its_class_travels_to_a_cluster(run, tmp_path, monkeypatch):
             monkeypatch.setitem(sys.modules, "own_networks", None)
             return super().map(function, jobs)
 
-    monkeypatch.setattr("pilegym.agents.neural.registry.SHIPPED_CLASSES", {})
     config = tiny_config("steal-the-pile", policy=PLAIN)
     train_on_cluster({tmp_path: config}, [], Elsewhere(), overwrite=False, progress=False)
     assert run_contents(tmp_path) == run_contents(run)

@@ -63,7 +63,8 @@ def _wins(games: Array, start: tuple[int, int, int, int], memo: Ints, stack: Int
 
 
 @inline
-def _bases(game: State) -> int:
+def bases_of(game: State) -> int:
+    """The heights of all bases, two bits a place."""
     bases = 0
     for place in range(game.places):
         bases |= rules.base(game, place) << (2 * place)
@@ -79,7 +80,7 @@ def winnable_after(observations: Array, actions: Ints) -> Array:
     winnable = np.zeros(actions.shape, np.bool_)
     for row in range(len(observations)):
         tuned.read(game, observations[row])
-        name = (row + 1) << _STATE_BITS | _bases(game)
+        name = (row + 1) << _STATE_BITS | bases_of(game)
         free, room, slack = rules.tally(game)
         if not _wins(games, (name, free, room, slack), memo, stack):
             continue
