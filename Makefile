@@ -7,14 +7,14 @@ LINKS := $(VENV)/links
 # A second venv, since RLlib pins the oldest Gymnasium that we allow
 FRAMEWORKS := .venv-frameworks
 
-.PHONY: install demo test lint format seeds benchmark examples test-oldest test-ray test-install
+.PHONY: install demo test lint format seeds benchmark examples test-oldest test-ray test-openspiel test-install
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "pilegym needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[train,report,dev]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[train,report,openspiel,dev]"
 	touch $@
 
 $(FRAMEWORKS)/.installed: pyproject.toml constraints-frameworks.txt examples/requirements.txt
@@ -38,6 +38,9 @@ test-oldest: $(FRAMEWORKS)/.installed
 
 test-ray: $(FRAMEWORKS)/.installed
 	$(FRAMEWORKS)/bin/pytest tests/integration/test_ray.py
+
+test-openspiel: $(INSTALLED)
+	$(BIN)/pytest tests/integration/test_openspiel.py
 
 test-install: $(INSTALLED)
 	$(BIN)/pytest tests/integration/test_install.py

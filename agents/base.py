@@ -30,6 +30,7 @@ class Agent(ABC):
         stateless: Whether the moves of different games may be mixed in any order. If not, it is
             copied for each further seat that it holds at once, and reset before each game.
         thread_safe: Whether several threads may call `choose` at once.
+        exact_probabilities: False if `probabilities` gives only an estimate.
         simulated_steps: A running total of the moves that it has simulated.
         network_evaluations: A running total of the positions that a search gave to a network.
     """
@@ -40,6 +41,7 @@ class Agent(ABC):
     form: str | None = "plain"
     stateless = True
     thread_safe = False
+    exact_probabilities = True
     default_budget: int | None = None  # a class that has one takes `budget`
     simulated_steps = 0
     network_evaluations = 0

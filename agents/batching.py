@@ -45,6 +45,7 @@ def batched(
     form: str | None = None,
     useful_only: bool | None = None,
     handmade_inputs: bool | None = None,
+    probabilities: Callable[..., Any] | None = None,
 ) -> Declared:
     """A policy that plays many games in one call. It works wherever an agent does.
 
@@ -60,10 +61,11 @@ def batched(
             those of the env or the evaluation.
         useful_only: Declares that it keeps to Pile-On's useful moves.
         handmade_inputs: Declares that its network gets inputs that were designed for the game.
+        probabilities: Takes the observations, the masks and any memory, and gives a row for each
+            game with the chance that `f` plays each action. `exploit` and searches use it.
     """
-    policy = Declared(
-        f, track=track, form=form, useful_only=useful_only, handmade_inputs=handmade_inputs
-    )
+    helps = {"useful_only": useful_only, "handmade_inputs": handmade_inputs}
+    policy = Declared(f, track=track, form=form, probabilities=probabilities, **helps)
     vars(policy)["initial"] = None if memory is None else _array("memory", memory).copy()
     return policy
 
@@ -87,6 +89,15 @@ class BatchedAgent(ExternalAgent):
     def seats(self, games: int, players: int) -> Seats:
         return (PolicySeats if self.stateless else _Memories)(self, games, players)
 
+    def probabilities(self, observations: Array, masks: Masks) -> Array | None:
+        return self.ask_chances(observations, masks) if self.stateless else None
+
+    def ask_chances(self, *given: Array) -> Array | None:
+        if not callable(chances := getattr(self.policy, "probabilities", None)):
+            return None
+        with no_exit():
+            return np.array(np.asarray(chances(*(each.copy() for each in given))), float)
+
     def ask(self, observations: Array, masks: Masks, keys: Ints, memory: Any = None) -> Ints:
         """Ask for the rows that have a move, and bring their rows of `memory` up to date."""
         actions = np.zeros(len(masks), np.int64)
@@ -107,6 +118,7 @@ class BatchedAgent(ExternalAgent):
 
 class _Memories(PolicySeats):
     agent: BatchedAgent
+    remembers = True
 
     def __init__(self, agent: BatchedAgent, games: int, players: int) -> None:
         super().__init__(agent, games, players)
@@ -120,6 +132,9 @@ class _Memories(PolicySeats):
         actions = self.agent.ask(observations, masks, keys, memory)
         self._memory[slots] = memory
         return actions
+
+    def probabilities(self, slots: Ints, observations: Array, masks: Masks) -> Array | None:
+        return self.agent.ask_chances(observations, masks, self._memory[slots])
 
 
 def _array(name: str, value: Any) -> Array:

@@ -69,7 +69,10 @@ class ExternalAgent(Agent):
 
 
 class UserAgent(ExternalAgent):
-    """A function `f(observation, action_mask) -> int`, or an object with such an `act`."""
+    """A function `f(observation, action_mask) -> int`, or an object with such an `act`.
+
+    Either may have `probabilities(observation, action_mask)`, which gives each action's chance.
+    """
 
     stateless = False
 
@@ -92,6 +95,9 @@ class UserAgent(ExternalAgent):
         if self._remembers and (len(masks) > 1 or self._rows is not None):
             return self._choose_by_row(observations, masks, keys)
         return _ask(self.policy, observations, masks)
+
+    def probabilities(self, observations: Array, masks: Masks) -> Array | None:
+        return None if self._remembers else _ask_chances(self.policy, observations, masks)
 
     def seats(self, games: int, players: int) -> Seats:
         return (_CopiedPolicies if self._remembers else PolicySeats)(self, games, players)
@@ -117,6 +123,9 @@ class _CopiedPolicies(CopiedSeats):
     def _choose(self, player: Any, observations: Array, masks: Masks, keys: Ints) -> Ints:
         return _ask(player, observations, masks)
 
+    def _probabilities(self, player: Any, observations: Array, masks: Masks) -> Array | None:
+        return _ask_chances(player, observations, masks)
+
 
 def _reset(policy: Any, seed: int | None) -> None:
     parameters = inspect.signature(policy.reset).parameters
@@ -138,6 +147,14 @@ def _ask(policy: Any, observations: Array, masks: Masks) -> Ints:
     with no_exit():
         actions = [_action(act(row.copy(), mask.copy())) if mask.any() else 0 for row, mask in rows]
     return np.array(actions, np.int64)
+
+
+def _ask_chances(policy: Any, observations: Array, masks: Masks) -> Array | None:
+    if not callable(chances := getattr(policy, "probabilities", None)):
+        return None
+    rows = zip(observations, masks, strict=True)
+    with no_exit():
+        return np.array([np.array(chances(row.copy(), mask.copy())) for row, mask in rows], float)
 
 
 def _action(returned: Any) -> int:

@@ -6,6 +6,7 @@ _MODULES = {
     "train": ("torch", "stable_baselines3", "sb3_contrib", "safetensors", "tensorboard"),
     "report": ("matplotlib",),
     "ray": ("ray",),
+    "openspiel": ("pyspiel",),
 }
 
 

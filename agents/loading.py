@@ -44,8 +44,8 @@ def load(
     Args:
         game: "pile-on" or "steal-the-pile".
         agent: A name, a run folder, a weights file, an SB3 model or its `.zip`,
-            "module:callable", a function `f(observation, action_mask)`, an object with `act`, or
-            what `batched` or `from_text` gives.
+            "module:callable", a function `f(observation, action_mask)`, an object with `act`, what
+            `batched` or `from_text` gives, or a policy of OpenSpiel's.
         seed: Decides the agent's random choices.
         budget: How much a planning agent searches for each move. Other agents ignore it.
         deterministic: Whether a trained network plays its best move, or samples.
@@ -68,6 +68,10 @@ def load(
             from .sb3_model import SB3Agent
 
             return SB3Agent(game, agent, seed, deterministic)
+        if hasattr(agent, "action_probabilities") and not hasattr(agent, "act"):
+            from .openspiel import from_openspiel
+
+            return load(game, from_openspiel(agent), seed)
         return UserAgent(game, agent, seed)
     source = shipped(game).get(agent) if isinstance(agent, str) else None
     if isinstance(source, str):

@@ -21,6 +21,7 @@ from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.games import Game
 from ..envs.kernels.prng import derive_each
 from ..envs.wrappers import CONVENTIONS, one_hot
+from . import features
 from .batching import BatchedAgent, batched
 
 _MASK_KEYS = {convention.mask_key for convention in CONVENTIONS.values()}
@@ -40,21 +41,18 @@ class SB3Agent(BatchedAgent):
     def __init__(
         self, game: Game, model: Any, seed: int | None = None, deterministic: bool = True
     ) -> None:
-        self._player = player = _Player(game, model, deterministic)
+        player = _Player(game, model, deterministic)
         declared = {
             name: getattr(player.policy, name, None) for name in ("useful_only", "handmade_inputs")
         }
         track = getattr(model, "track", None)
         super().__init__(game, batched(player, player.first_state, track=track, **declared), seed)
 
-    def probabilities(self, observations: Array, masks: Masks) -> Array | None:
-        return self._player.chances(observations, masks)[0] if self.stateless else None
-
 
 class _Player:
     def __init__(self, game: Game, model: Any, deterministic: bool) -> None:
         self.policy = policy = getattr(model, "policy", model)
-        self._deterministic = deterministic
+        self._game, self._deterministic = game, deterministic
         self._exploration = getattr(model, "exploration_rate", None)  # how a DQN samples
         self._normalize = None
         self.first_state = None
@@ -74,6 +72,9 @@ class _Player:
         drawn = (derive_each(keys, 0) % 2**48 + 0.5) / 2**48 * passed[:, -1]
         actions = (passed < drawn[:, None]).sum(1)
         return actions if state is None else (actions, state)
+
+    def probabilities(self, observations: Array, masks: Masks, state: Any = None) -> Array:
+        return self.chances(observations, masks, state)[0]
 
     def chances(self, observations: Array, masks: Masks, state: Any = None) -> tuple[Array, Any]:
         """Each action's chance, and the next state of a recurrent policy."""
@@ -114,16 +115,23 @@ class _Player:
         inputs: Any
         if isinstance(space, spaces.Dict):  # trained with the mask in the observation
             inputs = {
-                key: masks if key in _MASK_KEYS else _as_trained(observations, part)
+                key: masks if key in _MASK_KEYS else _as_trained(self._game, observations, part)
                 for key, part in space.items()
             }
         else:
-            inputs = _as_trained(observations, space)
+            inputs = _as_trained(self._game, observations, space)
         return inputs if self._normalize is None else self._normalize.normalize_obs(inputs)
 
 
-def _as_trained(observations: Array, space: spaces.Space[Any]) -> Array:
-    """Pile-On's cards as one-hot floats, if that is what `space` holds."""
+def _holds_features(space: spaces.Space[Any]) -> bool:
+    """Whether it is that of our `Features` wrapper, which has bounds of its own."""
+    return isinstance(space, spaces.Box) and bool((space.high == features.BOUND).all())
+
+
+def _as_trained(game: Game, observations: Array, space: spaces.Space[Any]) -> Array:
+    """Our features, or Pile-On's cards as one-hot floats, if that is what `space` holds."""
+    if _holds_features(space):
+        return features.encode(game, observations)
     if isinstance(space, spaces.Box) and observations.dtype.kind == "i":
         kinds = int(observations.max()) + 1  # every rank is on the table
         if space.shape == (observations.shape[1] * kinds,):
@@ -133,18 +141,17 @@ def _as_trained(observations: Array, space: spaces.Space[Any]) -> Array:
 
 def _check_inputs(game: Game, model: Any) -> None:
     """Refuse a model whose last inputs in training were changed in a way that we cannot repeat."""
-    last, normalizer = model._last_obs, model.get_vec_normalize_env()
-    if normalizer is not None:
-        last = None if last is None else model._last_original_obs
-    lost_statistics = (
-        normalizer is None
-        and last is None  # as after loading with an env
-        and isinstance(model, OnPolicyAlgorithm)
-        and model._last_original_obs is not None
-    )
-    if isinstance(last, dict):
-        last = next(part for key, part in last.items() if key not in _MASK_KEYS)
-    if lost_statistics or not (last is None or _shows_the_game(game, np.asarray(last))):
+    last, original, space = model._last_obs, model._last_original_obs, model.observation_space
+    if isinstance(space, spaces.Dict):
+        key = next(key for key in space if key not in _MASK_KEYS)
+        space, last, original = (each and each[key] for each in (space, last, original))
+    normalized = model.get_vec_normalize_env() is not None
+    # An on-policy model keeps its original inputs only under VecNormalize.
+    had_statistics = isinstance(model, OnPolicyAlgorithm) and original is not None
+    lost_statistics = had_statistics and not normalized and not np.array_equal(last, original)
+    shown = original if normalized else last
+    known = shown is None or _holds_features(space) or _shows_the_game(game, np.asarray(shown))
+    if lost_statistics or not known:
         raise ValueError(
             f"this model was not trained on the observations of {game.name} as they are. If that "
             "was VecNormalize, load the model with env=VecNormalize.load(...) and pass the model; "

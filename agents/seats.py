@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 class Seats:
     """Those of an agent that remembers nothing."""
 
+    remembers = False
+
     def __init__(self, agent: "Agent", games: int, players: int) -> None:
         self.agent, self.players = agent, players
         self.unparsable = np.zeros(games * players, np.bool_)  # the last answer named no move
@@ -27,6 +29,9 @@ class Seats:
 
     def choose(self, slots: Ints, observations: Array, masks: Masks, keys: Ints) -> Ints:
         return self.agent.choose(observations, masks, keys)
+
+    def probabilities(self, slots: Ints, observations: Array, masks: Masks) -> Array | None:
+        return self.agent.probabilities(observations, masks)
 
     def total(self, counter: str) -> int:
         """A running total such as `simulated_steps`, over all that plays in these seats."""
@@ -39,6 +44,8 @@ _HOLDERS: weakref.WeakValueDictionary[int, "CopiedSeats"] = weakref.WeakValueDic
 
 class CopiedSeats(Seats):
     """Those of an object that is its own memory. It takes one slot, and copies take the others."""
+
+    remembers = True
 
     def __init__(self, agent: "Agent", games: int, players: int) -> None:
         super().__init__(agent, games, players)
@@ -68,6 +75,13 @@ class CopiedSeats(Seats):
             actions[one] = self._choose(player, observations[one], masks[one], keys[one])
         return actions
 
+    def probabilities(self, slots: Ints, observations: Array, masks: Masks) -> Array | None:
+        rows = [
+            self._probabilities(self._seated[slot], observations[[row]], masks[[row]])
+            for row, slot in enumerate(slots.tolist())
+        ]
+        return None if rows[0] is None else np.concatenate(rows)
+
     def total(self, counter: str) -> int:
         return sum(int(getattr(player, counter, 0)) for player in self._seated.values())
 
@@ -77,6 +91,9 @@ class CopiedSeats(Seats):
     def _choose(self, player: Any, observations: Array, masks: Masks, keys: Ints) -> Ints:
         actions: Ints = player.choose(observations, masks, keys)
         return actions
+
+    def _probabilities(self, player: Any, observations: Array, masks: Masks) -> Any:
+        return player.probabilities(observations, masks)
 
     def _free_player(self) -> Any:
         if self._spare:

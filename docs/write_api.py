@@ -10,12 +10,15 @@ PAGE = Path(__file__).with_name("api.md")
 # Each module, with its public names unless it has an `__all__`
 MODULES = {
     "pilegym.agents": None,
+    "pilegym.agents.features": None,
     "pilegym.train": None,
     "pilegym.train.jobs": ["Workers"],
     "pilegym.train.census": ["census"],
+    "pilegym.envs": None,
     "pilegym.envs.pile_on.env": ["PileOnEnv", "PileOnVectorEnv"],
     "pilegym.envs.steal_the_pile_v0": None,
     "pilegym.envs.wrappers": None,
+    "pilegym.envs.text": None,
     "pilegym.envs.games": None,
 }
 

@@ -86,7 +86,7 @@ def _action(game: Game, answer: Any, observation: Array, mask: Array) -> tuple[i
     return (int(mask.argmin()), True) if action is None else (action, False)
 
 
-class AsText(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
+class AsText(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """A single env whose observations are prompts and whose actions are answers in words.
 
     An answer that names no move has the effect of an illegal one, but sets `info["unparsable"]`

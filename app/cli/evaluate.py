@@ -1,6 +1,8 @@
 """`pilegym eval` and `pilegym rebuild-sets`."""
 
 import os
+import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
@@ -32,13 +34,31 @@ def evaluate(
     ] = None,
     deals: Annotated[
         str | None,
-        typer.Option(help="Play the first N deals, or those from A-B.  [default: the whole set]"),
+        typer.Option(
+            help="Play the first N deals, a range A-B or a list A,B,C.  [default: the whole set]"
+        ),
     ] = None,
+    set_name: Annotated[
+        str | None,
+        typer.Option(
+            "--set", help="Play this set, such as pile-on-hard-v1.  [default: the main one]"
+        ),
+    ] = None,
+    track: Annotated[
+        str | None, typer.Option(help="Declare this track for the agents that name none.")
+    ] = None,
+    compact: Annotated[
+        bool, typer.Option("--compact", help="Show your policy the compact form of Pile-On.")
+    ] = False,
+    history: Annotated[
+        bool, typer.Option("--history", help="Show your policy the history in Steal the Pile.")
+    ] = False,
     ranks: shared.RanksOption = None,
     spaces: shared.SpacesOption = None,
     mask: shared.MaskOption = None,
     players: shared.PlayersOption = None,
     decks: shared.DecksOption = None,
+    hand: shared.HandOption = None,
     seed: Annotated[int, typer.Option(help="Seed the agents' random choices.")] = 0,
     budget: shared.BudgetOption = None,
     batch_size: Annotated[int, typer.Option(help="Play this many games at once.")] = 1000,
@@ -48,6 +68,10 @@ def evaluate(
     as_json: shared.JsonFlag = False,
     csv: Annotated[Path | None, typer.Option(help="Write a row per game to this file.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML page to this file.")] = None,
+    journal: Annotated[
+        Path | None,
+        typer.Option(help="Keep each finished game in this file, and go on from those in it."),
+    ] = None,
     overwrite: shared.OverwriteFlag = False,
 ) -> None:
     """Play agents on the benchmark deals, and print their results with 95% intervals."""
@@ -55,34 +79,38 @@ def evaluate(
         check_writable(path, overwrite)
     if report:
         require_extra("report", "--report")
-        if csv and csv.resolve() == report.resolve():
-            raise ValueError("--csv and --report name the same file")
+    files = [path.resolve() for path in (csv, report, journal) if path]
+    if len(set(files)) < len(files):
+        raise ValueError("two of --csv, --report and --journal name the same file")
 
     from pilegym.train.benchmark import evaluation
-    from pilegym.train.episodes import games_csv
 
+    if not as_json and sys.stdout.isatty():  # or they would stand on the screen twice
+        warnings.simplefilter("ignore", evaluation.ScoreWarning)
     with shared.working_on(workers, ray) as pool:
         result = evaluation.evaluate(
             game,
             agent or None,
             opponents=opponent or None,
-            deals=None if deals is None else shared.deal_range(deals),
+            deals=None if deals is None else shared.chosen_deals(deals),
+            set=set_name,
+            track=track,
+            journal=journal,
             seed=seed,
             batch_size=batch_size,
             workers=pool,
             trust=trust,
             progress=True,
+            **shared.given(budget=budget, ranks=ranks, spaces=spaces, mask=mask, hand=hand),
             **shared.given(
-                budget=budget, ranks=ranks, spaces=spaces, mask=mask, players=players, decks=decks
+                players=players, decks=decks, compact=compact or None, history=history or None
             ),
         )
     (shared.print_json if as_json else shared.print_summary)(result.summary)
     if csv:
-        games_csv.write_games(result, csv)
+        result.write_csv(csv, overwrite)
     if report:
-        from pilegym.train.benchmark.report import write_report
-
-        write_report(result, report)
+        result.write_report(report, overwrite)
 
 
 def rebuild_sets(

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from pilegym.agents import Agent
     from pilegym.train.episodes.recordings import Recording
 
-_TABLE = ("ranks", "spaces", "mask", "players", "decks")
+_TABLE = ("ranks", "spaces", "mask", "players", "decks", "hand")
 _IN_THE_FILE = (*_TABLE, "agent", "opponent", "deal", "seat", "seed", "budget")
-_FOR_ALL = ("deal", "agent", "replay", "row", "gif", "seed")
+_FOR_ALL = ("deal", "agent", "replay", "row", "gif", "seed", "budget")
 _FOR_WATCHING = ("gif", "open_hands", "mask")
 
 
@@ -53,6 +53,7 @@ def play(
     mask: shared.MaskOption = None,
     players: shared.PlayersOption = None,
     decks: shared.DecksOption = None,
+    hand: shared.HandOption = None,
     opponent: Annotated[
         list[str] | None,
         typer.Option(
@@ -79,6 +80,7 @@ def play(
         **{"deal": deal, "agent": agent, "replay": replay, "row": row, "gif": gif, "seed": seed},
         **{"ranks": ranks, "spaces": spaces, "layout": layout, "mask": mask, "budget": budget},
         **{"players": players, "decks": decks, "opponent": opponent or None, "seat": seat},
+        hand=hand,
         open_hands=open_hands or None,
     )
     _check_flags(found, flags)
@@ -160,7 +162,8 @@ def _record(game: Game, flags: dict[str, Any], trust: bool) -> "Recording":
         None if rival is None else _load(game, rival, seed, flags, trust),
         _table(flags),
         seed,
-        name if rival is None else f"{name} or its opponent {rival}",
+        name,
+        f"the opponent {rival}",
     )
     return record(match, flags.get("deal", random_deal()), flags.get("seat", 0), name, rival)
 

@@ -1,21 +1,24 @@
 """Flags and printing that several commands share."""
 
 import contextlib
+import ctypes
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any
 
-import rich.table
 import typer
-from rich import box
 from rich.console import Console
-from rich.text import Text
 
 from pilegym.envs.games import GAMES
-from pilegym.train.benchmark.tables import Summary, Table, headline, tables
+from pilegym.train.benchmark import tables
+from pilegym.train.benchmark.tables import Summary, Table
 from pilegym.train.jobs import Workers
+
+_NUMBER = r"([0-9]{1,3}(?:[,_][0-9]{3}){1,4}|[0-9]{1,15})"
+_RANGE = rf"\s*(?:{_NUMBER}\s*-\s*)?{_NUMBER}\s*"
 
 GameArgument = Annotated[
     str, typer.Argument(metavar="GAME", help=f"Choose the game: {' or '.join(GAMES)}.")
@@ -23,7 +26,11 @@ GameArgument = Annotated[
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
 TrustFlag = Annotated[
-    bool, typer.Option("--trust", help="Open SB3 .zip models, which can run any code.")
+    bool,
+    typer.Option(
+        "--trust",
+        help="Open SB3 .zip models and the weights of users' networks, which can run code.",
+    ),
 ]
 RanksOption = Annotated[int | None, typer.Option(help="Play with 2 to 13 ranks.  [default: 13]")]
 SpacesOption = Annotated[int | None, typer.Option(help="Give Pile-On 1 to 4 spaces.  [default: 2]")]
@@ -36,8 +43,12 @@ PlayersOption = Annotated[
 DecksOption = Annotated[
     int | None, typer.Option(help="Play Steal the Pile with 1 or 2 decks.  [default: by its rules]")
 ]
+HandOption = Annotated[
+    int | None,
+    typer.Option(help="Deal Steal the Pile in hands of 1 to 4.  [default: by its rules]"),
+]
 BudgetOption = Annotated[
-    int | None, typer.Option(help="Let ismcts simulate this many games for a move.")
+    int | None, typer.Option(help="Give the planning agents this budget for a move.")
 ]
 WorkersOption = Annotated[int, typer.Option(help="Use this many processes on this machine.")]
 RayOption = Annotated[
@@ -57,17 +68,35 @@ def given(**options: Any) -> dict[str, Any]:
 def working_on(count: int, ray: str | None) -> Iterator[Workers]:
     """The workers of `--workers` and `--ray`. Meanwhile stdout is kept clean for the results."""
     workers = Workers(count, ray)
-    with contextlib.redirect_stdout(sys.stderr):  # Ray prints the news of a dead node to stdout
-        try:
-            yield workers
-        finally:
-            workers.disconnect()
+    sys.stdout.flush()
+    kept = os.dup(1)  # a policy's own libraries and workers write to the descriptor itself
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            try:
+                yield workers
+            finally:
+                workers.disconnect()
+    finally:
+        sys.stdout.flush()
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)  # what C code has printed
+        os.dup2(kept, 1)
+        os.close(kept)
+
+
+def chosen_deals(text: str) -> int | range | list[int]:
+    """A count, a range `A-B`, or a list such as `5, 17, 99`. `1,000` is a count."""
+    if "," in text and not re.fullmatch(_RANGE, text):
+        if not re.fullmatch(r"\s*[0-9]{1,15}\s*(,\s*[0-9]{1,15}\s*)*,?\s*", text):
+            raise ValueError(f"--deals takes a list of numbers such as 5,17,99; not {text!r}")
+        return [int(number) for number in re.findall("[0-9]+", text)]
+    return deal_range(text) if "-" in text else len(deal_range(text))
 
 
 def deal_range(text: str) -> range:
     """`A-B`, or `N` for 1 to N."""
-    number = r"([0-9]{1,3}(?:[,_][0-9]{3}){1,4}|[0-9]{1,15})"
-    match = re.fullmatch(rf"\s*(?:{number}\s*-\s*)?{number}\s*", text)
+    match = re.fullmatch(_RANGE, text)
     if match:
         first, last = (int(re.sub("[,_]", "", part or "1")) for part in match.groups())
         if 1 <= first <= last:
@@ -82,19 +111,14 @@ def print_json(data: Any) -> None:
 
 
 def print_summary(summary: Summary) -> None:
-    print(headline(summary))
-    print_tables(tables(summary))
+    print(tables.headline(summary))
+    print_tables(tables.tables(summary))
+    for warning in summary["warnings"]:  # beside the figures, so that a saved table has it too
+        print(f"\nWarning: {warning}")
 
 
 def print_tables(found: Iterable[Table]) -> None:
     console = Console()
     if not console.is_terminal:
         console.width = 500  # a file or a pipe gets whole lines
-    for table in found:
-        shown = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-        for index, name in enumerate(table.header):
-            shown.add_column(Text(name), justify="right" if index else "left", overflow="fold")
-        for row in table.rows:
-            shown.add_row(*map(Text, row))  # as Text, a name is never read as markup
-        console.print(Text(f"\n{table.title}", "bold"))
-        console.print(shown)
+    tables.print_tables(found, console)

@@ -1,34 +1,47 @@
 """The benchmark: agents on the same fixed deals, with intervals."""
 
+import contextlib
 import importlib.metadata
-import itertools
 import os
-from collections.abc import Mapping, Sequence
+import secrets
+import warnings
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ...agents.base import Agent
-from ...agents.extras import has_extra
-from ...agents.loading import RUN_WEIGHTS, load, shipped
-from ...agents.steal_the_pile.search import DEFAULT_BUDGET
+import numpy as np
+
+from ...agents.extras import require_extra
+from ...agents.language import TextAgent
 from ...envs.core import checks
+from ...envs.core.arrays import Ints
 from ...envs.games import Game
-from ..episodes.matches import MAX_SEED, Match, concatenate
+from ..episodes.games_csv import write_games
+from ..episodes.matches import MAX_SEED, Match, in_order
+from ..io.files import check_writable
 from ..io.progress import progress_bar
 from ..jobs import Workers
-from ..sets import MAX_DEAL
 from ..tasks import find_task
-from ..tasks.base import Columns, Task
+from ..tasks.base import Columns
+from .entrants import default_agents, gather
+from .journal import Journal, Pairing
+from .selection import select
 from .summary import summarise
+from .tables import as_text
+
+__all__ = ["Evaluation", "ScoreWarning", "default_agents", "evaluate"]
 
 FORMAT_VERSION = 1
-MAX_DEALS = 1_000_000
+
+
+class ScoreWarning(UserWarning):
+    """A figure may not mean what it seems to. The summary's `warnings` say the same."""
 
 
 @dataclass(frozen=True)
 class Evaluation:
-    """What `evaluate` found.
+    """What `evaluate` found. Printing it gives its tables.
 
     Args:
         summary: Every figure, as `pilegym eval --json` prints it.
@@ -36,7 +49,33 @@ class Evaluation:
     """
 
     summary: dict[str, Any]
-    games: dict[tuple[str, str | None], Columns]
+    games: dict[Pairing, Columns]
+
+    def __str__(self) -> str:
+        return as_text(self.summary)
+
+    def write_report(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write one self-contained HTML page with all tables and charts.
+
+        Args:
+            path: The file.
+            overwrite: Whether a file that is there may be replaced.
+        """
+        require_extra("report", "a report")
+        from .report import write_report
+
+        check_writable(Path(path), overwrite)
+        write_report(self, Path(path))
+
+    def write_csv(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+        """Write a row for each game, which `pilegym play --replay` shows again.
+
+        Args:
+            path: The file.
+            overwrite: Whether a file that is there may be replaced.
+        """
+        check_writable(Path(path), overwrite)
+        write_games(self, Path(path))
 
 
 def evaluate(
@@ -44,13 +83,16 @@ def evaluate(
     agents: Any = None,
     *,
     opponents: Any = None,
-    deals: int | range | None = None,
+    deals: Any = None,
+    set: str | None = None,
+    track: str | Mapping[str, str] | None = None,
     seed: int = 0,
     batch_size: int = 1000,
     workers: int | Workers = 1,
-    budget: int = DEFAULT_BUDGET,
+    budget: int | None = None,
     trust: bool = False,
     progress: bool = False,
+    journal: str | os.PathLike[str] | None = None,
     **options: Any,
 ) -> Evaluation:
     """Play agents through a benchmark.
@@ -61,124 +103,114 @@ def evaluate(
             of run folders enters each run, and gets an interval across them.
         opponents: For Steal the Pile, likewise; each fills all other seats in turn. The default is
             `counting` and, if there are several agents, each of them too.
-        deals: How many deals from the first on, or their range. The default is the whole set.
+        deals: How many of the set's deals, or a range or a list of deal numbers. The default is the
+            whole set.
+        set: "pile-on-hard-v1" instead of the main set. It sets `spaces` to 1.
+        track: Declares the track of the agents that name none, or as a dict that of each by name.
         seed: Decides the agents' random choices.
         batch_size: Games played at once. It changes no result, and nor does `workers`.
         workers: A number of processes, or a `Workers`.
-        budget: The games that `ismcts` simulates for each move.
-        trust: Allows an SB3 `.zip` to be opened, which can run any code.
+        budget: How much the planning agents search for each move. Each has its own default.
+        trust: Allows files to be opened that can run any code, such as an SB3 `.zip`.
         progress: Shows a progress bar on a terminal.
-        options: `ranks`, `spaces` and `mask`, or `players` and `decks`.
+        journal: A file that keeps each finished game. The games that it holds already, for agents
+            of the same names, are not played again.
+        options: `ranks`, `spaces` and `mask` for Pile-On; `players`, `decks`, `ranks` and `hand`
+            for Steal the Pile. `compact=True` or `history=True` shows your policy that form.
     """
     task = find_task(game)
-    game, options = task.game, task.options(options)
-    numbers = _deal_numbers(task, deals)
+    game = task.game
+    forms = [form for form in game.forms if checks.flag(form, options.pop(form, False))]
+    chosen = select(task, deals, set, options)
     seed = checks.whole_number("seed", seed, 0, MAX_SEED)
     batch_size = checks.whole_number("batch_size", batch_size, 1, 100_000)
     workers = Workers.of(workers)
-    entrants, groups = _named(default_agents(game) if agents is None else agents)
-    rivals = _rivals(task, entrants, opponents)
-    rival_names: list[str | None] = [*rivals] or [None]
-
-    def agent(source: Any) -> Agent:
-        return load(game, source, budget=budget, trust=trust)
-
+    field = gather(task, agents, opponents, track, budget=budget, trust=trust)
+    usual: dict[str, Any] = {
+        "options": chosen.options,
+        "seed": seed,
+        "form": forms[0] if forms else "plain",
+    }
     matches = {
         (name, rival): Match(
-            game,
-            agent(source),
-            None if rival is None else agent(rivals[rival]),
-            options,
-            seed,
-            name if rival is None else f"{name} or its opponent {rival}",
+            game, agent, opponent, name=name, opponent_name=f"the opponent {rival}", **usual
         )
-        for (name, source), rival in itertools.product(entrants.items(), rival_names)
+        for name, agent in field.entrants.items()
+        for rival, opponent in field.opponents.items()
     }
-    per_batch = max(1, batch_size // task.seats(options))
-    batches = [numbers[start : start + per_batch] for start in range(0, len(numbers), per_batch)]
-    jobs = list(itertools.product(matches, batches))
-    parts: dict[tuple[str, str | None], list[Columns]] = {key: [] for key in matches}
-    with progress_bar("evaluating", len(matches) * len(numbers), progress) as bar:
-        played = workers.map(Match.play, ((matches[key], batch) for key, batch in jobs))
-        for (key, batch), columns in zip(jobs, played, strict=True):
-            parts[key].append(columns)
-            bar.advance(len(batch))
-    games = {key: concatenate(each) for key, each in parts.items()}
-    header = {
-        "format": FORMAT_VERSION,
-        "pilegym": importlib.metadata.version("pilegym"),
+    settings = {
         "game": game.name,
         "env": game.env_id,
-        "set": task.set_name if numbers[-1] <= task.set_size else None,
-        "deals": [numbers[0], numbers[-1]],
-        "options": options,
+        "options": chosen.options,
         "seed": seed,
-        **({"budget": budget} if "budget" in task.play_flags else {}),
+        "budget": task.usual_budget if budget is None else budget,
     }
-    return Evaluation(header | summarise(game, games, groups), games)
-
-
-def default_agents(game: Game) -> list[str]:
-    quick = {
-        name: each
-        for name, each in shipped(game).items()
-        if name not in find_task(game).slow_agents
+    numbers = next(iter(matches.values())).games_of(chosen.numbers)
+    played = Journal(settings | {"forms": forms})
+    costly = any(
+        isinstance(each, TextAgent)
+        for each in (*field.entrants.values(), *field.opponents.values())
+    )
+    with played.kept_in(Path(journal)) if journal else _rescued(played, costly):
+        _play(matches, numbers, played, batch_size, workers, progress)
+    noted = task.deal_columns(chosen.numbers, chosen.options)
+    noted = {name: column.repeat(task.seats(chosen.options)) for name, column in noted.items()}
+    games = {key: in_order(played.parts[key], numbers) | noted for key in matches}
+    summary: dict[str, Any] = {
+        "format": FORMAT_VERSION,
+        "pilegym": importlib.metadata.version("pilegym"),
     }
-    return [name for name, each in quick.items() if isinstance(each, str) or has_extra("train")]
+    summary |= (
+        settings | chosen.described | summarise(task, matches, games, field.groups, field.rated)
+    )
+    for warning in summary["warnings"]:
+        warnings.warn(warning, ScoreWarning, stacklevel=2)
+    public = {key: {n: c for n, c in each.items() if n[0] != "_"} for key, each in games.items()}
+    return Evaluation(summary, public)
 
 
-def _deal_numbers(task: Task, deals: int | range | None) -> range:
-    if not isinstance(deals, range):
-        count = task.set_size if deals is None else deals
-        return range(1, checks.whole_number("deals", count, 1, MAX_DEALS) + 1)
-    if deals.step != 1 or not 1 <= len(deals) <= MAX_DEALS:
-        raise ValueError(f"deals must be 1 to {MAX_DEALS:,} consecutive numbers, not {deals}")
-    for end in (deals[0], deals[-1]):
-        checks.whole_number("a deal", end, 1, MAX_DEAL)
-    return deals
+def _play(
+    matches: Mapping[Pairing, Match],
+    games: Ints,
+    played: Journal,
+    batch_size: int,
+    workers: Workers,
+    progress: bool,
+) -> None:
+    jobs = []
+    for pairing in matches:
+        done = [part["_game"] for part in played.parts.get(pairing, ())]
+        left = games[~np.isin(games, np.concatenate(done))] if done else games
+        jobs += [(pairing, left[at : at + batch_size]) for at in range(0, len(left), batch_size)]
+    total = len(matches) * len(games)
+    known = total - sum(len(batch) for _, batch in jobs)
+    # In this process each part is noted as it comes. A worker sends all those of a job at once.
+    play = Match.parts if workers == Workers() else _all_parts
+    results = workers.map(play, ((matches[pairing], batch) for pairing, batch in jobs))
+    with progress_bar("evaluating", total, progress, known) as bar:
+        if known:
+            bar.say(f"{known:,} of {total:,} games come from the journal.")
+        for (pairing, _), parts in zip(jobs, results, strict=True):
+            for part in parts:
+                played.add(pairing, part)
+                bar.advance(len(part["_game"]))
 
 
-def _rivals(task: Task, entrants: dict[str, Any], opponents: Any) -> dict[str, Any]:
-    if task.usual_opponent is None:
-        if opponents is not None:
-            raise ValueError(f"{task.title} is a game for one, and takes no opponents")
-        return {}
-    if opponents is not None:
-        return _named(opponents)[0]
-    return {task.usual_opponent: task.usual_opponent} | (entrants if len(entrants) > 1 else {})
+def _all_parts(match: Match, games: Ints) -> list[Columns]:
+    return list(match.parts(games))
 
 
-def _named(sources: Any) -> tuple[dict[str, Any], dict[str, list[str]]]:
-    """Agents by name, and for each folder of runs the names of its runs."""
-    pairs: Sequence[tuple[Any, Any]]
-    if isinstance(sources, Mapping):
-        pairs = list(sources.items())
-    else:
-        pairs = [
-            (_name(each), each) for each in (sources if checks.is_list(sources) else [sources])
-        ]
-    if not pairs:
-        raise ValueError("give at least one agent")
-    named: dict[str, Any] = {}
-    groups: dict[str, list[str]] = {}
-    for given, source in pairs:
-        name, copies = str(given), itertools.count(2)
-        while name in named or name in groups:
-            name = f"{given} ({next(copies)})"
-        if runs := {f"{name.rstrip('/')}/{run.name}": run for run in _runs_in(source)}:
-            groups[name] = list(runs)
-        named |= runs or {name: source}
-    return named, groups
-
-
-def _name(source: Any) -> str:
-    if isinstance(source, str | os.PathLike):
-        return str(os.fspath(source))
-    return str(getattr(source, "__name__", type(source).__name__))
-
-
-def _runs_in(source: Any) -> list[Path]:
-    if not isinstance(source, str | os.PathLike) or (Path(source) / RUN_WEIGHTS[0]).exists():
-        return []
-    runs = [weights.parent for weights in Path(source).glob(f"seed-*/{RUN_WEIGHTS[0]}")]
-    return sorted(runs, key=lambda run: (len(run.name), run.name))
+@contextlib.contextmanager
+def _rescued(played: Journal, costly: bool) -> Iterator[None]:
+    """Games that were paid for are not lost for want of a journal."""
+    try:
+        yield
+    except BaseException:
+        if costly and played.parts:
+            path = Path("runs", f"evaluation-{secrets.token_hex(4)}.jsonl")
+            with played.kept_in(path):
+                warning = (
+                    f"The finished games are kept. To go on, add --journal {path} (or journal=)."
+                )
+                warnings.warn(warning, stacklevel=4)
+        raise

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..benchmark.evaluation import Evaluation
 
 FORMAT_VERSION = 1
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+_FORMULA_STARTS = ("=", "+", "-", "@", "'")
 
 
 def write_games(evaluation: "Evaluation", path: Path) -> None:
@@ -37,8 +37,11 @@ def _rows(evaluation: "Evaluation") -> Iterator[dict[str, Any]]:
     summary = evaluation.summary
     shared = {key: summary[key] for key in ("game", "env", "set", "seed")} | summary["options"]
     number = 0
-    for (agent, opponent), columns in evaluation.games.items():
-        names = {"agent": _as_text(agent)} | ({"opponent": _as_text(opponent)} if opponent else {})
+    for result in summary["results"]:
+        agent, opponent = result["agent"], result["opponent"]
+        columns = evaluation.games[agent, opponent]
+        names = {"agent": _as_text(agent), "track": result["track"]}
+        names |= {"opponent": _as_text(opponent)} if opponent else {}
         for values in zip(*(column.tolist() for column in columns.values()), strict=True):
             number += 1
             cells = dict(zip(columns, map(_cell, values), strict=True))
@@ -53,7 +56,8 @@ def _cell(value: Any) -> Any:
 
 def _as_text(name: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
-    return f"'{name}" if name.startswith(_FORMULA_STARTS) else name
+    name = re.sub("\r\n?", "\n", name)  # which `csv` quotes, so that it starts no new row
+    return f"'{name}" if name.lstrip().startswith(_FORMULA_STARTS) else name
 
 
 def read_game(path: Path, number: int | None = None) -> Recording:
@@ -100,8 +104,9 @@ def _recording(row: Row) -> Recording:
 
 def _check_versions(row: Row, game: Game) -> None:
     """The same actions make the same game only under the same rules, on the same deals."""
-    for column, ours in (("env", game.env_id), ("set", find_task(game).set_name)):
-        if row.text(column).lower() not in ("", ours.lower()):
+    sets = [each.name for each in find_task(game).sets]
+    for column, ours in (("env", [game.env_id]), ("set", sets)):
+        if row.text(column).lower() not in ("", *map(str.lower, ours)):
             raise ValueError(
-                f"its {column} is {row.text(column)[:40]!r}; this pilegym has {ours!r}"
+                f"its {column} is {row.text(column)[:40]!r}; this pilegym has {', '.join(ours)}"
             )

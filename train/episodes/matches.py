@@ -1,35 +1,42 @@
-"""The one way to play games out: an agent goes through numbered deals, a batch at a time."""
+"""The one way to play games out: an agent goes through numbered deals, once from every seat.
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+A game is known by its *number*, `deal * seats + seat`.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ...agents.base import Agent
-from ...envs.core.arrays import Array, Ints, Masks
+from ...envs.core.arrays import Array, Ints
 from ...envs.core.engine import Outputs
+from ...envs.core.states import copy_games, raw
 from ...envs.games import Game
-from ...envs.kernels.prng import derive_each, keys_from_seed
+from ...envs.kernels.prng import derive_each
 from ..tasks import find_task
 from ..tasks.base import Columns, Ends
+from .referee import Place, PolicyError, Referee
+
+__all__ = ["Match", "PolicyError"]
 
 MAX_SEED = 2**28 - 1
 _AGENT_KEYS = 2**33  # the agent's keys follow from its game's, far from those that the env uses
 
-# Is shown the games that made a step, the outputs before it, the actions and the outputs after
+# Is shown the numbers of the games that made a step, the outputs before it, the actions and the
+# outputs after it
 Observer = Callable[[Ints, Outputs, Ints, Outputs], None]
-
-
-class PolicyError(ValueError):
-    """A policy raised an error. The message names the deal that reproduces it."""
 
 
 @dataclass(frozen=True)
 class Match:
     """An agent, its opponent in all other seats if there are any, and the env's options.
 
-    A game's course depends on its deal, the seat and `seed` alone, however games are batched.
+    A game's course depends on its deal, the seat and `seed` alone, however games are batched. No
+    move is ever asked for twice, since a policy may cost money for each call.
     """
 
     game: Game
@@ -38,79 +45,130 @@ class Match:
     options: Mapping[str, Any]
     seed: int = 0
     name: str = "the policy"
+    opponent_name: str = "the opponent"
+    form: str = "plain"  # for a policy that names none
+    scores_only: bool = False
 
-    def play(self, numbers: range, observer: Observer | None = None) -> Columns:
-        """Play each deal once from every seat."""
-        seats = find_task(self.game).seats(self.options)
-        games = range(numbers.start * seats, numbers.stop * seats)
-        if self.agent.stateless and (self.opponent is None or self.opponent.stateless):
+    @property
+    def seats(self) -> int:
+        return find_task(self.game).seats(self.options)
+
+    @property
+    def concurrency(self) -> int | None:
+        """How many single games are played at a time, or None for a whole batch at once."""
+        limits = [each.concurrency for each in (self.agent, self.opponent) if each is not None]
+        return min(filter(None, limits), default=None)
+
+    def games_of(self, deals: Sequence[int] | Ints) -> Ints:
+        return (np.asarray(deals, np.int64)[:, None] * self.seats + np.arange(self.seats)).ravel()
+
+    def play(self, numbers: Sequence[int] | Ints, observer: Observer | None = None) -> Columns:
+        """Play the deals with these numbers. Columns that begin with `_` are for bookkeeping."""
+        games = self.games_of(numbers)
+        return in_order(list(self.parts(games, observer)), games)
+
+    def scores(self, numbers: Sequence[int] | Ints) -> Array:
+        """The column `score` alone, which takes no solver."""
+        return replace(self, scores_only=True).play(numbers)["score"]
+
+    def parts(self, games: Ints, observer: Observer | None = None) -> Iterator[Columns]:
+        """The games with these numbers, in parts, each as soon as it is finished."""
+        if self.concurrency is None:
+            yield self._play(games, observer)
+        elif self.concurrency == 1:
+            yield from (self._play(game, observer) for game in games[:, None])
+        else:
+            yield from self._side_by_side(games, observer)
+
+    def _side_by_side(self, games: Ints, observer: Observer | None) -> Iterator[Columns]:
+        stopped, turns, errors = threading.Event(), threading.Lock(), []
+
+        def play(game: Ints) -> Columns | None:
             try:
-                return self._play(games, seats, observer)
-            except Exception:
-                pass  # find the game at fault below
-        return concatenate([self._play_alone(index, seats, observer) for index in games])
+                return self._play(game, observer, turns, stopped)
+            except CancelledError:
+                return None
+            except Exception as error:
+                stopped.set()
+                errors.append(error)
+                return None
 
-    def _play_alone(self, index: int, seats: int, observer: Observer | None) -> Columns:
+        pool = ThreadPoolExecutor(self.concurrency)
         try:
-            self.agent.reset(seed=self._seed_of(index) % 2**32)
-            return self._play(range(index, index + 1), seats, observer)
-        except Exception as error:
-            deal, seat = divmod(index, seats)
-            where = f"deal {deal}" + (f" with the agent in seat {seat}" if seats > 1 else "")
-            raise PolicyError(
-                f"{self.name} raised {type(error).__name__} on {where}: {error} "
-                f"(to reproduce: --deals {deal}-{deal} --seed {self.seed})"
-            ) from error
+            playing = as_completed([pool.submit(play, game) for game in games[:, None]])
+            yield from filter(None, (each.result() for each in playing))
+        finally:
+            stopped.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+        if errors:
+            raise errors[0]
 
-    def _seed_of(self, index: int) -> int:
-        return (self.seed << 36) + index
+    def _play(
+        self,
+        games: Ints,
+        observer: Observer | None,
+        turns: "threading.Lock | None" = None,
+        stopped: threading.Event | None = None,
+    ) -> Columns:
+        def go_on() -> bool:
+            if stopped is not None and stopped.is_set():
+                raise CancelledError
+            return True
 
-    def _play(self, games: range, seats: int, observer: Observer | None) -> Columns:
-        task, seed = find_task(self.game), self._seed_of(games[0])
-        deals, seat = np.divmod(np.array(games), seats)
-        agent, opponent = _Refereed(self.agent), self.opponent and _Refereed(self.opponent)
-        engine, outputs, live = task.start(deals, seat, seed, opponent, self.options)
+        go_on()
+        task, rows = find_task(self.game), np.arange(len(games))
+        deals, seats = np.divmod(games, self.seats)
+        place = Place(deals, seats if self.seats > 1 else None, self.seed)
+
+        def referee(player: Agent, name: str) -> Referee:
+            return Referee(player, name, self.form, place, None if player.concurrency else turns)
+
+        agent = referee(self.agent, self.name).seats(len(games), 1)
+        opponent = None if self.opponent is None else referee(self.opponent, self.opponent_name)
+        agent.start(rows, (games + self.seed * 0x9E3779B1) % 2**32)
+        seeds = (self.seed << 36) + games.astype(np.uint64)
+        forms = {each.form for each in (agent, opponent) if each is not None}
+        options = {**self.options, **task.options_for(forms)}
+        engine, outputs, live = task.start(deals, seats, seeds.tolist(), opponent, options)
         live = np.ones(len(games), np.bool_) if live is None else live
-        keys = keys_from_seed(seed, len(games))
-        ends, returns = engine.games.copy(), np.zeros(len(games))
+        keys = derive_each(seeds.view(np.int64), 0)
+        ends, returns = copy_games(engine.games), np.zeros(len(games))
         steps: list[Ints] = [np.zeros(len(games), np.int64)] * (not live.any())
-        while live.any():
+        while live.any() and go_on():
             actions = np.zeros(len(games), np.int64)
-            asked = live & outputs.masks.any(1)
-            if asked.any():
-                step_keys = derive_each(keys[asked], _AGENT_KEYS + len(steps))
+            if len(asked := rows[live & outputs.masks.any(1)]):
                 seen = outputs.observations[asked], outputs.masks[asked]
-                actions[asked] = agent.choose(*seen, step_keys)
+                step_keys = derive_each(keys[asked], _AGENT_KEYS + len(steps))
+                actions[asked] = agent.choose(asked, *seen, step_keys)
             steps.append(actions)
             before, outputs = outputs, engine.step(actions)
             if observer is not None:
-                rows = np.flatnonzero(live)
-                observer(rows + games[0], before.rows(rows), actions[rows], outputs.rows(rows))
+                moved = rows[live]
+                observer(games[moved], before.rows(moved), actions[moved], outputs.rows(moved))
             returns += outputs.rewards * live
             ended = live & (outputs.terminated | outputs.truncated | outputs.infos["illegal"])
-            ends[ended] = engine.games[ended]
+            raw(ends)[ended] = raw(engine.games)[ended]
             live = live & ~ended
         engine.games = ends
-        return task.columns(Ends(engine, deals, seat, returns, np.stack(steps, 1)))
+        finished = Ends(engine, deals, seats, returns, np.stack(steps, 1))
+        if self.scores_only:
+            return {"score": task.scores(finished), "_game": games}
+        columns = task.columns(finished)
+        efforts = {f"_{name}": effort for name, effort in agent.efforts.items()}
+        return _with_offences(columns, agent, opponent) | efforts | {"_game": games}
 
 
-class _Refereed:
-    """Turns an action outside the space into an illegal one inside it, which loses the game."""
-
-    thread_safe = False
-
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
-
-    def reset(self, seed: int | None = None) -> None:
-        self._agent.reset(None if seed is None else seed % 2**32)
-
-    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        actions = self._agent.choose(observations, masks, keys)
-        outside = (actions < 0) | (actions >= masks.shape[1])
-        actions[outside] = masks[outside].argmin(1)
-        return actions
+def _with_offences(columns: Columns, agent: Referee, opponent: Referee | None) -> Columns:
+    """`illegal` stays true of any game that the agent forfeited, and `unparsable` says how."""
+    action = np.where(columns["illegal"], agent.illegal_action, "")
+    if opponent is not None:
+        action = np.where(columns["opponent_illegal"], opponent.illegal_action, action)
+    return columns | {"unparsable": agent.unparsable, "illegal_action": action}
 
 
-def concatenate(parts: Sequence[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+def in_order(parts: Sequence[Columns], games: Ints) -> Columns:
+    """The rows of these games, from parts that hold them in any order."""
+    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    order = np.argsort(columns["_game"])
+    rows = order[np.searchsorted(columns["_game"], games, sorter=order)]
+    return {name: column[rows] for name, column in columns.items()}

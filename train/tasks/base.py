@@ -1,7 +1,7 @@
 """What a game must say about itself to be benchmarked, replayed and trained on."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -12,10 +12,11 @@ from ...envs.core.arrays import Array, Ints
 from ...envs.core.engine import Engine, Outputs
 from ...envs.games import Game
 from ..benchmark import intervals
-from ..benchmark.tables import Summary, Table, results_table
+from ..benchmark.tables import Summary, Table, scores_table
 from ..episodes.recordings import Recording, Replay
 from ..io.spreadsheets import Row
 from ..jobs import Workers
+from ..sets import DealSet
 
 __all__ = ["Start", "Task"]
 
@@ -64,6 +65,7 @@ class Task(ABC):
         set_size: The benchmark is the deals from 1 to this.
         defaults: The env options that an evaluation takes, with their defaults.
         usual_opponent: Holds the other seats unless a user names another; None in a game for one.
+        usual_budget: That of its planning agents, if they share one.
         slow_agents: Shipped agents that are evaluated only when asked for.
         play_flags: The flags of `pilegym play` that this game takes beside `defaults`.
         score: The key of the main figure in a result row.
@@ -76,6 +78,7 @@ class Task(ABC):
     set_size: int
     defaults: ClassVar[Options] = {}
     usual_opponent: str | None = None
+    usual_budget: int | None = None
     slow_agents: tuple[str, ...] = ()
     play_flags: tuple[str, ...] = ()
     score = "score"
@@ -83,14 +86,25 @@ class Task(ABC):
     spreads: tuple[Spread, ...] = ()
 
     @property
-    def set_name(self) -> str:
-        return f"{self.game.name}-v1"
+    def sets(self) -> list[DealSet]:
+        """Its benchmark sets, the main one first."""
+        return [DealSet(f"{self.game.name}-v1", lambda: np.arange(1, self.set_size + 1))]
+
+    def opponents(self, given: Any) -> Any:
+        """The opponents that a user gave, or a list with the usual one. A game for one has none."""
+        if self.usual_opponent is None and given is not None:
+            raise ValueError(f"{self.title} is a game for one, and takes no opponents")
+        return [each for each in [self.usual_opponent] if each] if given is None else given
 
     def options(self, given: Options) -> dict[str, Any]:
         """All options of an evaluation, checked."""
         checks.known_keys(f"option of the {self.game.name} benchmark", given, self.defaults)
         self.game.check_options(given)
         return {**self.defaults, **given}
+
+    def options_for(self, forms: Collection[str]) -> dict[str, Any]:
+        """What the engine needs, so that agents can be shown these forms."""
+        return {}
 
     def seats(self, options: Options) -> int:
         """The seats at the table. The agent plays each deal once from each."""
@@ -100,10 +114,22 @@ class Task(ABC):
     def start(self, deals: Ints, seats: Ints, seed: Any, opponent: Any, options: Options) -> Start:
         """Set up a game for each deal and seat. `seed` is for the engine's `reset`."""
 
+    def scores(self, ends: Ends) -> Array:
+        """The score of each game."""
+        return ends.returns
+
     def columns(self, ends: Ends) -> Columns:
-        """What is noted of each game: `deal`, `score` and `illegal` at least."""
+        """At least `deal`, `score` and `illegal`, and with opponents `opponent_illegal`."""
         illegal = ends.engine.observe().infos["illegal"]
-        return {"deal": ends.deals, "score": ends.returns, "illegal": illegal}
+        return {"deal": ends.deals, "score": self.scores(ends), "illegal": illegal}
+
+    def deal_columns(self, deals: Ints, options: Options) -> Columns:
+        """What an evaluation notes of each deal, whoever plays it."""
+        return {}
+
+    def cautions(self, row: Mapping[str, Any], options: Options) -> list[str]:
+        """What a reader of a result row must know, each to follow the agent's name."""
+        return []
 
     def figures(self, columns: Columns) -> dict[str, Any]:
         """The figures of one result row."""
@@ -115,7 +141,7 @@ class Task(ABC):
 
     def tables(self, summary: Summary) -> list[Table]:
         """The game's own tables, the main one first."""
-        return [results_table("Scores", summary, {"score": (self.score, self.style)})]
+        return [scores_table("Scores", summary, {"score": (self.score, self.style)})]
 
     def reference(self, summary: Summary) -> tuple[str, float] | None:
         """The meaning and the place of the dashed line in the chart of scores."""

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ....agents.pile_on.plans import shortest_plan
-from ....envs.core.arrays import Ints
+from ....agents.pile_on.plans import SearchLimitError, shortest_plan
+from ....envs.core.arrays import Array, Ints
 from ....envs.pile_on import deals
 from ...io.files import write_atomically
 from ...jobs import Workers
@@ -17,6 +17,7 @@ from ...sets import FOLDER
 
 SIZE = 10_000
 UNSOLVABLE = -1
+UNKNOWN = -2  # the search gave up, as it does on rare deals with four spaces
 
 _FILE = "pile_on_v1.csv"
 _TABLES = ((13, 2), (13, 3), (13, 1), (9, 2))  # the ranks and spaces of the presets
@@ -47,8 +48,15 @@ def rebuild(folder: Path, workers: Workers) -> Iterator[Path]:
 
 def solve_lengths(numbers: Ints, ranks: int, spaces: int) -> Ints:
     games = deals.numbered_games(numbers, ranks, spaces)
-    plans = (shortest_plan(games[row : row + 1]) for row in range(len(games)))
-    return np.array([len(plan) if won else UNSOLVABLE for won, plan in plans], np.int64)
+    return np.array([_shortest(games[row : row + 1]) for row in range(len(games))], np.int64)
+
+
+def _shortest(game: Array) -> int:
+    try:
+        won, plan = shortest_plan(game)
+    except SearchLimitError:
+        return UNKNOWN
+    return len(plan) if won else UNSOLVABLE
 
 
 @functools.cache

@@ -19,7 +19,7 @@ def numbered_table(deal: int, **options: Any) -> StealThePileAEC:
     """Steal the Pile at the start of one of the benchmark's numbered deals."""
     deal = checks.whole_number("deal", deal, 1, MAX_DEAL)
     env = StealThePileAEC(**options)
-    deck = sets.decks(range(deal, deal + 1), env.table.decks)[0]
+    deck = sets.decks([deal], env.table.decks, env.table.ranks)[0]
     env.reset(seed=deal, options={"deck": deck})  # the seed decides only the suits
     return env
 

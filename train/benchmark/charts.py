@@ -1,0 +1,97 @@
+"""The charts of a report."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from ...envs.core.arrays import Array
+from ..io import plots
+from ..tasks import find_task
+from .tables import Summary, main_results
+
+if TYPE_CHECKING:
+    from .evaluation import Evaluation
+
+
+def charts(evaluation: "Evaluation") -> Iterator[tuple[str, Figure]]:
+    """Each with its caption. That of the scores comes first."""
+    summary = evaluation.summary
+    opponent = summary["results"][0]["opponent"]
+    games = {agent: each for (agent, rival), each in evaluation.games.items() if rival == opponent}
+    task = find_task(summary["game"])
+    meaning, reference = task.reference(summary) or (None, None)
+    caption = f"{task.score.replace('_', ' ').capitalize()}s"
+    caption += f" against {opponent}." if opponent else "."
+    caption += f" The dashed line is {meaning}." if meaning else ""
+    yield caption, _bars(main_results(summary), task.score, reference)
+    if len({row["opponent"] for row in summary["results"]}) > 1:
+        caption = "Cross-play: blue where the row does better than an even share, red where worse."
+        yield caption, _heat_map(summary, task.score, 1 / task.seats(summary["options"]))
+    for column, label, caption in task.spreads:
+        yield caption, _spreads({agent: each[column] for agent, each in games.items()}, label)
+
+
+def _bars(rows: list[dict[str, Any]], score: str, reference: float | None) -> Figure:
+    means, lows, highs = (
+        np.array([row[score][key] for row in rows], float) for key in ("mean", "low", "high")
+    )
+    figure, axes = plots.new_figure(0.8 + 0.36 * len(rows))
+    errors = np.abs([means - lows, highs - means])
+    colours = [f"C{index}" for index in range(len(rows))]
+    axes.barh(range(len(rows)), means, 0.6, xerr=errors, color=colours, capsize=3)
+    axes.set_yticks(range(len(rows)), [_with_track(row) for row in rows])
+    axes.invert_yaxis()
+    if reference is not None:
+        axes.axvline(reference, color="0.35", linestyle="--", linewidth=1)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(axis="x", color="0.92")
+    return figure
+
+
+def _heat_map(summary: Summary, score: str, even: float) -> Figure:
+    results = summary["results"]
+    agents = {row["agent"]: _with_track(row) for row in results}
+    opponents = list(dict.fromkeys(row["opponent"] for row in results))
+    shares = np.array([row[score]["mean"] for row in results]).reshape(len(agents), -1)
+    reach = max(np.abs(shares - even).max(), 0.01)
+    figure, axes = plots.new_figure(1.3 + 0.42 * len(agents))
+    axes.pcolormesh(shares, cmap="RdBu", vmin=even - reach, vmax=even + reach, ec="white")
+    for (row, column), share in np.ndenumerate(shares):
+        ink = "white" if abs(share - even) > 0.6 * reach else "black"
+        axes.text(column + 0.5, row + 0.5, f"{share:.3f}", color=ink, ha="center", va="center")
+    axes.set_xticks(
+        np.arange(len(opponents)) + 0.5, map(_short, opponents), rotation=20, ha="right"
+    )
+    axes.set_yticks(np.arange(len(agents)) + 0.5, agents.values())
+    axes.set_xlabel("at a table of")
+    axes.invert_yaxis()
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+    return figure
+
+
+def _spreads(games: dict[str, Array], label: str) -> Figure:
+    figure, axes = plots.new_figure(3.0)
+    lines, names = [], []
+    for index, (agent, values) in enumerate(games.items()):
+        if (values >= 0).any():
+            lines.append(axes.ecdf(values[values >= 0], color=f"C{index}"))
+            names.append(_short(agent))
+    axes.set(xlabel=label, ylabel="share of games up to here")
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(color="0.92")
+    if lines:
+        figure.legend(lines, names, loc="outside right upper", frameon=False)
+    return figure
+
+
+def _short(name: str) -> str:
+    return plots.literal(name if len(name) <= 28 else f"…{name[-27:]}")
+
+
+def _with_track(row: dict[str, Any]) -> str:
+    return f"{_short(row['agent'])} ({row['track']})"
