@@ -49,6 +49,9 @@ class SelfPlay(ClippedPolicyGradient):
         self._deck_sizes = np.resize(decks, (config.num_envs, 1))
         self._players = np.resize(config.players, (config.num_envs, 1))
         self._first_checkpoint: Tensors = {}
+        # Histories are long. To get new memory for each rollout's would take a fifth of the time.
+        shape = config.rollout_size, *self.engine.observation_space.shape
+        self._observations = np.empty(shape, np.float32)
 
     def state(self) -> Tensors:
         return self._first_checkpoint or self.weights(averaged=True)
@@ -81,26 +84,27 @@ class SelfPlay(ClippedPolicyGradient):
         A seat's last choice in a game that goes on only lends its value to the one before.
         """
         config = self.config
-        turns = [self._play() for _ in range(config.rollout_steps)]
+        turns, filled = [], 0
+        for _ in range(config.rollout_steps):
+            turns.append(self._play(self._observations[filled:]))
+            filled += len(turns[-1].games)
         following = np.full(self._outputs.rewards.shape, np.nan, np.float32)
         for turn in reversed(turns):
             following[turn.ended] = turn.rewards
             values, advantages = turn.choices.values, turn.choices.advantages
-            advantages[:] = config.gamma * following[turn.games, turn.seats] - values
-            later = config.gae_lambda * np.nan_to_num(advantages)
-            following[turn.games, turn.seats] = values + later
-        known = [
-            [part[~np.isnan(turn.choices.advantages)] for part in turn.choices] for turn in turns
-        ]
-        return Rollout(*map(np.concatenate, zip(*known, strict=True)))
+            advantages[:] = np.nan_to_num(config.gamma * following[turn.games, turn.seats] - values)
+            following[turn.games, turn.seats] = values + config.gae_lambda * advantages
+        columns = zip(*(turn.choices[1:] for turn in turns), strict=True)
+        return Rollout(self._observations[:filled], *map(np.concatenate, columns))
 
-    def _play(self) -> _Turn:
+    def _play(self, room: Array) -> _Turn:
         shown = self._outputs
         # Forced moves skip the network, but for the first game's, so that no batch is empty.
         has_choice, actions = shown.masks.sum(1) > 1, shown.masks.argmax(1)
         has_choice[0] = True
         games = np.flatnonzero(has_choice)
-        observations, masks = shown.observations[games], shown.masks[games]
+        observations, masks = room[: len(games)], shown.masks[games]
+        observations[:] = shown.observations[games]
         scores = self.score(observations)
         log_probs = scores.masked(masks).log_softmax(1)
         self.require_finite(not log_probs.isnan().any())
