@@ -6,12 +6,13 @@ import numpy as np
 
 from ...envs.core.arrays import Array, Ints, Masks, State
 from ...envs.core.cards import SUITS
-from ...envs.kernels.bits import lowest_bit
+from ...envs.kernels.bits import bit_count, lowest_bit
 from ...envs.kernels.jit import inline, kernel
 from ...envs.kernels.prng import derive
-from ...envs.steal_the_pile import observation, rules, tuned
+from ...envs.kernels.simd import bit_set, load
+from ...envs.steal_the_pile import observation, rules, stepping, tuned
 from ...envs.steal_the_pile.hidden import unseen_copies
-from ...envs.steal_the_pile.rules import CENTRE, DECK, STATE
+from ...envs.steal_the_pile.rules import CENTRE, DECK, LANES, STATE
 from ..base import Agent
 from ..uniform import choose_uniformly
 
@@ -51,31 +52,60 @@ def _exposure(game: State) -> tuple[int, int]:
 
 
 @inline
-def _score(game: State, rank: int, target: int, counting: bool, unseen: int, held: int) -> int:
-    seat = tuned.on_turn(game)
-    size, top = pile_after(game, rank, target)
+def _worth(size: int, threats: int, copies: int, counting: bool, unseen: int, held: int) -> int:
+    """Of a pile whose top rank has so many unseen copies, left by a card held so many times."""
     if not counting:
         return size << 20
-    safety = chance_of_none(unseen_copies(game, seat, top) * (top > 0), held, unseen)
     # Among equals, keep a card that can win the pile back.
-    return int((size << 20) * safety) << 3 | tuned.copies_held(game, seat, rank)
+    return int((size << 20) * chance_of_none(threats, held, unseen)) << 3 | copies
+
+
+@inline
+def _threats(game: State, top: int) -> int:
+    return unseen_copies(game, tuned.on_turn(game), top & 15) * (top > 0)
+
+
+@inline
+def _score(game: State, rank: int, target: int, counting: bool, unseen: int, held: int) -> int:
+    size, top = pile_after(game, rank, target)
+    copies = tuned.copies_held(game, tuned.on_turn(game), rank)
+    return _worth(size, _threats(game, top), copies, counting, unseen, held)
+
+
+@inline
+def _ticket(score: int, rank: int, target: int, key: int) -> int:
+    """One number that ranks the moves: the score, then a lot to break ties, then the move."""
+    move = rank << 4 | target
+    return score << 24 | (derive(key, move) & 0xFFFF) << 8 | move
 
 
 @inline
 def best_move(game: State, counting: bool, key: int) -> tuple[int, int]:
     """The rank and target that a heuristic plays. It looks only at what the seat on turn sees."""
     seat, (unseen, held) = tuned.on_turn(game), _exposure(game)
+    tops, threats_now = load(game.top, 0, LANES), _threats(game, game.top[seat])
     best = 0
     for slot in range(game.hand_size[seat]):
         rank = game.hand[seat, slot] & 15
-        allowed = tuned.targets(game, rank)
-        while allowed:
-            target = lowest_bit(allowed)
-            allowed &= allowed - 1
-            score = _score(game, rank, target, counting, unseen, held)
-            # One number ranks the moves: the score, then a lot to break ties, then the move.
-            move = rank << 4 | target
-            best = max(best, score << 24 | (derive(key, move) & 0xFFFF) << 8 | move)
+        piles, is_open = bit_set(tops == rank), game.open[rank] > 0
+        if bit_count(piles) + is_open > 1:  # rare: the card has a choice of targets
+            allowed = tuned.targets(game, rank)
+            while allowed:
+                target = lowest_bit(allowed)
+                allowed &= allowed - 1
+                score = _score(game, rank, target, counting, unseen, held)
+                best = max(best, _ticket(score, rank, target, key))
+            continue
+        # `_score` for a card's only target, in arithmetic, since a branch would be mispredicted
+        on_pile = piles != 0
+        victim = lowest_bit(piles | (1 - on_pile) << seat) & 15
+        target = (1 + victim - seat + game.players * (victim < seat)) * on_pile
+        size = game.pile[seat] + game.pile[victim] * (victim != seat) + on_pile + 2 * is_open
+        copies = tuned.copies_held(game, seat, rank)
+        threats = game.decks * SUITS - game.played[rank] - copies
+        threats = threats_now + (threats - threats_now) * (on_pile + is_open)
+        score = _worth(size, threats, copies, counting, unseen, held)
+        best = max(best, _ticket(score, rank, target, key))
     return (best >> 4) & 15, best & 15
 
 
@@ -109,11 +139,15 @@ def _choose(
 
 
 @kernel
-def _choose_at(games: Array, rows: Ints, keys: Ints, counting: bool, actions: Ints) -> None:
-    for index in range(len(rows)):
-        game = games[rows[index]]
-        rank, target = best_move(game, counting, keys[index])
-        actions[index] = rules.encode(game.players, rank, target)
+def _play_turns(games: Array, entries: int, counting: bool) -> bool:
+    again = False
+    for row in range(len(games)):
+        game = games[row]
+        while stepping.is_turn_of(game, entries):
+            rank, target = best_move(game, counting, stepping.move_key(game))
+            tuned.play(game, rank, target)
+        again |= stepping.awaits_opponent(game)
+    return again
 
 
 @kernel
@@ -145,14 +179,12 @@ class GreedyAgent(Agent):
 
     @property
     def reads_games(self) -> bool:
-        """Whether an engine may call `choose_at`: not if `choose` has been replaced."""
+        """Whether an engine may call `play_turns`: not if `choose` has been replaced."""
         return getattr(self.choose, "__func__", None) is GreedyAgent.choose
 
-    def choose_at(self, games: Array, rows: Ints, keys: Ints) -> Ints:
-        """What `choose` plays for the seats on turn in these rows, without their observations."""
-        actions = np.empty(len(rows), np.int64)
-        _choose_at(games, rows, keys, self.counting, actions)
-        return actions
+    def play_turns(self, games: Array, entries: int) -> bool:
+        """Play what `choose` would, without observations. `opponents.Opponent` has the contract."""
+        return _play_turns(games, entries, self.counting)
 
     def probabilities(self, observations: Array, masks: Masks) -> Array:
         """Equal chances for the best moves. The lots of `choose` keep to them within 2**-16."""

@@ -19,8 +19,9 @@ class Opponent(Protocol):
     """What the engine needs from the holder of a seat. Every `pilegym.agents.Agent` is one.
 
     It also heeds an agent's `form`, and asks one that is not `stateless` through its `seats`.
-    A compiled one may set `reads_games` and have `choose_at(games, rows, keys)`, which gets no
-    observation and must itself keep to what the seat on turn sees.
+    A compiled one may set `reads_games` and have `play_turns(games, entries)`. That plays legal
+    moves wherever `stepping.is_turn_of` says so, from what the seat on turn sees alone, and returns
+    whether a game awaits another opponent.
     """
 
     thread_safe: bool
@@ -75,22 +76,19 @@ class Lineup:
 
     def play(self, games: Array) -> None:
         """Play on until the learner is on turn in every game that has not ended."""
-        among = np.arange(len(games))
-        rows, seats, keys = np.empty((3, len(games)), np.int64)
         waiting = True
         while waiting:
             waiting = False
             for holder in self.holders:
-                if count := stepping.gather(games, among, holder.entries, rows, seats, keys):
+                if getattr(holder.opponent, "reads_games", False):
+                    waiting |= holder.opponent.play_turns(games, holder.entries)
+                    continue
+                rows, seats, keys = np.empty((3, len(games)), np.int64)
+                if count := stepping.gather(games, holder.entries, rows, seats, keys):
                     actions = self._ask(holder, games, rows[:count], seats[:count], keys[:count])
                     waiting |= stepping.answer(games, rows, actions)
-            if len(self.holders) == 1:  # only a game that has just moved can be waiting
-                among = rows[:count]
 
     def _ask(self, holder: Holder, games: Array, rows: Ints, seats: Ints, keys: Ints) -> Ints:
-        if getattr(holder.opponent, "reads_games", False):
-            actions: Ints = holder.opponent.choose_at(games, rows, keys)
-            return actions
         shape = len(rows), self._room.observation_sizes[holder.history]
         observations = np.empty(shape, np.float32)
         masks = np.empty((len(rows), self._room.num_actions), np.int8)

@@ -68,23 +68,32 @@ def advance(games: Array, actions: Ints, opponents: int, restart: bool) -> None:
 
 
 @inline
-def _awaits_opponent(game: State) -> bool:
+def awaits_opponent(game: State) -> bool:
     return bool((not game.over) & (not game.ended) & (game.turn != game.seat))
 
 
-@kernel
-def gather(games: Array, among: Ints, entries: int, rows: Ints, seats: Ints, keys: Ints) -> int:
-    """List those `among` the games in which an opponent is on turn. Returns how many.
+@inline
+def is_turn_of(game: State, entries: int) -> bool:
+    """Bit i of `entries` is set if the opponent is entry i of those that seats are drawn from."""
+    return bool(awaits_opponent(game) & (entries >> game.lineup[tuned.on_turn(game)] & 1))
 
-    Bit i of `entries` is set if the opponent is entry i of the list that seats are drawn from.
-    `rows` may be the very array `among`.
-    """
+
+@inline
+def move_key(game: State) -> int:
+    """What decides the chance in the next move of an opponent."""
+    return derive(derive(game.key, _OPPONENT_MOVES), game.moves)
+
+
+@kernel
+def gather(games: Array, entries: int, rows: Ints, seats: Ints, keys: Ints) -> int:
+    """List the games in which an opponent is on turn. Returns how many."""
     waiting = 0
-    for row in among:  # this loop needs no branch
-        game = games[row]
-        rows[waiting], seats[waiting] = row, game.turn
-        keys[waiting] = derive(derive(game.key, _OPPONENT_MOVES), game.moves)
-        waiting += _awaits_opponent(game) & (entries >> game.lineup[tuned.on_turn(game)] & 1)
+    for row in range(len(games)):  # apart from the keys, this loop needs no branch
+        rows[waiting] = row
+        waiting += is_turn_of(games[row], entries)
+    for index in range(waiting):
+        game = games[rows[index]]
+        seats[index], keys[index] = game.turn, move_key(game)
     return waiting
 
 
@@ -95,7 +104,7 @@ def answer(games: Array, rows: Ints, actions: Ints) -> bool:
     for index in range(len(actions)):
         game = games[rows[index]]
         tuned.play_or_forfeit(game, actions[index])
-        again |= _awaits_opponent(game)
+        again |= awaits_opponent(game)
     return again
 
 
@@ -190,7 +199,8 @@ def report_all(
         observation.write(game, game.turn, observations[row], masks[row])
         late = truncated[row] = game.steps >= max_steps
         seats[row], terminated[row], game.ended = game.turn, game.over, game.over | late
-        for seat in range(cards.shape[1]):
+        cards[row, 0], cards[row, 1] = game.pile[0], game.pile[1]  # two players need no loop
+        for seat in range(2, cards.shape[1]):
             cards[row, seat] = game.pile[seat]
         if game.over:
             for seat in range(game.players):

@@ -9,8 +9,7 @@ from tables import TINY, positions, random_actions, seeds, tables
 from pilegym import agents
 from pilegym.agents.steal_the_pile.heuristics import CountingAgent
 from pilegym.envs.games import STEAL_THE_PILE
-from pilegym.envs.steal_the_pile import hidden
-from pilegym.envs.steal_the_pile.engine import AllSeatsEngine, StealThePileEngine
+from pilegym.envs.steal_the_pile.engine import StealThePileEngine
 
 heuristics = st.sampled_from(["greedy", "counting"])
 
@@ -29,16 +28,32 @@ def test_moves_are_legal_and_the_history_changes_none(name, table, seed):
     assert np.array_equal(load(name, budget=8).act(*recalled), actions)
 
 
-@given(name=heuristics, table=tables(), seed=seeds)
-def test_reading_the_game_gives_the_observations_move_whatever_is_hidden(name, table, seed):
-    agent, engine, random = load(name), AllSeatsEngine(8, **table), np.random.default_rng(seed)
-    outputs, rows = engine.reset(seed), np.arange(8)
-    while not outputs.terminated.any():
-        keys = random.integers(2**63, size=8)
-        expected = agent.choose(outputs.observations, outputs.masks, keys)
-        for games in (engine.games, hidden.complete(outputs.observations, keys)):
-            assert np.array_equal(agent.choose_at(games, rows, keys), expected)
-        outputs = engine.step(random_actions(outputs.masks, random))
+class ShownOnly:
+    """Gives an agent nothing but observations and masks."""
+
+    thread_safe = False
+
+    def __init__(self, agent):
+        self.choose, self.reset = agent.choose, agent.reset
+
+
+@given(
+    names=st.lists(st.sampled_from(["greedy", "counting", "random"]), min_size=1, max_size=3),
+    table=tables(),
+    seed=seeds,
+)
+def test_opponents_that_read_the_game_play_as_from_observations(names, table, seed):
+    """The second engine's opponents cannot see a hidden card, so those of the first use none."""
+    opponents, random = [*map(load, names)], np.random.default_rng(seed)
+    reading, shown = (
+        StealThePileEngine(16, opponents=each, **table)
+        for each in (opponents, [*map(ShownOnly, opponents)])
+    )
+    outputs, _ = reading.reset(seed), shown.reset(seed)
+    for _ in range(30):
+        actions = random_actions(outputs.masks, random)
+        outputs, _ = reading.step(actions), shown.step(actions)
+        assert reading.get_state() == shown.get_state()
 
 
 def test_a_subclass_with_its_own_choice_is_asked_for_it():
