@@ -82,10 +82,6 @@ class States:
             raise ValueError(f"these stored states are damaged: {cause}") from None
         raise ValueError(f"these states have format {version}, so they need a newer pilegym")
 
-    @classmethod
-    def wrap(cls, games: Array, table: Table) -> Self:
-        return wrap(cls, games, table)
-
     @staticmethod
     def _pack(games: Array) -> dict[str, Array]:
         """What a pickle stores."""

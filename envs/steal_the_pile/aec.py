@@ -15,7 +15,7 @@ from ..core.arrays import Array
 from ..core.cards import RANKS
 from ..core.display import METADATA, check_render_mode, present
 from ..core.options import names_its_options
-from ..core.states import States
+from ..core.states import States, wrap
 from ..kernels.prng import keys_from_seed
 from . import hidden, history, stepping, validity
 from .engine import AllSeatsEngine
@@ -214,7 +214,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
             raise ValueError(f"this is the history of seat {games['seat'][0]}, not of seat {seat}")
         games["key"] = keys[1]
         env = cls(**table.sizes, **{"history": recalled, **options})
-        env.set_state(env.engine.states_type.wrap(games, table.sizes))
+        env.set_state(wrap(env.engine.states_type, games, table.sizes))
         return env
 
     def _seat_of_viewer(self, viewer: Any) -> int | None:

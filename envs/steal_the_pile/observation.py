@@ -162,10 +162,10 @@ def write(game: State, seat: int, observation: Array, mask: Masks) -> None:
     # The same twice: given a constant, the compiler unrolls the loops for the usual table.
     if len(observation) == _USUAL_SIZE:
         _write_table(game, MIN_PLAYERS, seat & 1, observation)
-        _write_mask(game, MIN_PLAYERS, seat & 1, mask[:_USUAL_ACTIONS])
+        _write_mask(game, MIN_PLAYERS, seat & 1, mask, _USUAL_ACTIONS)
     else:
         _write_table(game, game.players & 15, seat & 15, observation)
-        _write_mask(game, game.players & 15, seat & 15, mask)
+        _write_mask(game, game.players & 15, seat & 15, mask, len(mask))
         padding = observation[end_of_fields(game.players) :]
         for entry in range(len(padding)):
             padding[entry] = 0
@@ -203,17 +203,18 @@ def _write_table(game: State, players: int, seat: int, observation: Array) -> No
         other = tuned.seat_after(players, seat, steps)
         observation[start_of(PILE_SIZES, players) + steps] = np.float32(game.pile[other]) * per_card
         observation[start_of(HAND_SIZES, players) + steps] = game.hand_size[other] * quarter
-        observation[start_of(DEALER, players) + steps] = other == game.dealer
+        # Looked up, since the compiler turns a bool into a float with a branch
+        observation[start_of(DEALER, players) + steps] = _ONE_HOT[LANES * (other == game.dealer)]
 
 
 @inline
-def _write_mask(game: State, players: int, seat: int, mask: Masks) -> None:
-    if len(mask) < _CLEARED:
-        for action in range(len(mask)):
+def _write_mask(game: State, players: int, seat: int, mask: Masks, actions: int) -> None:
+    if actions < _CLEARED:
+        for action in range(actions):
             mask[action] = 0
     else:
-        for start in range(0, len(mask), _CLEARED):
-            store(mask, min(start, len(mask) - _CLEARED), load(_ZEROS, 0, _CLEARED))
+        for start in range(0, actions, _CLEARED):
+            store(mask, min(start, actions - _CLEARED), load(_ZEROS, 0, _CLEARED))
     if game.over or seat != game.turn:
         return
     # Sets of ranks. An empty slot or pile stands in for an Ace, and writes what is true of that.

@@ -9,6 +9,7 @@ from . import history, observation, rules, tuned
 _DECK, _NEXT_GAME, _SEATING, _OPPONENT_MOVES, _MEMORIES = range(5)
 
 OVER, REFUSED = -1, -2
+_POSITIVE = 2**62 - 1  # masks an index, so that the compiler adds no case for a negative one
 
 
 @inline
@@ -92,7 +93,7 @@ def gather(games: Array, entries: int, rows: Ints, seats: Ints, keys: Ints) -> i
         rows[waiting] = row
         waiting += is_turn_of(games[row], entries)
     for index in range(waiting):
-        game = games[rows[index]]
+        game = games[rows[index] & _POSITIVE]
         seats[index], keys[index] = game.turn, move_key(game)
     return waiting
 
@@ -102,7 +103,7 @@ def answer(games: Array, rows: Ints, actions: Ints) -> bool:
     """Play the opponents' actions, and say whether one of these games awaits an opponent again."""
     again = False
     for index in range(len(actions)):
-        game = games[rows[index]]
+        game = games[rows[index] & _POSITIVE]
         tuned.play_or_forfeit(game, actions[index])
         again |= awaits_opponent(game)
     return again
@@ -125,7 +126,9 @@ def held_seats(games: Array, among: Ints, entries: int, slots: Ints, seeds: Ints
 @kernel
 def _observe(games: Array, rows: Ints, seats: Ints, observations: Array, masks: Masks) -> None:
     for index in range(len(observations)):
-        observation.write(games[rows[index]], seats[index], observations[index], masks[index])
+        observation.write(
+            games[rows[index] & _POSITIVE], seats[index], observations[index], masks[index]
+        )
 
 
 def observe(
