@@ -5,11 +5,15 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
 from pilegym.agents.base import Agent
+from pilegym.agents.seats import Seats
 from pilegym.envs.core import checks
 from pilegym.envs.core.cards import RANK_LETTERS, RANKS
 from pilegym.envs.drawing import colour
 from pilegym.envs.drawing.card import RANK_NAMES, counted, rank_in_words
+from pilegym.envs.kernels.prng import derive_each, keys_from_seed
 from pilegym.envs.steal_the_pile import rules
 from pilegym.envs.steal_the_pile.render import coloured, text
 from pilegym.envs.steal_the_pile.render.scene import Scene, scene_of
@@ -55,7 +59,8 @@ class StealThePileSitting:
     ) -> None:
         """`opponents` take the seats in turn from the person's left, over again if too few."""
         self.deal, self._delay = deal, delay
-        self._env = numbered_table(deal, **options)
+        self._history = options.get("history", False)
+        self._env = numbered_table(deal, **options | {"history": True})  # in case an agent needs it
         self._players = self._env.table.players
         self._seat = checks.whole_number("seat", seat, 0, self._players - 1)
         if len(opponents) >= self._players:
@@ -68,6 +73,14 @@ class StealThePileSitting:
             (seat + steps) % self._players: opponents[(steps - 1) % len(opponents)]
             for steps in range(1, self._players)
         }
+        self._keys = keys_from_seed(deal, self._players)
+        self._memories: dict[int, Seats] = {}  # of the seats that one agent must keep apart
+        for agent in {id(each): each for _, each in opponents}.values():
+            held = [place for place, (_, each) in self._opponents.items() if each is agent]
+            if len(held) > 1 and not agent.stateless:
+                memories = agent.seats(1, self._players)
+                memories.start(np.array(held), self._keys[held] % 2**32)
+                self._memories |= dict.fromkeys(held, memories)
 
     def run(self) -> None:
         colour.show(colour.paint(f"Steal the Pile, deal {self.deal}", "bold"))
@@ -89,11 +102,18 @@ class StealThePileSitting:
 
     def _their_action(self, seat: int) -> int:
         name, agent = self._opponents[seat]
-        seen = self._env.observe(f"player_{seat}")
+        observation, mask = self._env.observe(f"player_{seat}").values()
+        history = self._history if agent.form is None else agent.form == "history"
+        observation = observation[: self._env.table.observation_size(history)]
         if colour.is_watched():
             time.sleep(self._delay)
         try:
-            action = agent.act(seen["observation"], seen["action_mask"])
+            if seat in self._memories:
+                keys = derive_each(self._keys[[seat]], self._scene().moves)
+                slots = np.array([seat])
+                action = self._memories[seat].choose(slots, observation[None], mask[None], keys)[0]
+            else:
+                action = agent.act(observation, mask)
             return checks.whole_number("its action", action, 0, self._env.table.num_actions - 1)
         except Exception as error:
             raise ValueError(f"{name} raised {type(error).__name__}: {error}") from error

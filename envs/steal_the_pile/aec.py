@@ -54,6 +54,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
 
     metadata: ClassVar = {**METADATA, "name": "steal_the_pile_v0", "is_parallelizable": False}
     agent_selection: str
+    truncations: dict[str, bool]
 
     @names_its_options()
     def __init__(
@@ -97,10 +98,33 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         }
         self.state_space = self.engine.state_space
 
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        self.__dict__ = stored.copy()
+        if "engine" not in stored:  # pickled by the first release
+            self.engine = AllSeatsEngine(
+                players=self.table.players,
+                decks=self.table.decks,
+                reward="cards" if stored["_reward_cards"] else "win",
+                illegal="forfeit" if stored["_forfeit"] else "raise",
+            )
+            self.table = self.engine.table
+            if stored["_games"] is not None:
+                self.engine.adopt(stored["_games"])
+
     def observation_space(self, agent: str) -> spaces.Dict:
+        """The same for every seat.
+
+        Args:
+            agent: One of `possible_agents`.
+        """
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """`ranks * (players + 1)` actions.
+
+        Args:
+            agent: One of `possible_agents`.
+        """
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
@@ -175,6 +199,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         self._seat_agents()
 
     def render(self) -> str | Array | None:
+        """The table as text or as a picture, by `render_mode`. `"human"` prints it."""
         game = self.games[0]
         return present(lambda mode: view.render(game, mode, self._viewer), self.render_mode)
 
@@ -213,7 +238,8 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         if games["seat"][0] != seat:
             raise ValueError(f"this is the history of seat {games['seat'][0]}, not of seat {seat}")
         games["key"] = keys[1]
-        env = cls(**table.sizes, **{"history": recalled, **options})
+        options.setdefault("history", recalled)
+        env = cls(table.players, table.decks, ranks=table.ranks, hand=table.hand, **options)
         env.set_state(wrap(env.engine.states_type, games, table.sizes))
         return env
 
@@ -283,9 +309,19 @@ class StealThePileParallel(ParallelEnv):  # type: ignore[misc]
         self.agents: list[str] = []
 
     def observation_space(self, agent: str) -> spaces.Dict:
+        """The same for every seat.
+
+        Args:
+            agent: One of `possible_agents`.
+        """
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """`ranks * (players + 1)` actions.
+
+        Args:
+            agent: One of `possible_agents`.
+        """
         return self.action_spaces[agent]
 
     def reset(
@@ -333,6 +369,7 @@ class StealThePileParallel(ParallelEnv):  # type: ignore[misc]
         return self._views()
 
     def render(self) -> str | Array | None:
+        """The table as text or as a picture, by `render_mode`. `"human"` prints it."""
         return self.aec_env.render()
 
     def _views(self) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -83,6 +83,12 @@ class AllSeatsEngine(Engine):
         for index, table in enumerate(tables):
             table.lay(self.games[index :: len(tables)])
 
+    def adopt(self, released: Array) -> None:
+        """Go on from games that the first release pickled, whose state had other fields."""
+        for field in set(released.dtype.names or ()) - {"stepped"}:
+            self.games[field] = released[field]
+        self.games["steps"], self.started = released["stepped"], True
+
     def start(self, seed: int | None, deck: Array | None) -> None:
         """`reset` in place and without outputs, for one game whose seats observe for themselves."""
         self.games["key"] = self._keys(seed)
@@ -163,6 +169,25 @@ class StealThePileEngine(AllSeatsEngine):
             self.opponents, self.num_games, self.room, self.history, self.raise_on_illegal
         )
         self._failure: str | None = None  # what cut the opponents' moves short
+
+    def __setstate__(self, stored: dict[str, Any]) -> None:
+        if "lineup" in stored:
+            self.__dict__ = stored.copy()
+            return
+        table = stored["table"]  # pickled by the first release
+        StealThePileEngine.__init__(
+            self,
+            stored["num_games"],
+            opponents=stored["opponents"],
+            players=table.players,
+            decks=table.decks,
+            reward="cards" if stored["reward_cards"] else "win",
+            illegal="raise" if stored["raise_on_illegal"] else "forfeit",
+            threads=stored["threads"],
+        )
+        if stored["started"]:
+            self.adopt(stored["games"])
+            self._seat_opponents(self.games)
 
     def reset(
         self,

@@ -63,7 +63,10 @@ class StealThePileEnv(SingleEnv):
             illegal=illegal,
         )
         super().__init__(engine, render_mode)
-        self.state_space = engine.state_space
+
+    @property
+    def state_space(self) -> spaces.Box:
+        return self.engine.state_space
 
     def state(self) -> Array:
         """The whole table, hidden cards included. It fits `state_space`."""

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import play_table
+from support import ROOT, play_table
 from tables import TINY, dealt_model, decoded, positions, seeds, tables
 
 from pilegym.envs import steal_the_pile_v0
@@ -65,6 +65,19 @@ def test_one_seat_and_its_opponents_see_what_the_model_does(table, history, seed
         observation, paid, terminated, _, info = env.step(play(observation, None))
     assert terminated
     assert paid == pytest.approx(model.rewards("win")[info["seat"]])
+
+
+def test_the_documented_further_fields_are_the_real_ones():
+    page = (ROOT / "docs" / "steal-the-pile.md").read_text()
+    rows = page.partition("| further field")[2].partition("\n\n")[0].splitlines()[2:]
+    stored = positions({"players": 3, "ranks": 6, "hand": 3}, 0, 1, history=True)[0][15]
+    fields, documented = steal_the_pile_v0.decode_observation(stored), []
+    names = {"players": 3, "ranks": 6, "rounds": 3, "moves": 20}
+    for name, shape, scale in (row.split("|")[1:4] for row in rows):
+        counts = fields[name.strip("` ")]
+        assert counts.size == eval(shape.replace("\N{MULTIPLICATION SIGN}", "*"), names)
+        documented += (counts.ravel() / int(scale)).tolist()
+    assert stored[90:] == pytest.approx(documented)
 
 
 def test_an_observation_with_history_tells_exactly_what_the_seat_has_seen():
