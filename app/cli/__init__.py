@@ -14,7 +14,7 @@ import typer
 
 from pilegym.agents.extras import MissingExtraError
 
-from . import demo, evaluate, play, solve, train
+from . import demo, evaluate, exploit, play, solve, train
 
 app = typer.Typer(
     help="Train, benchmark and play two card games: Pile-On and Steal the Pile.",
@@ -26,6 +26,7 @@ app = typer.Typer(
 app.command("demo")(demo.demo)
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
+app.command("exploit")(exploit.exploit)
 app.command("solve")(solve.solve)
 app.command("play")(play.play)
 app.command("rebuild-sets")(evaluate.rebuild_sets)
