@@ -8,14 +8,16 @@ if TYPE_CHECKING:
     from .batching import batched
     from .language import from_text
     from .loading import load, names
+    from .pile_on.beam import beam
     from .pile_on.difficulty import difficulty
     from .pile_on.solver import solve
 
-__all__ = ["Agent", "batched", "difficulty", "from_text", "load", "names", "solve"]
+__all__ = ["Agent", "batched", "beam", "difficulty", "from_text", "load", "names", "solve"]
 
 _HOMES = {
     "Agent": "base",
     "batched": "batching",
+    "beam": "pile_on.beam",
     "difficulty": "pile_on.difficulty",
     "from_text": "language",
     "load": "loading",

@@ -6,6 +6,8 @@ AGENTS = {
     "random": "..uniform:RandomAgent",
     "greedy": ".heuristics:GreedyAgent",
     "tips": ".heuristics:TipsAgent",
+    "rollout": ".rollout:RolloutAgent",
+    "beam": ".beam:BeamAgent",
     "solver": ".solver:SolverAgent",
     "ppo": Path(__file__).parent / "v1" / "ppo.safetensors",
     "student": Path(__file__).parent / "v2" / "student.safetensors",
