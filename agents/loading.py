@@ -1,7 +1,6 @@
 """From a name, a path or an object to an agent."""
 
 import importlib
-import inspect
 import os
 from pathlib import Path
 from typing import Any
@@ -78,7 +77,7 @@ def load(
         module, _, name = source.partition(":")
         home = game.module("shipped", "agents").__package__
         kind = getattr(importlib.import_module(module, home), name)
-        takes_budget = budget is not None and "budget" in inspect.signature(kind).parameters
+        takes_budget = budget is not None and kind.default_budget is not None
         built: Agent = kind(game, seed, **({"budget": budget} if takes_budget else {}))
         return built
     path = source or Path(os.path.expanduser(agent))  # noqa: PTH111

@@ -16,7 +16,10 @@ MODULES = {
     "pilegym.train.census": ["census"],
     "pilegym.envs": None,
     "pilegym.envs.pile_on.env": ["PileOnEnv", "PileOnVectorEnv"],
+    "pilegym.envs.pile_on.simulator": ["PileOnSimulator"],
     "pilegym.envs.steal_the_pile_v0": None,
+    "pilegym.envs.steal_the_pile.env": ["StealThePileEnv", "StealThePileVectorEnv"],
+    "pilegym.envs.steal_the_pile.simulator": ["StealThePileSimulator"],
     "pilegym.envs.wrappers": None,
     "pilegym.envs.text": None,
     "pilegym.envs.games": None,
@@ -43,6 +46,8 @@ def methods(kind):
 
 
 def arguments(function):
+    if inspect.isclass(function) and issubclass(function, Warning):
+        return []
     every = inspect.signature(function).parameters.values()
     return [each.replace(annotation=each.empty) for each in every if each.name != "self"]
 

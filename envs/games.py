@@ -66,7 +66,7 @@ class Game:
             width: That of their masks, if known. It tells forms apart whose observations are alike.
         """
         check = self.module("validity").check_observations
-        checked: tuple[Array, int] = check(*(observations, width)[: check.__code__.co_argcount])
+        checked: tuple[Array, int] = check(observations, width)
         return checked
 
     def to_form(
@@ -79,7 +79,7 @@ class Game:
             masks: Likewise.
             form: "plain", one of `forms`, or None to leave them as they are.
         """
-        if form is None or not hasattr(self.module("validity"), "to_form"):
+        if form is None or not self.forms:
             return observations, masks, np.asarray
         shown: tuple[Array, Array, Any] = self.module("validity").to_form(observations, masks, form)
         return shown

@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 import numpy as np
+from scipy.special import softmax
 
 from ...envs.core.arrays import Array, Ints, Masks
 from ...envs.core.states import States
@@ -127,7 +128,7 @@ def _softmax_of(guide: Any, observations: Array, masks: Masks) -> Array:
     if logits.shape != masks.shape:
         raise ValueError(f"a guide must return logits of shape {masks.shape}, not {logits.shape}")
     logits = np.where(masks, logits, -np.inf)
-    if not np.isfinite(highest := logits.max(1, keepdims=True)).all():
+    if not np.isfinite(logits.max(1)).all():
         raise ValueError("the guide returned logits that are not finite")
-    weights: Array = np.exp(logits - highest)
-    return weights / weights.sum(1, keepdims=True)
+    chances: Array = softmax(logits, 1)
+    return chances

@@ -32,7 +32,7 @@ class _Round(nn.Module):
         normed = self.norm(piles)
         sent = self.send(normed).unflatten(2, (PILE, -1)).flatten(1, 2)
         ranks = torch.baddbmm(self.rank(ranks), links.mT, sent).relu_()
-        heard = torch.bmm(links, ranks).unflatten(1, (-1, PILE)).flatten(2)
+        heard = torch.unflatten(torch.bmm(links, ranks), 1, (-1, PILE)).flatten(2)
         mixed = self.own(normed) + self.hear(heard)
         mixed += self.table(torch.bmm(shares, normed))
         return piles + self.update(mixed.relu_()), ranks

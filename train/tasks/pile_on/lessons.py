@@ -5,7 +5,7 @@ no dig loses, or the losing ones come to a dead end at once. So it keeps a posit
 often, the longer a losing dig can be played on and the fewer digs are safe.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -111,7 +111,8 @@ def _digs_left(games: Array, start: tuple[int, ...], deal: int, memo: Ints, stac
 @inline
 def _can_be_won(games: Array, deal: int, memo: Ints, stack: Ints) -> bool:
     free, room, slack = rules.tally(games[0])
-    start = _bases(games[0]), free, room, slack, np.int64(games[0].breaks)
+    breaks: Any = np.int64(games[0].breaks)  # a tuple of one type compiles only once
+    start = _bases(games[0]), free, room, slack, breaks
     return bool(games[0].breaks) and _digs_left(games, start, deal, memo, stack) == _WINS
 
 

@@ -4,10 +4,11 @@ It is PPO with an entropy bonus that starts large and shrinks. The bonus keeps t
 chasing each other in circles, and leads to a policy that mixes its moves where it must.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from gymnasium.spaces import flatdim
 from torch import Tensor
 
 from ....agents.base import Agent
@@ -38,7 +39,7 @@ class SelfPlay(ClippedPolicyGradient):
         if config.rollout_steps < 2 * max(config.players):
             raise ValueError("rollout_steps must be at least twice the largest number of players")
         self.description["samples"] = config.samples
-        sizes = {"ranks": config.ranks, "hand": config.hand or None}
+        sizes: dict[str, Any] = {"ranks": config.ranks, "hand": config.hand or None}
         self.engine = AllSeatsEngine(
             config.num_envs,
             mixed=config.players,
@@ -50,8 +51,8 @@ class SelfPlay(ClippedPolicyGradient):
         self._players = np.resize(config.players, (config.num_envs, 1))
         self._first_checkpoint: Tensors = {}
         # Histories are long. To get new memory for each rollout's would take a fifth of the time.
-        shape = config.rollout_size, *self.engine.observation_space.shape
-        self._observations = np.empty(shape, np.float32)
+        width = flatdim(self.engine.observation_space)
+        self._observations = np.empty((config.rollout_size, width), np.float32)
 
     def state(self) -> Tensors:
         return self._first_checkpoint or self.weights(averaged=True)
