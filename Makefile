@@ -6,8 +6,16 @@ INSTALLED := $(VENV)/.installed
 LINKS := $(VENV)/links
 # A second venv, since RLlib pins the oldest Gymnasium that we allow
 FRAMEWORKS := .venv-frameworks
+# The Pythons of `test-newest` and `test-lowest`. The second may bring its own torch.
+NEWEST ?= python3.15
+LOWEST ?= $(PYTHON)
+# Tests that need no extra
+CORE := -k "not stable_baselines" tests/envs/kernels tests/envs/pile_on tests/envs/steal_the_pile \
+	$(patsubst %,tests/envs/test_%.py,conformance pitfalls playthroughs simulator text) \
+	tests/agents/pile_on/test_solver.py tests/agents/test_external.py tests/app/test_boards.py
 
-.PHONY: install demo test lint format seeds benchmark examples test-oldest test-ray test-openspiel test-install
+.PHONY: install demo test lint format seeds benchmark examples
+.PHONY: test-oldest test-ray test-openspiel test-install test-newest test-lowest
 
 install: $(INSTALLED)
 
@@ -45,6 +53,20 @@ test-openspiel: $(INSTALLED)
 test-install: $(INSTALLED)
 	$(BIN)/pytest tests/integration/test_install.py
 
+test-newest:
+	$(NEWEST) -m venv --clear .venv-newest
+	.venv-newest/bin/pip install --quiet -e . hypothesis pytest pytest-xdist
+	.venv-newest/bin/pytest -n 2 $(CORE)
+
+# Each `name>=version` of pyproject.toml becomes `name==version`.
+test-lowest:
+	$(LOWEST) -m venv --clear --system-site-packages .venv-lowest
+	sed -nE 's/^ +"([a-z0-9-]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv-lowest/lowest.txt
+	.venv-lowest/bin/pip install --quiet -c .venv-lowest/lowest.txt -e ".[train]" \
+		hypothesis pytest pytest-xdist
+	.venv-lowest/bin/pytest -n 2 $(CORE) tests/train/benchmark/test_results.py \
+		tests/train/runs/test_training.py::test_training_learns_to_beat_greedy
+
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -62,7 +84,7 @@ format: $(INSTALLED)
 benchmark:
 	$(PYTHON) -m venv .venv-benchmark
 	.venv-benchmark/bin/pip install --quiet -c constraints.txt -e ".[benchmark]"
-	for part in speed scaling solver; do .venv-benchmark/bin/python benchmarks/$$part.py || exit; done
+	for part in speed scaling outputs startup solver; do .venv-benchmark/bin/python benchmarks/$$part.py || exit; done
 
 seeds: $(INSTALLED)
 	$(BIN)/pilegym rebuild-sets seeds

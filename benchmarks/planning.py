@@ -1,10 +1,8 @@
-"""The planning agents' wins against their work: python benchmarks/planning.py [--full]
+"""The planning agents' wins against their work: python benchmarks/planning.py
 
-It prints a table and draws docs/images/planning.png, from the first deals of each set. With --full
-it prints only the default budgets, on the whole sets.
+It prints a table and draws docs/images/planning.png, from the first deals of each set.
 """
 
-import sys
 import time
 from pathlib import Path
 
@@ -29,7 +27,7 @@ def measure(name, deals, agent, budget):
         name,
         f"{result['games']:,}",
         agent,
-        str(budget or "default"),
+        str(budget),
         "{mean:.2%} ({low:.1%} to {high:.1%})".format(**won),
         f"{steps:,.0f}",
         f"{result['network_evaluations'] or 0:,.0f}",
@@ -40,9 +38,6 @@ def measure(name, deals, agent, budget):
 
 def main():
     evaluate("pile-on", list(BUDGETS), deals=2)  # compiles
-    if "--full" in sys.argv:
-        print_table(HEADER, [measure(s, None, agent, None)[0] for s in SETS for agent in BUDGETS])
-        return
     figure, rows = Figure(figsize=(8, 3.6), dpi=130, layout="constrained"), []
     for axes, (name, deals) in zip(figure.subplots(1, 2, sharey=True), SETS.items(), strict=True):
         for agent, budgets in BUDGETS.items():

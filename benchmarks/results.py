@@ -1,6 +1,6 @@
 """The tables and curves of docs/results.md: python benchmarks/results.py PART
 
-The parts `seeds` and `exploit` train agents into --runs, or go on with those that are there.
+The part `seeds` trains agents into --runs, or goes on with those that are there.
 """
 
 import argparse
@@ -9,33 +9,53 @@ from pathlib import Path
 from timing import print_table
 
 from pilegym import agents
-from pilegym.train import evaluate, make_config, resume, train, train_seeds
+from pilegym.agents.tracks import TRACKS
+from pilegym.train import evaluate, make_config, train_seeds
 from pilegym.train.benchmark.tables import show, tables
 from pilegym.train.io import plots
 from pilegym.train.runs.folder import RunFolder
 
 STEAL = "steal-the-pile"
-SEED_RUN_STEPS = {"pile-on": 24 * 8192, STEAL: 24 * 16384}
+SEED_RUN_STEPS = {"pile-on": 16 * 8192, STEAL: 24 * 16384}
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 
 
+def by_track(game):
+    return sorted(agents.names(game), key=lambda name: [*TRACKS].index(who(game, name)[1]))
+
+
+def who(game, name):
+    return [name, agents.load(game, name).track]
+
+
 def pile_on(_runs):
-    summary = evaluate("pile-on", agents.names("pile-on")).summary
-    for table in tables(summary)[:2]:
+    names = by_track("pile-on")
+    main, hard = (evaluate("pile-on", names, set=s).summary for s in (None, "pile-on-hard-v1"))
+    rows = [
+        [
+            *who("pile-on", one["agent"]),
+            *(show(rate, ".1%") for rate in (one["win_rate"], one["share_of_solvable"])),
+            show(other["win_rate"], ".1%"),
+        ]
+        for one, other in zip(main["results"], hard["results"], strict=True)
+    ]
+    print_table(["agent", "track", "main set", "its solvable deals", "hard set"], rows)
+    for table in [*tables(main)[1:3], tables(main)[-1], tables(hard)[-1]]:
         print_table(table.header, table.rows)
 
 
 def presets(_runs):
-    names, rows = ["greedy", "tips", "ppo"], []
-    for env_id, options in {
-        "PileOnThreeSpaces-v0": {"spaces": 3},
-        "PileOnOneSpace-v0": {"spaces": 1},
-        "PileOnSmall-v0": {"ranks": 9},
-    }.items():
-        summary = evaluate("pile-on", names, **options).summary
-        rates = [result["win_rate"] for result in summary["results"]] + [summary["solvable"]]
-        rows.append([f"`{env_id}`", *(show(rate, ".1%") for rate in rates)])
-    print_table(["preset", *names, "ceiling"], rows)
+    names = ["greedy", "tips", "ppo-reward", "ppo", "student"]
+    tried = {"`PileOnThreeSpaces-v0`": {"spaces": 3}, "`PileOnSmall-v0`": {"ranks": 9}}
+    results = [
+        evaluate("pile-on", names, deals=range(1, 2501), **options).summary["results"]
+        for options in tried.values()
+    ]
+    rows = [
+        [*who("pile-on", name), *(show(row["win_rate"], ".1%") for row in own)]
+        for name, *own in zip(names, *results, strict=True)
+    ]
+    print_table(["agent", "track", *tried], rows)
 
 
 def share(agent, opponent, players, deals=None):
@@ -44,35 +64,35 @@ def share(agent, opponent, players, deals=None):
 
 
 def steal_the_pile(_runs):
-    names = ["random", "greedy", "counting", "ppo"]
-    rows = [[name, *(share(name, "counting", players) for players in (2, 4))] for name in names]
-    print_table(["against `counting`", "2 players", "4 players"], rows)
+    names = [name for name in by_track(STEAL) if name != "ismcts"]
+    summary = evaluate(STEAL, names).summary
+    two = {(row["agent"], row["opponent"]): row["win_share"] for row in summary["results"]}
+    rated = {row["agent"]: row["rating"] for row in summary["ratings"]}
     rows = [
-        [str(players), f"{1 / players:.3f}", share("ppo", "counting", players, 10_000 // players)]
-        for players in (3, *range(5, 13))
+        [
+            *who(STEAL, name),
+            *(show(two[name, opponent], ".3f") for opponent in ("counting", "ppo")),
+            share(name, "counting", 4),
+            show(rated[name], ".0f"),
+        ]
+        for name in names
     ]
-    print_table(["players", "even share", "ppo against `counting`"], rows)
+    header = ["against `counting`", "against `ppo`", "against three `counting`", "rating"]
+    print_table(["agent", "track", *header], rows)
+    networks = ["ppo", "selfplay"]
+    rows = [
+        [str(n), f"{1 / n:.3f}", *(share(name, "counting", n, 10_000 // n) for name in networks)]
+        for n in (3, *range(5, 13))
+    ]
+    print_table(["players", "even share", *("{} ({})".format(*who(STEAL, n)) for n in networks)], rows)
 
 
 def search(_runs):
     rows = [
-        [agent, opponent, share(agent, opponent, 2, 2000), share(agent, opponent, 4, 500)]
-        for agent, opponent in (("ismcts", "counting"), ("ppo", "ismcts"))
+        [*who(STEAL, agent), opponent, share(agent, opponent, 2), share(agent, opponent, 4, 500)]
+        for agent, opponent in (("ismcts", "counting"), ("ppo", "ismcts"), ("selfplay", "ismcts"))
     ]
-    print_table(["agent", "at a table of", "2 players", "4 players"], rows)
-
-
-def exploit(runs):
-    rows = []
-    for target in ("counting", "ppo"):
-        folder = runs / f"against-{target}"
-        if folder.exists():
-            resume(folder)
-        else:
-            against = {"opponents": [target], "validation_opponent": target}
-            train(make_config(STEAL, f"{STEAL}-short", **against), folder, progress=True)
-        rows.append([target, share(folder, target, 2)])
-    print_table(["frozen agent", "win share of a fresh agent trained against it"], rows)
+    print_table(["agent", "track", "at a table of", "2 players", "4 players"], rows)
 
 
 def seeds(runs):
@@ -88,16 +108,17 @@ def seeds(runs):
             opponents = "counting" if game == STEAL else None
             summary = evaluate(game, folder, opponents=opponents, deals=2000).summary
             each = ", ".join(format(r[figure]["mean"], style) for r in summary["results"])
-            rows.append([game, policy, each, show(summary["across_runs"][0]["score"], style)])
+            track = summary["results"][0]["track"]
+            rows.append([game, policy, track, each, show(summary["across_runs"][0]["score"], style)])
             for run in folders:
                 checkpoint = RunFolder(run).load()
                 figure_runs[f"{policy}, {run.name}"] = checkpoint.history
         curves = plots.learning_curves(figure_runs, checkpoint.baselines)
         (IMAGES / f"{game}-seeds.png").write_bytes(plots.as_bytes(curves, "png"))
-    print_table(["game", "policy", "seeds 0, 1, 2", "mean across runs"], rows)
+    print_table(["game", "policy", "track", "seeds 0, 1, 2", "mean across runs"], rows)
 
 
-PARTS = {part.__name__: part for part in (pile_on, presets, steal_the_pile, search, exploit, seeds)}
+PARTS = {part.__name__: part for part in (pile_on, presets, steal_the_pile, search, seeds)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

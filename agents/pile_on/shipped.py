@@ -10,5 +10,6 @@ AGENTS = {
     "beam": ".beam:BeamAgent",
     "solver": ".solver:SolverAgent",
     "ppo": Path(__file__).parent / "v1" / "ppo.safetensors",
+    "ppo-reward": Path(__file__).parent / "v2" / "ppo-reward.safetensors",
     "student": Path(__file__).parent / "v2" / "student.safetensors",
 }

@@ -3,6 +3,7 @@
 import contextlib
 import inspect
 import itertools
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -101,24 +102,24 @@ def train(
     finally:
         if given_out is None:
             with contextlib.suppress(OSError):
-                out.rmdir()  # if the run was refused
+                os.removedirs(out)  # they are empty if the run was refused
     results = [RunFolder(run).outcome() for run in runs]
     if as_json:
         shared.print_json(results if seeds else results[0])
         return
     for result in results:
         baselines = ", ".join(f"{name} {score:.3f}" for name, score in result["baselines"].items())
-        print(f"{result['run']}: best validation score {result['validation']:.3f} ({baselines})")
+        beside = f" ({baselines})" if baselines else ""
+        print(f"{result['run']}: best validation score {result['validation']:.3f}{beside}")
     words = ["--agent", str(out), *["--trust"] * (":" in wanted.policy)]
     print(f"To benchmark it: pilegym eval {game} {shell_line(words)}")
 
 
 def new_folder(name: str) -> Path:
     """Makes it at once, so that a run which starts at the same time takes the next."""
-    Path("runs").mkdir(exist_ok=True)
     for number in itertools.count(1):
         with contextlib.suppress(FileExistsError):
-            (folder := Path("runs", f"{name}-{number}")).mkdir()
+            (folder := Path("runs", f"{name}-{number}")).mkdir(parents=True)
             break
     return folder
 

@@ -7,7 +7,6 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, seed_test
 from pettingzoo.test.state_test import test_state as check_state
 from pettingzoo.test.state_test import test_state_space as check_state_space
-from stable_baselines3.common.env_checker import check_env as sb3_check_env
 from support import ENVS
 
 from pilegym.envs import simulator, steal_the_pile_v0
@@ -22,6 +21,8 @@ def test_gymnasium(env_id, options):
 
 @pytest.mark.parametrize(("env_id", "options"), ENVS)
 def test_stable_baselines(env_id, options):
+    from stable_baselines3.common.env_checker import check_env as sb3_check_env
+
     sb3_check_env(gymnasium.make(env_id, **options))
 
 

@@ -8,8 +8,6 @@ import random
 import gymnasium
 import numpy as np
 import pytest
-from sb3_contrib.common.maskable.utils import get_action_masks
-from stable_baselines3.common.vec_env import SubprocVecEnv
 from support import ENVS, play_on, play_table, shuffled_deck
 
 from pilegym import agents
@@ -190,7 +188,10 @@ def test_an_action_outside_the_space_raises_and_changes_nothing(env_id, options,
 
 
 @pytest.mark.parametrize("start_method", ["spawn", "fork"])
-def test_ids_and_masks_work_in_fresh_worker_processes(start_method):
+def test_ids_and_masks_work_in_the_workers_of_stable_baselines(start_method):
+    from sb3_contrib.common.maskable.utils import get_action_masks
+    from stable_baselines3.common.vec_env import SubprocVecEnv
+
     make = functools.partial(gymnasium.make, "pilegym:PileOn-v0")
     env = SubprocVecEnv([make, make], start_method)
     try:

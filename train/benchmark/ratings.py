@@ -5,6 +5,7 @@ from typing import Any
 
 import choix
 import numpy as np
+from scipy import stats
 
 from ...envs.core.arrays import Array
 from .intervals import CONFIDENCE
@@ -19,7 +20,7 @@ def ratings(shares: Mapping[tuple[str, str], Array], players: int) -> dict[str, 
     """Each agent's rating, from its win share on every deal at a table of each other agent.
 
     An agent of strength a, beside n others of strength b, has the share a / (a + n b).
-    The interval comes from drawing the deals anew, the same ones for all pairs.
+    The standard error comes from drawing the deals anew, the same ones for all pairs.
     """
     names = list(dict.fromkeys(name for pair in shares for name in pair))
     agent, rival = np.array([[names.index(name) for name in pair] for pair in shares]).T
@@ -38,9 +39,8 @@ def ratings(shares: Mapping[tuple[str, str], Array], players: int) -> dict[str, 
     draws = (
         np.bincount(random.integers(deals, size=deals), None, deals) for _ in range(_RESAMPLES)
     )
-    low, high = np.quantile(
-        [fit(each) for each in draws], [0.5 - CONFIDENCE / 2, 0.5 + CONFIDENCE / 2], 0
-    )
+    best = fit(np.ones(deals))
+    low, high = stats.norm.interval(CONFIDENCE, best, np.std([*map(fit, draws)], 0) + 1e-9)
     enough = deals >= _FEWEST_DEALS
     return {
         name: {
@@ -49,5 +49,5 @@ def ratings(shares: Mapping[tuple[str, str], Array], players: int) -> dict[str, 
             "high": float(high[index]) if enough else None,
             "samples": deals,
         }
-        for index, (name, rating) in enumerate(zip(names, fit(np.ones(deals)), strict=True))
+        for index, (name, rating) in enumerate(zip(names, best, strict=True))
     }

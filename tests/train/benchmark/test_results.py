@@ -82,9 +82,9 @@ def test_a_users_planner_reports_its_simulated_steps():
 
 @pytest.mark.parametrize("players", [2, 4])
 def test_ratings_find_the_true_strengths_and_cover_them(players, monkeypatch):
-    monkeypatch.setattr("pilegym.train.benchmark.ratings._RESAMPLES", 60)
+    monkeypatch.setattr("pilegym.train.benchmark.ratings._RESAMPLES", 30)
     truth, random, covered = {"a": 900, "b": 980, "c": 1120}, np.random.default_rng(0), []
-    for _ in range(12):
+    for _ in range(40):
         shares = {
             (a, b): random.random(2000)
             < 1 / (1 + (players - 1) * 10 ** ((truth[b] - truth[a]) / 400))
@@ -93,9 +93,9 @@ def test_ratings_find_the_true_strengths_and_cover_them(players, monkeypatch):
             if a != b
         }
         for name, found in ratings(shares, players).items():
-            assert found["high"] - found["low"] < 30
+            assert found["high"] - found["low"] < 35
             covered.append(found["low"] <= truth[name] <= found["high"])
-    assert np.mean(covered) > 0.8
+    assert np.mean(covered) > 0.85
 
 
 def test_cross_play_is_rated():
