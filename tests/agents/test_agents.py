@@ -24,11 +24,15 @@ every_agent = pytest.mark.parametrize(
 )
 
 
+def form(agent):
+    return {"history": True} if agent.form == "history" else {}
+
+
 @every_agent
 def test_agents_stay_within_the_mask_to_the_end(game, name):
     for options in TABLES[game]:
-        env = gymnasium.make_vec(IDS[game], 4, illegal="raise", **options)
         agent = agents.load(game, name, seed=0, budget=16, **options)
+        env = gymnasium.make_vec(IDS[game], 4, illegal="raise", **options, **form(agent))
         observations, infos = env.reset(seed=0)
         for _ in range(60):
             masks = infos["action_mask"]
@@ -39,8 +43,9 @@ def test_agents_stay_within_the_mask_to_the_end(game, name):
 
 @every_agent
 def test_shapes_seeds_and_unusual_masks(game, name):
-    observations, infos = gymnasium.make_vec(IDS[game], 20).reset(seed=0)
-    masks, agent = infos["action_mask"], agents.load(game, name, seed=1, budget=16)
+    agent = agents.load(game, name, seed=1, budget=16)
+    observations, infos = gymnasium.make_vec(IDS[game], 20, **form(agent)).reset(seed=0)
+    masks = infos["action_mask"]
     first = agent.act(observations, masks)
     agent.reset(seed=1)
     observations.flags.writeable = False

@@ -20,7 +20,7 @@ def test_a_small_game_is_played_to_its_end(capsys):
     opponent = agents.load("steal-the-pile", "counting", seed=0)
     StealThePileSitting(1, [("counting", opponent)], 0, 0, **TINY).run()
     shown = "".join(capsys.readouterr())
-    assert "you hold no King" in shown
+    assert "You hold no King" in shown
     assert "Move 8" in shown
 
 

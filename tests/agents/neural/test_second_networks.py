@@ -52,10 +52,10 @@ def test_the_export_gives_the_same_logits_on_other_tables(game):
             torch.testing.assert_close(program(*agent.inputs(rows))[0], agent.network(rows).logits)
 
 
-@both_games
-def test_the_shipped_weights_come_from_the_packaged_config(game):
-    path = ROOT / "agents" / game.replace("-", "_") / "v2" / f"{SHIPPED[game]}.safetensors"
-    header, config = unpack("weights", path)[1], make_config(game, SHIPPED[game])
+@pytest.mark.parametrize(("game", "name"), [*SHIPPED.items(), ("pile-on", "ppo-reward")])
+def test_the_shipped_weights_come_from_the_packaged_config(game, name):
+    path = ROOT / "agents" / game.replace("-", "_") / "v2" / f"{name}.safetensors"
+    header, config = unpack("weights", path)[1], make_config(game, name)
     assert make_config(**header["settings"]) == config
     assert header["steps"] == config.total_steps
 

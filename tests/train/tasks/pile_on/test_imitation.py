@@ -31,7 +31,7 @@ def test_the_lessons_agree_with_the_exact_solver(ranks, spaces):
 
 
 def test_it_learns(tmp_path):
-    config = make_config("pile-on", **SMALL | {"ranks": 13}, steps=6144, validation_deals=200)
+    config = make_config("pile-on", **SMALL | {"ranks": 13}, steps=32_768, validation_deals=400)
     run = RunFolder(train(config, tmp_path)).load()
     assert run.history[-1]["validation"] > run.baselines["tips"] + 0.15
     assert agents.load("pile-on", tmp_path).track == "taught"

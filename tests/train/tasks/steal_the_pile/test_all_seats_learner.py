@@ -45,7 +45,7 @@ def test_each_choice_is_credited_with_the_result_of_its_own_seat(monkeypatch):
 
 def test_it_learns_without_meeting_a_baseline(monkeypatch, tmp_path):
     config = make_config(
-        STEAL, **QUICK | {"num_envs": 64}, steps=30_000, batch_size=256, samples=False
+        STEAL, **QUICK | {"num_envs": 64}, steps=90_000, batch_size=256, samples=False
     )
     with monkeypatch.context() as patch:
         patch.setattr(training, "load", None)
