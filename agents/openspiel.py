@@ -7,7 +7,6 @@ import numpy as np
 
 from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.games import STEAL_THE_PILE
-from ..envs.kernels.prng import derive_each
 from ..envs.steal_the_pile import hidden, validity
 from ..envs.steal_the_pile.options import Table
 from ..envs.steal_the_pile.simulator import GameTree
@@ -16,6 +15,7 @@ from .extras import require_extra
 from .loading import load
 from .steal_the_pile.chances import SAMPLES, MoveChances
 from .tracks import check_track
+from .uniform import choose_by_chances
 
 
 def from_openspiel(policy: Any, *, track: str | None = None) -> Agent:
@@ -46,7 +46,7 @@ class _OpenSpielAgent(Agent):
         self._table = table_of(policy.game) if hasattr(policy, "game") else None
 
     def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        return draw(self.probabilities(observations, masks), keys)
+        return choose_by_chances(self.probabilities(observations, masks), keys)
 
     def probabilities(self, observations: Array, masks: Masks) -> Array:
         table = validity.table_of(observations[0])
@@ -59,13 +59,6 @@ class _OpenSpielAgent(Agent):
             found = dict(self.policy.action_probabilities(_game(table).state_of(game)))
             chances[row, list(found)] = list(found.values())
         return chances
-
-
-def draw(chances: Array, keys: Ints) -> Ints:
-    passed = chances.cumsum(1, np.float64)
-    drawn = (derive_each(keys, 0) % 2**48 + 0.5) / 2**48 * passed[:, -1]
-    actions: Ints = (passed < drawn[:, None]).sum(1)
-    return actions
 
 
 @functools.cache

@@ -19,10 +19,10 @@ from stable_baselines3.common.save_util import load_from_zip_file
 
 from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.games import Game
-from ..envs.kernels.prng import derive_each
 from ..envs.wrappers import CONVENTIONS, one_hot
 from . import features
 from .batching import BatchedAgent, batched
+from .uniform import choose_by_chances
 
 _MASK_KEYS = {convention.mask_key for convention in CONVENTIONS.values()}
 # Each opens the models whose policy class derives from that of its own "MlpPolicy" or the like.
@@ -68,9 +68,7 @@ class _Player:
 
     def __call__(self, observations: Array, masks: Masks, state: Any = None, *, keys: Ints) -> Any:
         chances, state = self.chances(observations, masks, state)
-        passed = chances.cumsum(1, np.float64)
-        drawn = (derive_each(keys, 0) % 2**48 + 0.5) / 2**48 * passed[:, -1]
-        actions = (passed < drawn[:, None]).sum(1)
+        actions = choose_by_chances(chances, keys)
         return actions if state is None else (actions, state)
 
     def probabilities(self, observations: Array, masks: Masks, state: Any = None) -> Array:

@@ -5,7 +5,7 @@ import numpy as np
 from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.kernels.bits import bit_count
 from ..envs.kernels.jit import inline, kernel
-from ..envs.kernels.prng import below
+from ..envs.kernels.prng import below, derive_each
 from ..envs.kernels.simd import bit_set, load
 from .base import Agent
 
@@ -69,6 +69,13 @@ def _choose(masks: Masks, keys: Ints, actions: Ints) -> None:
 def choose_uniformly(masks: Masks, keys: Ints) -> Ints:
     actions = np.empty(len(masks), np.int64)
     _choose(np.ascontiguousarray(masks, np.int8), keys, actions)
+    return actions
+
+
+def choose_by_chances(chances: Array, keys: Ints) -> Ints:
+    passed = chances.cumsum(1, np.float64)
+    drawn = (derive_each(keys, 0) % 2**48 + 0.5) / 2**48 * passed[:, -1]
+    actions: Ints = (passed < drawn[:, None]).sum(1)
     return actions
 
 

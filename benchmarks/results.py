@@ -84,7 +84,9 @@ def steal_the_pile(_runs):
         [str(n), f"{1 / n:.3f}", *(share(name, "counting", n, 10_000 // n) for name in networks)]
         for n in (3, *range(5, 13))
     ]
-    print_table(["players", "even share", *("{} ({})".format(*who(STEAL, n)) for n in networks)], rows)
+    print_table(
+        ["players", "even share", *("{} ({})".format(*who(STEAL, n)) for n in networks)], rows
+    )
 
 
 def search(_runs):
@@ -109,7 +111,9 @@ def seeds(runs):
             summary = evaluate(game, folder, opponents=opponents, deals=2000).summary
             each = ", ".join(format(r[figure]["mean"], style) for r in summary["results"])
             track = summary["results"][0]["track"]
-            rows.append([game, policy, track, each, show(summary["across_runs"][0]["score"], style)])
+            rows.append(
+                [game, policy, track, each, show(summary["across_runs"][0]["score"], style)]
+            )
             for run in folders:
                 checkpoint = RunFolder(run).load()
                 figure_runs[f"{policy}, {run.name}"] = checkpoint.history
