@@ -53,9 +53,10 @@ test-openspiel: $(INSTALLED)
 test-install: $(INSTALLED)
 	$(BIN)/pytest tests/integration/test_install.py
 
+# PettingZoo's metadata stops at Python 3.14.
 test-newest:
 	$(NEWEST) -m venv --clear .venv-newest
-	.venv-newest/bin/pip install --quiet -e . hypothesis pytest pytest-xdist
+	.venv-newest/bin/pip install --quiet --ignore-requires-python -e . hypothesis pytest pytest-xdist
 	.venv-newest/bin/pytest -n 2 $(CORE)
 
 # Each `name>=version` of pyproject.toml becomes `name==version`.
