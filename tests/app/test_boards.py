@@ -169,7 +169,7 @@ def test_spaces_and_short_piles():
         ("1,2,1,2\n2,1,2,1\n#REF!,#REF!,#REF!,#REF!", "line 3 has '#REF!'"),
         ("1,2,1,2\n2,1,#N/A,1", "line 2"),
         ("pile,a,b,c,d\n0,1,2,1,2\n1,2,1,2,2", "3 of rank A.*column 1 was taken for pile numbers"),
-        ("[" * 5000, "nested"),
+        ("[" * 5000, "JSON"),
     ],
 )
 def test_a_wrong_board_is_explained(text, cause):

@@ -63,7 +63,8 @@ def test_global_generators_are_neither_read_nor_changed(env_id, options):
 @pytest.mark.parametrize("seed", [0, None])
 def test_the_games_of_a_batch_differ(env_id, options, seed):
     observations, _ = gymnasium.make_vec(env_id, 64, **options).reset(seed=seed)
-    few_deals = env_id in ("StealThePileTiny-v0", "StealThePileSmall-v0")  # so some come twice
+    # Small games and pools have so few deals that some come twice.
+    few_deals = "deals" in options or env_id in ("StealThePileTiny-v0", "StealThePileSmall-v0")
     assert len(np.unique(observations, axis=0)) >= (20 if few_deals else 62)
 
 

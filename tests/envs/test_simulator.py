@@ -13,7 +13,6 @@ from support import ENVS, SAMPLES, play_on
 
 from pilegym.agents.uniform import choose_uniformly
 from pilegym.envs import States, simulator
-from pilegym.train import make_vec_env
 
 every_env = pytest.mark.parametrize(("env_id", "options"), ENVS)
 pile_on_envs = pytest.mark.parametrize(("env_id", "options"), [e for e in ENVS if "PileOn" in e[0]])
@@ -91,7 +90,9 @@ def test_a_restored_single_env_goes_on_as_the_original_up_to_its_step_limit(env_
         np.testing.assert_equal(play_on(other, mask, 1, steps=21), expected)
 
 
-def test_a_game_moves_between_every_kind_of_env_and_either_form():
+def test_a_game_moves_between_every_kind_of_env_and_either_form_with_stable_baselines():
+    from pilegym.train import make_vec_env
+
     sim = simulator("PileOn-v0")
     states = played(sim, 3, 1)
     observations, masks = sim.observe(states)

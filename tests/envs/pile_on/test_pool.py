@@ -9,7 +9,6 @@ import pytest
 
 from pilegym import agents
 from pilegym.envs import simulator
-from pilegym.train import make_vec_env
 
 POOL = [20_005, 20_017, 20_099]
 
@@ -32,7 +31,9 @@ def test_every_reset_draws_from_the_pool(deals, mode):
     assert drawn == {*deals}
 
 
-def test_a_pool_changes_in_mid_run_on_every_kind_of_env():
+def test_a_pool_changes_in_mid_run_on_every_kind_of_env_with_stable_baselines():
+    from pilegym.train import make_vec_env
+
     single, sim = gymnasium.make("PileOn-v0"), simulator("PileOn-v0")
     batch = gymnasium.make_vec("PileOn-v0", 2, max_episode_steps=1)
     sb3 = make_vec_env("PileOn-v0", 2, max_episode_steps=1)
