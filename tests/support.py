@@ -6,6 +6,8 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import pettingzoo
+import pytest
 
 from pilegym import agents
 
@@ -26,6 +28,14 @@ ENVS = [
     ("StealThePileTiny-v0", {}),
     ("StealThePileSmall-v0", {"players": 3, "hand": 3, "history": True}),
 ]
+
+with_registry = pytest.mark.skipif(
+    not hasattr(pettingzoo, "make"), reason="PettingZoo has a registry from 1.27 on"
+)
+# Older checkers of PettingZoo warn of every dict observation but those of its own games.
+with_dict_observations = pytest.mark.filterwarnings(
+    "ignore:Observation space for each agent probably", "ignore:Observation is not a NumPy array"
+)
 
 
 def python(code, **options):

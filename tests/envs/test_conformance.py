@@ -7,11 +7,11 @@ from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, seed_test
 from pettingzoo.test.state_test import test_state as check_state
 from pettingzoo.test.state_test import test_state_space as check_state_space
-from support import ENVS
+from support import ENVS, with_dict_observations, with_registry
 
 from pilegym.envs import simulator, steal_the_pile_v0
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.filterwarnings("error"), with_dict_observations]
 
 
 @pytest.mark.parametrize(("env_id", "options"), ENVS)
@@ -38,6 +38,7 @@ def test_pettingzoo_state():
     check_state(env, 10)
 
 
+@with_registry
 def test_pettingzoo_registry():
     env = pettingzoo.make("aec", "pilegym/steal_the_pile-v0", players=4)
     assert env.possible_agents == ["player_0", "player_1", "player_2", "player_3"]

@@ -10,6 +10,7 @@ import pytest
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test
 from pettingzoo.test.state_test import test_parallel_env as check_parallel_state
 from pettingzoo.utils import BaseWrapper
+from support import with_dict_observations, with_registry
 from tables import TINY, dealt_model, random_actions
 
 from pilegym.envs import steal_the_pile_v0
@@ -175,6 +176,7 @@ def test_a_step_limit_truncates():
     assert [bool(step[3].all()) for step in driver.play(8)] == [False, False, True, False] * 2
 
 
+@with_dict_observations
 @pytest.mark.filterwarnings("error")
 @some_tables
 def test_pettingzoos_checks_pass(options):
@@ -184,6 +186,7 @@ def test_pettingzoos_checks_pass(options):
     check_parallel_state(steal_the_pile_v0.parallel_env(**options))
 
 
+@with_registry
 @pytest.mark.parametrize("kind", ["aec", "parallel"])
 @pytest.mark.parametrize(("name", "actions"), [("", 39), ("_tiny", 9), ("_small", 12)])
 def test_pettingzoos_ids(kind, name, actions):
