@@ -12,7 +12,7 @@ from pilegym.train import evaluate
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-parser.add_argument("--deals", type=int, default=20)
+parser.add_argument("--deals", type=int, default=3, help="a move takes seconds on a CPU")
 parser.add_argument("--tokens", type=int, default=24, help="the longest answer")
 given = parser.parse_args()
 chat = pipeline("text-generation", given.model, dtype="float32")
