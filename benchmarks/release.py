@@ -63,6 +63,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("revision", nargs="?", default=revisions.RELEASE)
     revision = parser.parse_args().revision
+    revisions.keep_to_one_core()
     rows = []
     with revisions.process() as today, revisions.process(revision) as then:
         for case in CASES:

@@ -3,6 +3,7 @@
 import contextlib
 import io
 import multiprocessing
+import os
 import subprocess
 import sys
 import tempfile
@@ -37,3 +38,9 @@ def process(revision=None):
     with contextlib.ExitStack() as stack:
         start = (_import_from, (stack.enter_context(source(revision)),)) if revision else ()
         yield stack.enter_context(ProcessPoolExecutor(1, context, *start))
+
+
+def keep_to_one_core():
+    """So that all that is compared, in later processes too, meets the same core's speed."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})

@@ -1,11 +1,11 @@
 """Our envs beside their peers, on one core: python benchmarks/speed.py"""
 
 import argparse
-import os
 from functools import partial
 from statistics import median
 
 import players
+import revisions
 from timing import print_table, ratios, short, steps_per_second, with_spread
 
 PLAIN, COMPACT, STEAL = "PileOn-v0", "PileOnCompact-v0", "StealThePile-v0"
@@ -44,8 +44,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=0.2, help="for each env in each round")
     parser.add_argument("--no-peers", action="store_true")
     given = parser.parse_args()
-    if hasattr(os, "sched_setaffinity"):
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    revisions.keep_to_one_core()
     cases = {name: case for name, (case, *_) in OURS.items()} | ({} if given.no_peers else PEERS)
     rates = steps_per_second(cases, given.rounds, given.seconds)
     rows = []

@@ -86,28 +86,6 @@ def store(_typing: Any, array: Any, _start: Any, value: Any) -> Any:
 
 
 @_instruction
-def stream(_typing: Any, array: Any, _start: Any, lanes: Any) -> Any:
-    """Like `store`, but past the cache. The address must be a multiple of the lanes' size."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments, arguments[2].type)
-        stored = builder.store(arguments[2], address, lanes.count * lanes.element.bitwidth // 8)
-        stored.set_metadata("nontemporal", builder.module.add_metadata([cgutils.int32_t(1)]))
-
-    return types.void(array, types.intp, lanes), generate
-
-
-@_instruction
-def finish_streams(_typing: Any) -> Any:
-    """`finish_streams()`: wait until other threads can see all that was streamed."""
-
-    def generate(_context: Any, builder: Any, _signature: Any, _arguments: Any) -> None:
-        builder.fence("seq_cst")
-
-    return types.void(), generate
-
-
-@_instruction
 def load_word(_typing: Any, array: Any, _start: Any) -> Any:
     """`load_word(array, start)`: four bytes as a number, with the first one lowest."""
 

@@ -12,7 +12,7 @@ from ..core.cards import RANKS
 from ..core.engine import Engine, Outputs
 from ..core.states import raw
 from . import compact as compact_form
-from . import rules, solvability, stepping, streaming, validity
+from . import rules, solvability, stepping, validity
 from .deals import check_piles, check_size, numbered_games, piles_of
 from .pool import Pool, make_pool
 from .render import text, view
@@ -97,8 +97,6 @@ class PileOnEngine(Engine):
 
     def write(self, games: Array, observations: Array, masks: Masks) -> None:
         write = compact_form.observe if self.compact else stepping.observe
-        if not self.compact and streaming.pays(observations, masks):
-            write = streaming.write
         write(games, self.useful, observations, masks)
 
     def _deal(self, games: Array, options: Mapping[str, Sequence[Any]]) -> None:

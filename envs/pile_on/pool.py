@@ -53,23 +53,36 @@ def _deal_ended(
     solvable_only: bool,
 ) -> bool:
     deck, order = np.empty(RANKS * SUITS, np.int8), np.empty(MAX_BREAKS, np.int64)
+    rows, entries = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
+    chances, waiting = np.empty(len(games)), 0
     for row in range(len(games)):
-        game, drawn = games[row], 0
-        while game.ended:
-            if drawn == draws:
-                return False
-            drawn += 1
-            chance = uniform(game.key, 0)
+        rows[waiting] = row
+        waiting += games[row].ended
+    # A large pool is not in the cache. With a loop for each look-up, the games wait for it together.
+    while waiting and draws:
+        for i in range(waiting):
+            game = games[rows[i]]
+            chances[i] = uniform(game.key, 0)
             game.key = derive(game.key, 1)
-            entry = int(chance * size)
-            if len(cumulative):
-                entry = guide[entry]
-                while cumulative[entry] < chance:
-                    entry += 1
-            number = listed[entry] if len(listed) else first + entry * stride
-            deals.deal_numbered(game, int(number), deck)
-            game.ended = game.won or (solvable_only and not find_digs(games, row, order))
-    return True
+            entries[i] = int(chances[i] * size)
+        if len(cumulative):
+            for i in range(waiting):
+                entries[i] = guide[entries[i]]
+            for i in range(waiting):
+                entries[i] += cumulative[entries[i]] < chances[i]
+            for i in range(waiting):
+                while cumulative[entries[i]] < chances[i]:
+                    entries[i] += 1
+        for i in range(waiting):
+            entries[i] = listed[entries[i]] if len(listed) else first + entries[i] * stride
+        dealt, waiting, draws = waiting, 0, draws - 1
+        for i in range(dealt):
+            game = games[rows[i]]
+            deals.deal_numbered(game, entries[i], deck)
+            game.ended = game.won or (solvable_only and not find_digs(games, rows[i], order))
+            rows[waiting] = rows[i]
+            waiting += game.ended
+    return waiting == 0
 
 
 def make_pool(numbers: Any, weights: Any, ranks: int, spaces: int, solvable_only: bool) -> Pool:

@@ -7,7 +7,6 @@ import pytest
 
 from pilegym.agents.uniform import choose_uniformly
 from pilegym.envs.kernels.prng import below
-from pilegym.envs.pile_on import streaming
 
 PILE_ON_SIZES = [(ranks, spaces) for ranks in range(2, 14) for spaces in range(1, 5)]
 FENCE = 77
@@ -21,10 +20,10 @@ def engine_in_play(env_id, games, steps, **options):
     return engine
 
 
-def fenced(expected, skew):
-    """An array like `expected`, `skew` elements past a cache line, and a check on what is near."""
+def fenced(expected):
+    """An array like `expected`, and a check on what is near."""
     memory = np.full(expected.size + 512, FENCE, expected.dtype)
-    start = 128 + -memory.ctypes.data % 64 // memory.itemsize + skew
+    start = 128
     inside = memory[start : start + expected.size]
 
     def check():
@@ -34,9 +33,9 @@ def fenced(expected, skew):
     return inside.reshape(expected.shape), check
 
 
-def assert_writes_its_rows_and_no_more(engine, expected, rows, skews=(0, 0)):
-    observations, check_observations = fenced(expected.observations[rows], skews[0])
-    masks, check_masks = fenced(expected.masks[rows], skews[1])
+def assert_writes_its_rows_and_no_more(engine, expected, rows):
+    observations, check_observations = fenced(expected.observations[rows])
+    masks, check_masks = fenced(expected.masks[rows])
     outputs = engine.observe().rows(rows)._replace(observations=observations, masks=masks)
     engine._report(engine.games[rows], outputs)
     check_observations()
@@ -60,24 +59,10 @@ def test_pile_on_masks_of_every_size(mask, compact):
         assert_writes_its_rows_and_no_more(engine, outputs, slice(2, 3))
 
 
-@pytest.mark.parametrize("mask", ["legal", "useful"])
-def test_streaming_writes_the_same_at_any_address(mask, monkeypatch):
-    for ranks, spaces in PILE_ON_SIZES:
-        options = {"ranks": ranks, "spaces": spaces, "mask": mask}
-        engine = engine_in_play("PileOn-v0", 40, 5, **options)
-        expected = engine.observe()
-        with monkeypatch.context() as patch:
-            patch.setattr(streaming, "LARGE", 0)
-            for count, skews in (40, (0, 0)), (33, (4, 4)), (16, (0, 61)), (1, (0, 8)), (5, (1, 0)):
-                assert_writes_its_rows_and_no_more(engine, expected, slice(0, count), skews)
-
-
 def test_a_large_batch_goes_like_its_parts():
     large = engine_in_play("PileOn-v0", 13_001, 0, threads=3)
     small = engine_in_play("PileOn-v0", 1, 0)
     outputs = large.observe()
-    assert streaming.pays(*outputs.rows(slice(0, 4096))[:2])
-    assert not streaming.pays(*small.observe()[:2])
     for _ in range(5):
         outputs = large.step(outputs.masks.argmax(1))
     for row in (0, 4095, 4096, 13_000):
