@@ -58,7 +58,7 @@ def _deal_ended(
     for row in range(len(games)):
         rows[waiting] = row
         waiting += games[row].ended
-    # A large pool is not in the cache. With a loop for each look-up, the games wait for it together.
+    # A large pool is not in the cache. With a loop for each look-up, the games wait together.
     while waiting and draws:
         for i in range(waiting):
             game = games[rows[i]]

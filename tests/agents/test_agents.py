@@ -162,14 +162,17 @@ def test_search_plays_the_last_round_exactly(seed, left):
 
 
 @pytest.mark.parametrize(
-    ("game", "options", "figure", "floor"),
+    ("game", "name", "options", "figure", "floor"),
     [
-        ("pile-on", {"deals": 400}, "win_rate", 0.84),
-        ("steal-the-pile", {"deals": 1500}, "win_share", 0.585),
-        ("steal-the-pile", {"deals": 1000, "players": 4}, "win_share", 0.32),
+        ("pile-on", "ppo", {"deals": 400}, "win_rate", 0.84),
+        ("pile-on", "ppo-reward", {"deals": 400}, "win_rate", 0.73),
+        ("pile-on", "student", {"deals": 300}, "win_rate", 0.91),
+        ("steal-the-pile", "ppo", {"deals": 1500}, "win_share", 0.585),
+        ("steal-the-pile", "ppo", {"deals": 1000, "players": 4}, "win_share", 0.32),
+        ("steal-the-pile", "selfplay", {"deals": 1500}, "win_share", 0.57),
     ],
 )
-def test_the_shipped_weights_play_at_their_level(game, options, figure, floor):
-    (result,) = evaluate(game, "ppo", **options).summary["results"]
+def test_the_shipped_weights_play_at_their_level(game, name, options, figure, floor):
+    (result,) = evaluate(game, name, **options).summary["results"]
     assert result[figure]["mean"] > floor
     assert result["illegal"] == 0
