@@ -40,7 +40,8 @@ def ratings(shares: Mapping[tuple[str, str], Array], players: int) -> dict[str, 
         np.bincount(random.integers(deals, size=deals), None, deals) for _ in range(_RESAMPLES)
     )
     best = fit(np.ones(deals))
-    low, high = stats.norm.interval(CONFIDENCE, best, np.std([*map(fit, draws)], 0) + 1e-9)
+    margin = stats.norm.interval(CONFIDENCE)[1] * np.std([*map(fit, draws)], 0)
+    low, high = best - margin, best + margin
     enough = deals >= _FEWEST_DEALS
     return {
         name: {
