@@ -15,20 +15,20 @@ def steps_flag(default):
     return parser.parse_args().steps
 
 
-def report_pile_on(policy):
+def report_pile_on(policy, track="reward"):
     """`policy` is an SB3 model or a function of the env's own observation and mask."""
     agents = {"random": "random", "greedy": "greedy", "trained": policy}
-    summary = evaluate("pile-on", agents, deals=1000, **TINY_TABLE).summary
+    summary = evaluate("pile-on", agents, deals=1000, track=track, **TINY_TABLE).summary
     _print(summary, "share_of_solvable", "of solvable deals won")
 
 
 def report_steal_the_pile(policy):
     agents = {"random": "random", "greedy": "greedy", "trained": policy}
-    summary = evaluate("steal-the-pile", agents, opponents="random", deals=250).summary
-    _print(summary, "win_share", "of games won against random")
+    result = evaluate("steal-the-pile", agents, opponents="random", deals=250, track="reward")
+    _print(result.summary, "win_share", "of games won against random")
 
 
 def _print(summary, figure, meaning):
     for result in summary["results"]:
         share = "{mean:.1%} ({low:.1%} to {high:.1%})".format(**result[figure])
-        print(f"{result['agent']}: {share} {meaning}, {result['illegal']} illegal moves")
+        print("{agent} ({track}): {} {}, {illegal} illegal moves".format(share, meaning, **result))

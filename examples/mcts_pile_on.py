@@ -81,10 +81,10 @@ for step in range(1, steps // GAMES + 1):
 
 entrants = {
     "random": "random",
-    "network": agents.batched(lambda *seen: judge(*seen)[0].argmax(1)),
+    "network": agents.batched(lambda *seen: judge(*seen)[0].argmax(1), track="reward"),
     "search": agents.batched(
         lambda observations, _: search(sim.determinize(observations))[0].argmax(1), track="planning"
     ),
 }
 for result in evaluate("pile-on", entrants, deals=1000, **TABLE).summary["results"]:
-    print(f"{result['agent']}: {result['share_of_solvable']['mean']:.1%} of solvable deals won")
+    print("{agent} ({track}): {share_of_solvable[mean]:.1%} of solvable deals won".format(**result))

@@ -70,4 +70,4 @@ for rows in np.random.default_rng(0).integers(len(moves), size=(steps // BATCH, 
     nn.functional.cross_entropy(guesses, torch.as_tensor(moves[rows])).backward()
     optimizer.step()
 
-report_pile_on(agents.batched(lambda *seen: logits(*seen).argmax(1), track="taught"))
+report_pile_on(agents.batched(lambda *seen: logits(*seen).argmax(1)), track="taught")

@@ -104,6 +104,6 @@ for result in summary["results"]:
     share = "{mean:.1%} ({low:.1%} to {high:.1%})".format(**result["win_share"])
     if result["opponent"] == "random":
         outcome = f"{share} of games won against random, {result['illegal']} illegal moves"
-        print(f"{result['agent']}: {outcome}")
+        print(f"{result['agent']} ({result['track']}): {outcome}")
     elif result["agent"] == "trained":
-        print(f"Against greedy, trained wins {share}.")
+        print(f"Against greedy, trained ({result['track']}) wins {share}.")

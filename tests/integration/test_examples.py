@@ -42,8 +42,9 @@ def run(tmp_path):
 
 
 def percents(printed, rest=""):
-    lines = re.findall(rf"^(\w+): ([\d.]+)% .*{rest}$", printed, re.MULTILINE)
-    return {agent: float(percent) for agent, percent in lines}
+    lines = re.findall(rf"^(\w+) \((\w+)\): ([\d.]+)% .*{rest}$", printed, re.MULTILINE)
+    assert all(track != "undeclared" for _, track, _ in lines), printed
+    return {agent: float(percent) for agent, _, percent in lines}
 
 
 @pytest.mark.parametrize("name", sorted(TRAINERS))
