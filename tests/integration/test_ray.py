@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
 from unittest import mock
@@ -190,6 +191,20 @@ def test_the_cluster_counts_its_gpus(cluster):
 def test_a_policys_error_reads_as_it_does_locally(cluster):
     with pytest.raises(ValueError, match=r"^mine:broken raised KeyError on deal 1: 'no idea'"):
         evaluate("pile-on", "mine:broken", deals=3, workers=cluster)
+
+
+def test_short_jobs_are_not_cancelled_after_an_error(cluster):
+    """Cancelling one as it ends makes Ray abort the caller."""
+    list(cluster.map(int, [("1",)]))  # so that no job waits for a worker to start
+    with mock.patch("ray.cancel") as cancel, pytest.raises(ValueError, match="invalid literal"):
+        list(cluster.map(int, [("x",), ("x",), ("1",), ("x",)]))
+    cancel.assert_not_called()
+
+
+def test_long_jobs_give_their_cpus_back_after_an_error(cluster):
+    with pytest.raises(ValueError, match="non-negative"):
+        list(cluster.map(time.sleep, [(-1,), (3600,), (3600,)]))
+    assert ray.get(ray.remote(lambda: "free").remote(), timeout=PATIENCE) == "free"
 
 
 def test_runs_come_back_and_are_replaced_only_when_asked(cluster):

@@ -23,6 +23,7 @@ os.environ.setdefault("RAY_py_gcs_connect_timeout_s", "10")
 import ray
 
 _RETRIES = 5  # of a job whose worker or node has died
+_GRACE_SECONDS = 2  # for the jobs that are left when a call ends early
 
 _joined: str | None = None  # the address of the connection that this module has made
 
@@ -32,14 +33,14 @@ def ray_pool(address: str, cpus: int, gpus: int) -> Iterator[Submit]:
     """Jobs and results travel as plain pickles, since Ray's own form makes arrays read-only."""
     _connect(address)
     task = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=_RETRIES)(_new_task())
-    unfinished = set()
+    unfinished = []
     sizes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     if not any(each.get("CPU", 0) >= cpus and each.get("GPU", 0) >= gpus for each in sizes):
         # No error, since a cluster may grow when it sees the demand.
         print(f"Waiting for a Ray node with CPUs: {cpus}, GPUs: {gpus}.", file=sys.stderr)
 
     def submit(function: Callable[..., Any], job: tuple[Any, ...]) -> Callable[[], Any]:
-        unfinished.add(ticket := task.remote(pack_with_code(function, job)))
+        unfinished.append(ticket := task.remote(pack_with_code(function, job)))
         return functools.partial(result, ticket)
 
     def result(ticket: Any) -> Any:
@@ -55,8 +56,8 @@ def ray_pool(address: str, cpus: int, gpus: int) -> Iterator[Submit]:
         cause = f"{type(error).__name__}: {error}".splitlines()[0]
         raise BrokenExecutor(f"the Ray cluster could not finish a job: {cause}") from error
     finally:
-        for ticket in unfinished if ray.is_initialized() else ():  # `cancel` would start a cluster
-            ray.cancel(ticket, force=True)
+        if unfinished and ray.is_initialized():  # or Ray would start a cluster
+            _stop(unfinished)
 
 
 def cluster_total(address: str, resource: str) -> int:
@@ -70,6 +71,13 @@ def disconnect() -> None:
     if _joined is not None:
         _joined = None
         ray.shutdown()
+
+
+def _stop(tickets: list[Any]) -> None:
+    """Ray aborts this process if it cancels a job just as that ends, so short ones may finish."""
+    _, running = ray.wait(tickets, num_returns=len(tickets), timeout=_GRACE_SECONDS)
+    for ticket in reversed(running):  # the queued ones first, so that none of them starts
+        ray.cancel(ticket, force=True)
 
 
 def _new_task() -> Callable[[bytes], bytes]:
