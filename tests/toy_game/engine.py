@@ -41,7 +41,8 @@ class HighCardEngine(Engine):
         return "any card may be picked"
 
     def render(self, row, mode):
-        return str(self.games["cards"][row])
+        cards = self.games["cards"][row]
+        return np.dstack([cards] * 3).astype(np.uint8) if mode == "rgb_array" else str(cards)
 
 
 def make_env(render_mode=None):
