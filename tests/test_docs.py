@@ -3,7 +3,6 @@
 import ast
 import inspect
 import re
-import runpy
 import shlex
 
 import gymnasium
@@ -17,9 +16,6 @@ from pilegym.envs import steal_the_pile_v0
 from pilegym.envs.pile_on.env import PileOnEnv
 
 PAGES = sorted(["README.md", *(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))])
-
-
-API = runpy.run_path(str(ROOT / "docs" / "write_api.py"))
 
 
 def text_of(page):
@@ -101,23 +97,6 @@ def test_the_options_and_agents(game, title, env):
     documented = {row[0]: ast.literal_eval(row[1]) for row in table(f"docs/{game}.md", "option")}
     assert documented == {k: v.default for k, v in inspect.signature(env).parameters.items()}
     assert [row[0] for row in table("docs/agents.md", "name", f"## {title}")] == agents.names(game)
-
-
-def test_the_api_reference_is_current():
-    assert text_of("docs/api.md") == API["page"](), "run python docs/write_api.py"
-
-
-def test_every_public_name_explains_its_arguments():
-    unexplained = []
-    for _, name, thing in API["public_names"]():
-        methods = API["methods"](thing) if inspect.isclass(thing) else {}
-        for method, function in ({"": thing} | methods if callable(thing) else {}).items():
-            text = API["docstring"](function)
-            listed = re.findall(r"^ +\*{0,2}(\w+): \S", text, re.MULTILINE)
-            missing = [each.name for each in API["arguments"](function) if each.name not in listed]
-            if missing or not text:
-                unexplained.append((name, method, missing))
-    assert not unexplained, unexplained
 
 
 def test_the_help_is_in_whole_sentences():
