@@ -85,7 +85,7 @@ format: $(INSTALLED)
 benchmark:
 	$(PYTHON) -m venv .venv-benchmark
 	.venv-benchmark/bin/pip install --quiet -c constraints.txt -e ".[benchmark]"
-	for part in speed scaling outputs startup solver; do .venv-benchmark/bin/python benchmarks/$$part.py || exit; done
+	for part in speed scaling startup solver; do .venv-benchmark/bin/python benchmarks/$$part.py || exit; done
 
 seeds: $(INSTALLED)
 	$(BIN)/pilegym rebuild-sets seeds

@@ -5,8 +5,7 @@ import resource
 from pathlib import Path
 
 import players
-import revisions
-from timing import Stopwatch, print_table, ratios, steps_per_second, with_spread
+from timing import Stopwatch, fresh_process, print_table, ratios, steps_per_second, with_spread
 
 PLAIN, COMPACT = "PileOn-v0", "PileOnCompact-v0"
 IDS = (PLAIN, COMPACT, "StealThePile-v0")
@@ -53,7 +52,7 @@ def main():
     rows = []
     for games in SIZES:
         for env_id, cells in speed(games).items():
-            with revisions.process() as fresh:  # so that no case inherits another's heap
+            with fresh_process() as fresh:  # so that no case inherits another's heap
                 held = fresh.submit(memory, env_id, games).result()
             rows.append([env_id, f"{games:,}", *cells, *held])
     header = ["env", "games", "ns a step", "gain from 2 threads", "gain over PileOn-v0"]

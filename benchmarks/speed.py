@@ -5,8 +5,7 @@ from functools import partial
 from statistics import median
 
 import players
-import revisions
-from timing import print_table, ratios, short, steps_per_second, with_spread
+from timing import keep_to_one_core, print_table, ratios, short, steps_per_second, with_spread
 
 PLAIN, COMPACT, STEAL = "PileOn-v0", "PileOnCompact-v0", "StealThePile-v0"
 SOLITAIRE, CARTPOLE, PGX = "OpenSpiel `solitaire`", "vector CartPole", "Pgx Leduc hold'em"
@@ -44,7 +43,7 @@ def main():
     parser.add_argument("--seconds", type=float, default=0.2, help="for each env in each round")
     parser.add_argument("--no-peers", action="store_true")
     given = parser.parse_args()
-    revisions.keep_to_one_core()
+    keep_to_one_core()
     cases = {name: case for name, (case, *_) in OURS.items()} | ({} if given.no_peers else PEERS)
     rates = steps_per_second(cases, given.rounds, given.seconds)
     rows = []

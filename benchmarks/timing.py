@@ -1,7 +1,10 @@
 """Timing players by turns, so that a drift in the machine's speed reaches them all alike."""
 
+import multiprocessing
+import os
 import statistics
 import time
+from concurrent.futures import ProcessPoolExecutor
 
 
 class Stopwatch:
@@ -12,6 +15,16 @@ class Stopwatch:
 
     def __exit__(self, *_):
         self.seconds += time.perf_counter() - self._started
+
+
+def fresh_process():
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+
+
+def keep_to_one_core():
+    """So that all that is compared, in later processes too, meets the same core's speed."""
+    if hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 
 def steps_per_second(cases, rounds, seconds):
