@@ -7,20 +7,27 @@ import pettingzoo
 
 from .moved import MovedModules
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
+_SUITE = {"compact": True, "solvable_only": True, "hold_out": True}
 _PILE_ON_PRESETS: dict[str, dict[str, int]] = {
     "PileOn-v0": {},
     "PileOnThreeSpaces-v0": {"spaces": 3},
     "PileOnOneSpace-v0": {"spaces": 1},
     "PileOnSmall-v0": {"ranks": 9},
     "PileOnCompact-v0": {"compact": True},
+    "PileOn4x1-v0": {"ranks": 4, "spaces": 1, **_SUITE},
+    "PileOn6x1-v0": {"ranks": 6, "spaces": 1, **_SUITE},
+    "PileOn9x2-v0": {"ranks": 9, "spaces": 2, **_SUITE},
+    "PileOn13x2-v0": {"ranks": 13, "spaces": 2, **_SUITE},
 }
 # The Gymnasium id, PettingZoo's name, and the options
-_STEAL_THE_PILE_PRESETS: list[tuple[str, str, dict[str, int]]] = [
+_STEAL_THE_PILE_PRESETS: list[tuple[str, str | None, dict[str, int]]] = [
     ("StealThePile-v0", "steal_the_pile", {}),
     ("StealThePileTiny-v0", "steal_the_pile_tiny", {"ranks": 3, "hand": 2}),
     ("StealThePileSmall-v0", "steal_the_pile_small", {"ranks": 4, "hand": 2}),
+    ("StealThePile2p-v0", None, {"players": 2}),
+    ("StealThePile4p-v0", None, {"players": 4}),
 ]
 
 
@@ -41,7 +48,7 @@ def _register() -> None:
             vector_entry_point="pilegym.agents.steal_the_pile.entry:make_vector_env",
             kwargs=options,
         )
-        if hasattr(pettingzoo, "register"):  # from PettingZoo 1.27 on
+        if name and hasattr(pettingzoo, "register"):  # from PettingZoo 1.27 on
             for kind, make in (("aec", "env"), ("parallel", "parallel_env")):
                 entry = f"pilegym.envs.steal_the_pile_v0:{make}"
                 pettingzoo.register(kind, f"pilegym/{name}-v0", entry_point=entry, kwargs=options)

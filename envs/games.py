@@ -1,115 +1,227 @@
-"""The list of games. Importing it loads no compiled code."""
+"""The registry of games. It loads a game's compiled code only when that is first needed."""
 
+import functools
 import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+import gymnasium
 import numpy as np
 
+from .. import seeds
 from .core import checks
-from .core.arrays import Array
+from .core.arrays import Array, Ints
 
-__all__ = ["Game", "register_game"]
+if TYPE_CHECKING:
+    from .core.engine import Engine
+    from .core.simulator import Simulator
+
+__all__ = ["Game", "Hooks", "Prose", "register_game"]
+
+Converted = tuple[Array, Array, Callable[[Array], Array]]
+
+
+class Prose(Protocol):
+    """Describes one checked observation in words, for language models. A module will do."""
+
+    def rules(self, seen: Array, /) -> str:
+        """The rules of the game."""
+
+    def table(self, seen: Array, /) -> str:
+        """All that the observation shows."""
+
+    def moves(self, seen: Array, mask: Array, /) -> list[str]:
+        """The legal moves, written as an answer should name them."""
+
+    def mentions(self, text: str, seen: Array, mask: Array, /) -> list[int | None]:
+        """The action of each move that a text names, or None where it names no real one."""
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """The code of a game that shared code calls.
+
+    Args:
+        engine: The class of its batch engine.
+        options: The names of its envs' options.
+        check_observations: Takes a batch of observations, and the width of their masks or None.
+            Returns a copy that is safe for kernels and the number of actions, or raises ValueError.
+        check_options: Raises ValueError if the options give no valid table.
+        to_form: Takes checked observations, masks and the name of an observation format. Returns
+            both in that format, and a function that maps actions back.
+        simulator: Takes the env's options, and returns a `Simulator`.
+        prose: The game in words.
+    """
+
+    engine: "type[Engine]"
+    options: tuple[str, ...]
+    check_observations: Callable[[Array, int | None], tuple[Array, int]]
+    check_options: Callable[[Mapping[str, Any]], object] | None = None
+    to_form: Callable[[Array, Array, str], Converted] | None = None
+    simulator: "Callable[..., Simulator] | None" = None
+    prose: Prose | None = None
 
 
 @dataclass(frozen=True)
 class Game:
-    """A game, and where its modules are.
+    """A game, as the registry knows it.
 
     Args:
         name: What commands and functions take, such as "pile-on".
-        env_id: Its main Gymnasium id.
-        options: The names of its envs' options.
-        package: For a game outside pilegym, the one package that holds all its modules.
-        forms: Its forms of observation beside "plain".
+        env_id: Its main Gymnasium id. Every id with the same entry point belongs to the game too.
+        load: A module-level function that imports the game's code and returns its `Hooks`.
+        forms: Its observation formats beside "plain". Each is also a boolean option of its envs.
     """
 
     name: str
     env_id: str
-    options: tuple[str, ...]
-    package: str | None = None
+    load: Callable[[], Hooks]
     forms: tuple[str, ...] = ()
+    package: str | None = None  # TEMP
 
     @property
-    def folder(self) -> str:
-        """The game's subpackage in each layer."""
+    def hooks(self) -> Hooks:
+        return _loaded(self.load)
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return self.hooks.options
+
+    @property
+    def folder(self) -> str:  # TEMP
         return self.name.replace("-", "_")
 
-    def module(self, name: str, layer: str = "envs") -> ModuleType:
-        """One of the game's own modules. This is how shared code reaches a game unasked.
-
-        Args:
-            name: The module's name.
-            layer: The package of pilegym that holds it, such as "agents" or "train.tasks".
-        """
+    def module(self, name: str, layer: str = "envs") -> ModuleType:  # TEMP
         home = self.package or f"pilegym.{layer}.{self.folder}"
         return importlib.import_module(f"{home}.{name}")
 
     def check_options(self, options: Mapping[str, Any]) -> None:
-        """Check the names of env options, and the values of those that size the table.
-
-        Args:
-            options: The values by name.
-        """
         checks.known_keys(f"option of {self.name}", options, self.options)
-        self.module("validity").check_table(options)
+        if self.hooks.check_options:
+            self.hooks.check_options(options)
 
     def check_observations(
         self, observations: Array, width: int | None = None
     ) -> tuple[Array, int]:
-        """A copy of a batch of observations that is safe for kernels, and the number of actions.
+        return self.hooks.check_observations(observations, width)
 
-        Args:
-            observations: A row for each game.
-            width: That of their masks, if known. It tells forms apart whose observations are alike.
-        """
-        check = self.module("validity").check_observations
-        checked: tuple[Array, int] = check(observations, width)
-        return checked
-
-    def to_form(
-        self, observations: Array, masks: Array, form: str | None
-    ) -> tuple[Array, Array, Callable[[Array], Array]]:
-        """A checked batch in the form that an agent needs, and what maps its actions back.
-
-        Args:
-            observations: A row for each game, in any form.
-            masks: Likewise.
-            form: "plain", one of `forms`, or None to leave them as they are.
-        """
-        if form is None or not self.forms:
+    def to_form(self, observations: Array, masks: Array, form: str | None) -> Converted:
+        if form is None or self.hooks.to_form is None:
             return observations, masks, np.asarray
-        shown: tuple[Array, Array, Any] = self.module("validity").to_form(observations, masks, form)
-        return shown
+        return self.hooks.to_form(observations, masks, form)
+
+
+@functools.cache
+def _loaded(load: Callable[[], Hooks]) -> Hooks:
+    return load()
 
 
 _SHARED = ("reward", "illegal", "render_mode", "max_episode_steps", "threads")
-PILE_ON = Game(
-    "pile-on",
-    "PileOn-v0",
-    ("spaces", "ranks", "mask", "solvable_only", "layout", "deals", "compact", *_SHARED),
-    forms=("compact",),
-)
-STEAL_THE_PILE = Game(
-    "steal-the-pile",
-    "StealThePile-v0",
-    ("players", "decks", "ranks", "hand", "history", "opponents", "viewer", *_SHARED),
-    forms=("history",),
-)
+
+
+def _pile_on() -> Hooks:
+    from .pile_on import engine, simulator, validity
+    from .pile_on.render import prose
+
+    own = ("spaces", "ranks", "mask", "solvable_only", "layout", "deals", "compact")
+    return Hooks(
+        engine.PileOnEngine,
+        (*own, "hold_out", "allow_test_deals", *_SHARED),
+        validity.check_observations,
+        validity.check_table,
+        validity.to_form,
+        simulator.SIMULATOR,
+        prose,
+    )
+
+
+def _steal_the_pile() -> Hooks:
+    from .steal_the_pile import engine, simulator, validity
+    from .steal_the_pile.render import prose
+
+    return Hooks(
+        engine.AllSeatsEngine,
+        ("players", "decks", "ranks", "hand", "history", "opponents", "viewer", *_SHARED),
+        validity.check_observations,
+        validity.check_table,
+        validity.to_form,
+        simulator.SIMULATOR,
+        prose,
+    )
+
+
+PILE_ON = Game("pile-on", "PileOn-v0", _pile_on, ("compact",))
+STEAL_THE_PILE = Game("steal-the-pile", "StealThePile-v0", _steal_the_pile, ("history",))
 GAMES = {game.name: game for game in (PILE_ON, STEAL_THE_PILE)}
+SUITE = (
+    "PileOn4x1-v0",
+    "PileOn6x1-v0",
+    "PileOn9x2-v0",
+    "PileOn13x2-v0",
+    "StealThePile2p-v0",
+    "StealThePile4p-v0",
+)
 
 
 def register_game(game: Game) -> None:
-    """Let `agents.load`, `evaluate` and the trainer take a game of your own by its name.
-
-    Args:
-        game: The game, with its `package`.
-    """
+    """Make a game of your own known by its name and its Gymnasium ids."""
     if GAMES.setdefault(game.name, game) != game:
         raise ValueError(f"another game is named {game.name!r} already")
 
 
+class Preset(NamedTuple):
+    """A Gymnasium id, its game, and the options that it is registered with."""
+
+    id: str
+    game: Game
+    options: dict[str, Any]
+
+
+def find_env(name: str | Game) -> Preset:
+    """Look up a Gymnasium id. A game, or its name, stands for its main id."""
+    games = {gymnasium.spec(game.env_id).entry_point: game for game in GAMES.values()}
+    specs = {game.name: gymnasium.spec(game.env_id) for game in GAMES.values()}
+    specs |= {key: spec for key, spec in gymnasium.registry.items() if spec.entry_point in games}
+    if isinstance(name, Game):
+        return Preset(name.env_id, name, dict(gymnasium.spec(name.env_id).kwargs))
+    spec = specs[checks.one_of("game", str(name).removeprefix("pilegym:"), specs)]
+    return Preset(spec.id, games[spec.entry_point], dict(spec.kwargs))
+
+
 def find_game(name: str | Game) -> Game:
-    return name if isinstance(name, Game) else GAMES[checks.one_of("game", name, GAMES)]
+    """The game with this name or Gymnasium id."""
+    return name if isinstance(name, Game) else GAMES.get(str(name)) or find_env(name).game
+
+
+def game_of(env: Any) -> Game:
+    """The game of a Gymnasium or PettingZoo env, wrapped or not."""
+    for game in GAMES.values():
+        if isinstance(getattr(env.unwrapped, "engine", None), game.hooks.engine):
+            return game
+    raise ValueError(f"{env.unwrapped} is none of pilegym's games")
+
+
+def suite_deals(env_id: str) -> Ints:
+    """The numbers of the test deals of one of the `SUITE` ids, in rising order."""
+    _, game, options = find_env(checks.one_of("the task", env_id, SUITE))
+    if game is STEAL_THE_PILE:
+        return np.arange(1, seeds.SUITE_DECKS + 1)
+    return seeds.suite_deals()[options["ranks"], options["spaces"]].copy()
+
+
+def simulator(env_id: str, **options: Any) -> "Simulator":
+    """The simulator of an env: its rules, rewards and step limit, on games as values.
+
+    Args:
+        env_id: Any of pilegym's Gymnasium ids, such as `"PileOn-v0"`, or a game's name.
+        **options: The batch env's options. `max_episode_steps=None` lifts the step limit.
+    """
+    env_id, game, registered = find_env(env_id)
+    if game.hooks.simulator is None:
+        raise ValueError(f"{game.name} has no simulator")
+    if limit := gymnasium.spec(env_id).max_episode_steps:
+        registered["max_episode_steps"] = limit
+    options.pop("render_mode", None)  # `render` takes its own
+    return game.hooks.simulator(**registered | options)

@@ -8,7 +8,6 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from ..games import GAMES
 from ..kernels.buffers import Recycler
 from ..kernels.threads import for_blocks
 from . import checks
@@ -17,26 +16,6 @@ from .engine import BLOCK, MAX_GAMES, Engine
 from .states import States, copy_games, raw, unwrap, wrap
 
 _LENDING = threading.Lock()  # threads may share a simulator, but not a Recycler's list of loans
-
-
-def simulator(env_id: str, **options: Any) -> "Simulator":
-    """The simulator of an env: its rules, rewards and step limit, on games as values.
-
-    Args:
-        env_id: Any of pilegym's Gymnasium ids, such as `"PileOn-v0"`, or a game's name.
-        **options: Those of the batch env. `max_episode_steps=None` lifts the step limit.
-    """
-    ids = {game.name: (game.env_id, game) for game in GAMES.values()}
-    for spec in gymnasium.registry.values():
-        for game in GAMES.values():
-            if spec.id == game.env_id or f".{game.folder}." in str(spec.entry_point):
-                ids[spec.id] = spec.id, game
-    found, game = ids[checks.one_of("env_id", str(env_id).removeprefix("pilegym:"), ids)]
-    spec = gymnasium.spec(found)
-    limit = {"max_episode_steps": spec.max_episode_steps} if spec.max_episode_steps else {}
-    options.pop("render_mode", None)  # `render` takes its own
-    made: Simulator = game.module("simulator").SIMULATOR(**spec.kwargs | limit | options)
-    return made
 
 
 class Simulator(ABC):
@@ -156,3 +135,9 @@ class Simulator(ABC):
 
     def _states(self, games: Array) -> States:
         return wrap(self.engine.states_type, games, self.engine.sizes)
+
+
+def __getattr__(name: str) -> Any:  # TEMP
+    if name != "simulator":
+        raise AttributeError(name)
+    return __import__("pilegym.envs.games", fromlist=[name]).simulator

@@ -12,9 +12,9 @@ from ..core.cards import RANKS
 from ..core.engine import Engine, Outputs
 from ..core.states import raw
 from . import compact as compact_form
-from . import rules, solvability, stepping, validity
+from . import rules, stepping, validity
 from .deals import check_piles, check_size, numbered_games, piles_of
-from .pool import Pool, make_pool
+from .pool import make_pool
 from .render import text, view
 from .rules import PILE
 from .states import PileOnStates
@@ -39,6 +39,8 @@ class PileOnEngine(Engine):
         layout: str = "fans",
         compact: bool = False,
         deals: Sequence[int] | Ints | None = None,
+        hold_out: bool = False,
+        allow_test_deals: bool = False,
         max_episode_steps: int | None = 200,
         threads: int = 1,
     ) -> None:
@@ -63,23 +65,20 @@ class PileOnEngine(Engine):
             threads=threads,
         )
         self.games["ranks"], self.games["places"] = self.ranks, self.places
-        self.pool: Pool | None = None
+        self.hold_out = checks.flag("hold_out", hold_out)
+        self.allow_test_deals = checks.flag("allow_test_deals", allow_test_deals)
         self.set_deals(deals)
 
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        self.__dict__ = stored.copy()
-        if "pool" not in stored:  # pickled by the first release
-            self.compact, self.pool = False, None
-            self.sizes = {"ranks": self.ranks, "spaces": self.spaces}
-            self.games = np.zeros(self.num_games, rules.STATE)
-            for field in stored["games"].dtype.names:
-                self.games[field] = stored["games"][field]
-
     def set_deals(self, deals: Any, weights: Any = None) -> None:
-        if deals is None and weights is None:
-            self.pool = None
-        else:
-            self.pool = make_pool(deals, weights, self.ranks, self.spaces, self.solvable_only)
+        self.pool = make_pool(
+            deals,
+            weights,
+            self.ranks,
+            self.spaces,
+            solvable_only=self.solvable_only,
+            hold_out=self.hold_out,
+            allow_test_deals=self.allow_test_deals,
+        )
 
     def explain_illegal(self, row: int, action: int) -> str:
         return text.explain_illegal(piles_of(self.games[row]), *self.decode(action))
@@ -140,8 +139,6 @@ class PileOnEngine(Engine):
     def _deal_ended(self, games: Array) -> None:
         if self.pool is not None:
             self.pool.deal_ended(games)
-        elif self.solvable_only:
-            solvability.deal_ended_solvable(games)
         else:
             stepping.deal_ended(games)
 

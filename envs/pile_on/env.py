@@ -68,6 +68,8 @@ class PileOnEnv(WithPool, SingleEnv):
         render_mode: str | None = None,
         compact: bool = False,
         deals: Sequence[int] | None = None,
+        hold_out: bool = False,
+        allow_test_deals: bool = False,
     ) -> None:
         engine = PileOnEngine(
             spaces=spaces,
@@ -79,6 +81,8 @@ class PileOnEnv(WithPool, SingleEnv):
             layout=layout,
             compact=compact,
             deals=deals,
+            hold_out=hold_out,
+            allow_test_deals=allow_test_deals,
             max_episode_steps=None,
         )
         super().__init__(engine, render_mode)

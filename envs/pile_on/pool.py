@@ -1,33 +1,36 @@
-"""A pool of numbered deals that an env draws all its games from."""
+"""Where an env draws its deals from: shuffles or numbered deals, less those that it must skip."""
 
-import warnings
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ... import seeds
 from ..core import checks
-from ..core.arrays import Array, Ints
+from ..core.arrays import Array, Ints, State
 from ..core.cards import RANKS, SUITS
-from ..kernels.jit import allocating_kernel
+from ..kernels.jit import allocating_kernel, inline, kernel
 from ..kernels.prng import derive, uniform
-from . import deals
+from . import deals, rules
+from .rules import PILE
 from .solvability import MAX_BREAKS, find_digs
 
-_BENCHMARK_DEALS = 10_000
 _MOST_TRIALS = 200_000  # with one space, about one deal in 8,000 can be won
 _ENDLESS = 2**62
+_COLOURS = (4, RANKS + 1)
 
 
 class Pool(NamedTuple):
     """Entry i is `listed[i]`, or else `first + i * stride`, so that a range takes no memory."""
 
-    size: int
+    size: int  # 0 for shuffles
     first: int
     stride: int
     listed: Ints
     cumulative: Array  # the chance of each entry or an earlier one; empty if all are equal
     guide: Ints  # the first entry whose cumulative chance reaches `i / size`, to search from
     solvable_only: bool
+    held_out: Ints  # the fingerprints of the deals to skip
 
     def deal_ended(self, games: Array, draws: int = _ENDLESS) -> bool:
         """Deal each ended game anew. Says whether that many draws sufficed for each."""
@@ -38,6 +41,43 @@ class Pool(NamedTuple):
             return bool(np.isin(numbers, self.listed).any())
         entries, rest = np.divmod(numbers - self.first, self.stride)
         return bool(((rest == 0) & (entries >= 0) & (entries < self.size)).any())
+
+
+@inline
+def _fingerprint(game: State, colours: Ints) -> int:
+    """A hash of a fresh deal that ignores the order of its piles and the names of its ranks.
+
+    It is three rounds of colour refinement. `colours` is scratch space, a row for each round.
+    """
+    for entry in range(colours.size):
+        colours.flat[entry] = 0
+    total = 0
+    for turn in range(1, len(colours)):
+        for place in range(game.ranks):
+            pile = 0
+            for level in range(PILE):
+                rank, lowest = rules.rank_at(game, place, level), 0
+                while rules.rank_at(game, place, lowest) != rank:
+                    lowest += 1
+                pile = derive(pile + colours[turn - 1, rank], lowest)
+            for level in range(PILE):
+                colours[turn, rules.rank_at(game, place, level)] += derive(pile, level)
+            total += pile
+    return total
+
+
+@kernel
+def _fingerprints(games: Array, colours: Ints, found: Ints) -> None:
+    for row in range(len(games)):
+        found[row] = _fingerprint(games[row], colours)
+
+
+@functools.cache
+def _held_out(ranks: int, spaces: int) -> Ints:
+    games = deals.numbered_games(seeds.suite_deals().get((ranks, spaces), []), ranks, spaces)
+    found = np.empty(len(games), np.int64)
+    _fingerprints(games, np.empty(_COLOURS, np.int64), found)
+    return found
 
 
 @allocating_kernel
@@ -51,16 +91,17 @@ def _deal_ended(
     cumulative: Array,
     guide: Ints,
     solvable_only: bool,
+    held_out: Ints,
 ) -> bool:
     deck, order = np.empty(RANKS * SUITS, np.int8), np.empty(MAX_BREAKS, np.int64)
     rows, entries = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
-    chances, waiting = np.empty(len(games)), 0
+    chances, colours, waiting = np.empty(len(games)), np.empty(_COLOURS, np.int64), 0
     for row in range(len(games)):
         rows[waiting] = row
         waiting += games[row].ended
     # A large pool is not in the cache. With a loop for each look-up, the games wait together.
     while waiting and draws:
-        for i in range(waiting):
+        for i in range(waiting if size else 0):
             game = games[rows[i]]
             chances[i] = uniform(game.key, 0)
             game.key = derive(game.key, 1)
@@ -73,20 +114,42 @@ def _deal_ended(
             for i in range(waiting):
                 while cumulative[entries[i]] < chances[i]:
                     entries[i] += 1
-        for i in range(waiting):
+        for i in range(waiting if size else 0):
             entries[i] = listed[entries[i]] if len(listed) else first + entries[i] * stride
         dealt, waiting, draws = waiting, 0, draws - 1
         for i in range(dealt):
             game = games[rows[i]]
-            deals.deal_numbered(game, entries[i], deck)
+            if size:
+                deals.deal_numbered(game, entries[i], deck)
+            else:
+                deals.deal_shuffled(game)
             game.ended = game.won or (solvable_only and not find_digs(games, rows[i], order))
+            if len(held_out) and not game.ended:
+                mark, hits = _fingerprint(game, colours), 0
+                for entry in range(len(held_out)):
+                    hits += held_out[entry] == mark
+                game.ended = hits > 0
             rows[waiting] = rows[i]
             waiting += game.ended
     return waiting == 0
 
 
-def make_pool(numbers: Any, weights: Any, ranks: int, spaces: int, solvable_only: bool) -> Pool:
-    """A checked pool. It warns if it holds deals of a benchmark set."""
+def make_pool(
+    numbers: Any,
+    weights: Any,
+    ranks: int,
+    spaces: int,
+    *,
+    solvable_only: bool,
+    hold_out: bool,
+    allow_test_deals: bool,
+) -> Pool | None:
+    """A checked pool, or None if any shuffle will do."""
+    none = np.empty(0, np.int64)
+    held_out = _held_out(ranks, spaces) if hold_out and not allow_test_deals else none
+    if numbers is None and weights is None:
+        shuffles = Pool(0, 0, 1, none, np.empty(0), none, solvable_only, held_out)
+        return shuffles if solvable_only or len(held_out) else None
     if not checks.is_list(numbers) or not len(numbers[:1]):
         shown = "an empty one" if checks.is_list(numbers) else type(numbers).__name__
         raise ValueError(f"deals must be a range or a list of deal numbers, not {shown}")
@@ -104,13 +167,15 @@ def make_pool(numbers: Any, weights: Any, ranks: int, spaces: int, solvable_only
         listed = checks.whole_numbers("deal", numbers, 1, deals.MAX_DEAL)
     size = len(listed) or size
     guide = np.searchsorted(cumulative, np.arange(len(cumulative)) / size).astype(np.int64)
-    pool = Pool(size, int(first), stride, listed, cumulative, guide, solvable_only)
+    pool = Pool(size, int(first), stride, listed, cumulative, guide, solvable_only, held_out)
+    if not allow_test_deals:
+        _refuse_test_deals(pool, ranks, spaces)
     trial = deals.numbered_games([1], ranks, spaces)
     trial["ended"] = True
     if not pool.deal_ended(trial, min(100 * pool.size, _MOST_TRIALS)):
         fault = "cannot be won, or are won already" if solvable_only else "are won already"
+        fault += ", or are test deals but for symmetry" * bool(len(held_out))
         raise ValueError(f"all or nearly all of the deals in this pool {fault}")
-    _warn_of_overlap(pool, ranks, spaces)
     return pool
 
 
@@ -123,16 +188,13 @@ def _checked_weights(weights: Any, size: int) -> Array:
     return chances.astype(np.float64)
 
 
-def _warn_of_overlap(pool: Pool, ranks: int, spaces: int) -> None:
-    sets = {f"deals 1 to {_BENCHMARK_DEALS:,}": np.arange(1, _BENCHMARK_DEALS + 1)}
+def _refuse_test_deals(pool: Pool, ranks: int, spaces: int) -> None:
+    sets = {f"deals 1 to {seeds.PILE_ON_DEALS:,}": np.arange(1, seeds.PILE_ON_DEALS + 1)}
     if (ranks, spaces) == (RANKS, 1):
-        from ...seeds.hard_set import hard_deals
-
-        sets["pile-on-hard-v1"] = hard_deals()
+        sets["pile-on-hard-v1"] = seeds.hard_deals()
     for name, numbers in sets.items():
         if pool.meets(numbers):
-            warnings.warn(
-                f"this pool of deals overlaps a benchmark set ({name}): "
-                "an agent that trains on it gets no fair score there",
-                stacklevel=5,
+            raise ValueError(
+                f"this pool holds test deals ({name}), and an agent that trains on them gets no "
+                "fair score. Choose other deals, or pass allow_test_deals=True."
             )

@@ -10,7 +10,7 @@ from ..core.arrays import Array, Ints, State
 from ..core.cards import RANKS, SUITS
 from ..kernels.jit import allocating_kernel, inline
 from . import rules
-from .deals import deal_numbered, deal_shuffled
+from .deals import deal_numbered
 from .rules import MAX_PLACES, PILE, counted, needs_place
 
 MAX_BREAKS = RANKS * (PILE - 1)
@@ -103,14 +103,3 @@ def solvable_numbers(first: int, count: int, ranks: int, spaces: int) -> Array:
         deal_numbered(games[0], first + index, deck)
         answers[index] = find_digs(games, 0, order)
     return answers
-
-
-@allocating_kernel
-def deal_ended_solvable(games: Array) -> None:
-    """Shuffle each ended game until it can be won."""
-    order = np.empty(MAX_BREAKS, np.int64)
-    for row in range(len(games)):
-        if games[row].ended:
-            deal_shuffled(games[row])
-            while not find_digs(games, row, order):
-                deal_shuffled(games[row])

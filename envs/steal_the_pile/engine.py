@@ -1,4 +1,4 @@
-"""The engines of Steal the Pile: one for all seats, and on it one for a learner's seat alone."""
+"""The batch engine of Steal the Pile, in which the caller plays every seat."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
@@ -9,15 +9,11 @@ from gymnasium.spaces import Box
 from ..core import checks
 from ..core.arrays import Array, Ints
 from ..core.cards import RANKS
-from ..core.engine import BLOCK, Engine, Outputs
-from ..kernels.threads import for_blocks
+from ..core.engine import Engine, Outputs
 from . import hidden, history, rules, stepping
-from .opponents import Lineup, Opponent
 from .options import Room, Table
 from .render import text, view
 from .states import StealThePileStates
-
-__all__ = ["AllSeatsEngine", "Opponent", "StealThePileEngine"]
 
 INNER_OPTIONS = ("num_games", "mixed", "restart")  # of the engines, which no env takes
 
@@ -44,7 +40,7 @@ class AllSeatsEngine(Engine):
     reset_options: ClassVar[dict[str, int]] = {"deck": 1}
     states_type: ClassVar = StealThePileStates
     _report_kernel: ClassVar[Callable[..., None]] = staticmethod(stepping.report_all)
-    opponents: Sequence[Opponent] = ()
+    opponents: Sequence[object] = ()  # that a subclass draws the other seats from
 
     def __init__(
         self,
@@ -139,113 +135,7 @@ class AllSeatsEngine(Engine):
             history.append(games, rows, outputs.infos["seat"], outputs.observations)
 
 
-class StealThePileEngine(AllSeatsEngine):
-    """A learner holds one seat of each game, and a step plays on until it is on turn again.
-
-    Args:
-        num_games: The size of the batch.
-        opponents: Each other seat is drawn from these when a game is dealt.
-        options: Those of `AllSeatsEngine`.
-    """
-
-    info_types: ClassVar = {
-        "seat": np.int64,
-        "cards": np.int64,
-        "win_share": np.float64,
-        "is_success": np.bool_,
-        "illegal": np.bool_,
-        "opponent_illegal": np.bool_,
-    }
-    reset_options: ClassVar = {"deck": 1, "seat": 0}
-    _new_outputs = Engine._new_outputs  # one column, the learner's
-    _report_kernel = staticmethod(stepping.report_learner)
-
-    def __init__(
-        self, num_games: int = 1, *, opponents: Sequence[Opponent], **options: Any
-    ) -> None:
-        super().__init__(num_games, **options)
-        self.opponents = list(opponents)
-        self.lineup = Lineup(
-            self.opponents, self.num_games, self.room, self.history, self.raise_on_illegal
-        )
-        self._failure: str | None = None  # what cut the opponents' moves short
-
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        if "lineup" in stored:
-            self.__dict__ = stored.copy()
-            return
-        table = stored["table"]  # pickled by the first release
-        StealThePileEngine.__init__(
-            self,
-            stored["num_games"],
-            opponents=stored["opponents"],
-            players=table.players,
-            decks=table.decks,
-            reward="cards" if stored["reward_cards"] else "win",
-            illegal="raise" if stored["raise_on_illegal"] else "forfeit",
-            threads=stored["threads"],
-        )
-        if stored["started"]:
-            self.adopt(stored["games"])
-            self._seat_opponents(self.games)
-
-    def reset(
-        self,
-        seed: int | Sequence[int | None] | None = None,
-        options: Mapping[str, Any] | None = None,
-        only: Array | None = None,
-    ) -> Outputs:
-        if isinstance(seed, int | np.integer) and seed >= 0:
-            self.lineup.reseed(int(seed))
-        return super().reset(seed, options, only)
-
-    def require_started(self) -> None:
-        if self._failure:
-            raise RuntimeError(
-                f"the opponents' moves were cut short by {self._failure}, so the games stand in "
-                "mid-step: call reset()"
-            )
-        super().require_started()
-
-    def render(self, row: int, mode: str) -> str | Array:
-        return view.render(self.games[row], mode, int(self.games["seat"][row]))
-
-    def _for_blocks(self, work: Callable[[slice], None]) -> None:
-        for_blocks(work, self.num_games, BLOCK, self.threads if self.lineup.thread_safe else 1)
-
-    def _deal(self, games: Array, options: Mapping[str, Sequence[Any]]) -> None:
-        super()._deal(games, options)
-        for row, seat in enumerate(options.get("seat", ())):
-            if seat is not None:
-                last = int(games["players"][row]) - 1
-                games["seat"][row] = checks.whole_number("seat", seat, 0, last)
-        self._seat_opponents(games)
-
-    def _take_over(self, games: Array) -> None:
-        super()._take_over(games)
-        self._seat_opponents(games)
-
-    def _seat_opponents(self, games: Array) -> None:
-        """Start the opponents in all these games, and let them play up to the learner's turn."""
-        for start in range(0, len(games), BLOCK):
-            block = games[start : start + BLOCK]
-            self._play_opponents(block, np.arange(len(block)))
-        if len(games) == self.num_games:
-            self._failure = None
-
-    def _advance(self, games: Array, actions: Ints) -> None:
-        restarts = self.restart and self.lineup.remembers
-        new = np.flatnonzero(games["ended"]) if restarts else None
-        self._play_opponents(games, new, actions)
-
-    def _play_opponents(self, games: Array, new: Ints | None, actions: Ints | None = None) -> None:
-        """Play the learner's `actions`, start the memories of the `new` rows, and play on."""
-        try:
-            if actions is not None:
-                super()._advance(games, actions)
-            if new is not None:
-                self.lineup.start(games, new)
-            self.lineup.play(games)
-        except BaseException as error:  # Ctrl-C too
-            self._failure = type(error).__name__
-            raise
+def __getattr__(name: str) -> Any:  # TEMP
+    if name != "StealThePileEngine":
+        raise AttributeError(name)
+    return __import__("pilegym.envs.steal_the_pile.one_seat", fromlist=[name]).StealThePileEngine

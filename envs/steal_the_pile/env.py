@@ -13,7 +13,9 @@ from ..core.cards import RANKS
 from ..core.options import names_its_options
 from ..core.single import SingleEnv
 from ..core.vector import BatchEnv
-from .engine import INNER_OPTIONS, AllSeatsEngine, Opponent, StealThePileEngine
+from .engine import INNER_OPTIONS, AllSeatsEngine
+from .one_seat import StealThePileEngine
+from .opponents import Opponent
 
 
 class StealThePileEnv(SingleEnv):

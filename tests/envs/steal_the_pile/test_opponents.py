@@ -13,7 +13,7 @@ from tables import TINY, random_actions, seeds
 from pilegym import agents
 from pilegym.envs import steal_the_pile_v0
 from pilegym.envs.games import STEAL_THE_PILE
-from pilegym.envs.steal_the_pile.engine import StealThePileEngine
+from pilegym.envs.steal_the_pile.one_seat import StealThePileEngine
 
 SMALL = {"ranks": 5, "hand": 2}
 

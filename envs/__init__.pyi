@@ -1,0 +1,3 @@
+from .core.simulator import Simulator as Simulator
+from .core.states import States as States
+from .games import simulator as simulator
