@@ -1,8 +1,11 @@
-"""Either game as text, for language models. A prompt is made from an observation alone."""
+"""Games as text, for language models: prompts, the answer format, and env wrappers.
+
+A prompt is made from an observation alone, so it shows no hidden card.
+"""
 
 import re
 import string
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -11,95 +14,140 @@ from gymnasium.utils import RecordConstructorArgs
 from pettingzoo.utils.wrappers import BaseWrapper
 
 from .core.arrays import Array
-from .games import GAMES, Game, find_game
+from .games import Game, Prose, find_game, game_of
 
 __all__ = ["AECAsText", "AsText", "parse_move", "to_text"]
 
-_LONGEST = 20_000  # characters in a prompt, and those of an answer that are read, from its end
-_VERDICT = re.compile(r"\b(?:move|answer|action|choice)\s*(?::|=|is\b)|\\boxed", re.IGNORECASE)
-_DECORATION = re.compile(r"[*_`\"{}#]|</?\w+>")
+_LONGEST_PROMPT = 20_000
+_INSTRUCTION = 'End your answer with a line that holds "Move:" and one of them, and nothing else.'
+
+# No pattern here may scan the same text from many starts: an answer can be of any length.
+_THINKING = "think|thinking|thought|reasoning|scratchpad"
+_THOUGHT = re.compile(rf"<({_THINKING})>.*?(?:</\1>|(?P<cut_off>\Z))", re.IGNORECASE | re.DOTALL)
+_THOUGHT_END = re.compile(rf"</(?:{_THINKING})>", re.IGNORECASE)
+_MARKDOWN = re.compile(r'[*_`$#"]')
+_LABEL = r"(?:(?:my|final) +){0,2}(?:move|answer) *:"
+# A marker that is left open, or a label such as "worst move:", matches with no group.
+_MARKER = re.compile(
+    r"<answer>(?:([^<]*)</answer>)?"
+    r"|\\boxed(?:\{((?:[^{}]++|\{[^{}]*\})*+)\})?"
+    rf"|(?<![\w ]) *{_LABEL}\s*+(?!<answer>)(.*)"
+    r"|\b(?:move|answer) *:",
+    re.IGNORECASE,
+)
+_ARROW = re.compile(r"->|\N{RIGHTWARDS ARROW}|\\(?:to|rightarrow)(?![a-z])")
+_WRAPPING = re.compile(rf"^\s*{_LABEL}|\\(?:boxed|text|[ ()\[\]])|[{{}}]")
+
+
+class Reading(NamedTuple):
+    """The action that an answer names, legal or not, and why it cannot be played."""
+
+    action: int | None
+    error: str | None = None
 
 
 def to_text(game: str | Game, observation: Any, action_mask: Any) -> str:
-    """The rules, all that the observation holds, the legal moves, and how to answer.
+    """The prompt for one observation: the rules, the table, the legal moves, and how to answer.
 
     Args:
-        game: "pile-on" or "steal-the-pile".
+        game: A game's name or id, such as "pile-on".
         observation: One flat observation.
-        action_mask: Its mask.
+        action_mask: The action mask of that observation.
     """
     prose, seen, mask = _checked(game, observation, action_mask)
-    moves = prose.moves(seen, mask)
     question = "It is not your turn, or the game is over."
-    if moves:
-        question = "\n".join(["Legal moves:", *moves, ""])
-        question += '\nChoose one of them. End your answer with "Move:" and that move.'
+    if moves := prose.moves(seen, mask):
+        question = "\n".join(["Legal moves:", *moves, "", _INSTRUCTION])
     return f"{prose.rules(seen)}\n\n{prose.table(seen)}\n\n{question}"
 
 
 def parse_move(game: str | Game, answer: str, observation: Any, action_mask: Any) -> int | None:
-    """The action that an answer names, legal or not; None if it names none, or is in doubt.
+    r"""The legal action that an answer chooses, or None.
 
-    That is the first move after the last "Move:" or "Answer:", or else the last move mentioned.
+    Thinking, as in `<think>` tags, is ignored, and an answer that ends inside it chooses nothing.
+    Of the rest, only the last `Move:` or `Answer:` line, `<answer>` block or `\boxed{}` counts,
+    or the whole text if it has none of these. That must be one move, written as in the prompt, and
+    nothing else. Letter case, Markdown and an arrow for "to" make no difference.
 
     Args:
-        game: "pile-on" or "steal-the-pile".
+        game: A game's name or id, such as "pile-on".
         answer: What the model wrote.
-        observation: The observation of the prompt.
-        action_mask: Its mask.
+        observation: The observation that the prompt was made from.
+        action_mask: The action mask of that observation.
     """
-    prose, seen, mask = _checked(game, observation, action_mask)
-    answer = _DECORATION.sub(" ", answer[-_LONGEST:])
-    _, *verdicts = _VERDICT.split(answer)
-    for verdict in reversed(verdicts):
-        if mentioned := prose.mentions(verdict, seen, mask):
-            first: int | None = mentioned[0]
-            return first
-    last: int | None = [None, *prose.mentions(answer, seen, mask)][-1]
-    return last
+    action, error = read_answer(game, answer, observation, action_mask)
+    return None if error else action
 
 
-def _checked(game: str | Game, observation: Any, action_mask: Any) -> tuple[Any, Array, Array]:
+def read_answer(game: str | Game, answer: str | None, observation: Any, mask: Any) -> Reading:
+    """Read an answer as `parse_move` does, and keep the reason for a refusal."""
+    prose, seen, mask = _checked(game, observation, mask)
+    said = without_thinking(answer or "")
+    if said is None:
+        return Reading(None, "it was cut off in the middle of a thought")
+    said = _MARKDOWN.sub(" ", said)
+    *_, marker = None, *_MARKER.finditer(said)
+    final = marker and marker.lastindex and marker[marker.lastindex]
+    words = plain_words(final or said)
+    action = prose.read_move(words, seen, mask) if final or not marker else None
+    if action is not None and mask[action]:
+        return Reading(action)
+    if action is None and not final:
+        return Reading(None, 'it does not end with a "Move:" line')
+    return Reading(action, f"{words[:80]!r} is not one of the legal moves")
+
+
+def without_thinking(answer: str) -> str | None:
+    """The text outside all thoughts, or None if one was cut off."""
+    if any(thought["cut_off"] is not None for thought in _THOUGHT.finditer(answer)):
+        return None
+    # Some chat templates put the opening tag into the prompt.
+    return _THOUGHT_END.split(_THOUGHT.sub("\n", answer))[-1]
+
+
+def plain_words(move: str) -> str:
+    """A move as `Prose.read_move` takes it: in lower case, with single spaces and no LaTeX."""
+    return " ".join(_WRAPPING.sub(" ", _ARROW.sub(" to ", move.lower())).split()).rstrip(". ")
+
+
+def _checked(game: str | Game, observation: Any, action_mask: Any) -> tuple[Prose, Array, Array]:
     game, mask = find_game(game), (np.asarray(action_mask) != 0).astype(np.int8)
+    if game.hooks.prose is None:
+        raise ValueError(f"{game.name} cannot be played as text: its hooks have no prose")
     seen, actions = game.check_observations(np.atleast_2d(observation), mask.size)
     if len(seen) != 1 or mask.shape != (actions,):
         raise ValueError(f"expected one observation and its mask of {actions} numbers")
-    return game.module("render.prose"), seen[0], mask
+    return game.hooks.prose, seen[0], mask
 
 
 def _space() -> spaces.Text:
-    return spaces.Text(_LONGEST, min_length=0, charset=string.printable)
-
-
-def _game_of(env: Any) -> Game:
-    for game in GAMES.values():
-        if any(game.folder in kind.__module__.split(".") for kind in type(env.unwrapped).__mro__):
-            return game
-    raise ValueError(f"{env.unwrapped} is none of pilegym's games")
+    return spaces.Text(_LONGEST_PROMPT, min_length=0, charset=string.printable)
 
 
 def _action(game: Game, answer: Any, observation: Array, mask: Array) -> tuple[int, bool]:
-    """The action to play, and whether it only stands in for an answer that names no move."""
+    """The action to play, and whether it is an illegal one that stands in for an unread answer."""
     if not isinstance(answer, str):
         raise ValueError(f"an action is an answer in words, not {type(answer).__name__}")
-    action = parse_move(game, answer, observation, mask)
+    action, error = read_answer(game, answer, observation, mask)
+    if action is None and mask.all():
+        raise ValueError(f"the answer names no move ({error}), and no action here is illegal")
     return (int(mask.argmin()), True) if action is None else (action, False)
 
 
 class AsText(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """A single env whose observations are prompts and whose actions are answers in words.
 
-    An answer that names no move has the effect of an illegal one, but sets `info["unparsable"]`
-    instead of `info["illegal"]`.
+    Answers are read as by `parse_move`. One that names no move has the effect of an illegal move,
+    but sets `info["unparsable"]` instead of `info["illegal"]`.
 
     Args:
-        env: A Gymnasium env of either game, with its own observations.
+        env: A Gymnasium env of a registered game, with its own observations.
     """
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         RecordConstructorArgs.__init__(self)
         gymnasium.Wrapper.__init__(self, env)
-        self._game = _game_of(env)
+        self._game = game_of(env)
         self.observation_space, self.action_space = _space(), _space()
         self._seen: tuple[Array, Array] | None = None
 
@@ -123,7 +171,7 @@ class AsText(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
 
 class AECAsText(BaseWrapper):  # type: ignore[misc]
-    """`AsText` for the PettingZoo env.
+    """`AsText` for the PettingZoo env. Every seat's info has `unparsable`, at every step.
 
     Args:
         env: The AEC env of Steal the Pile.
@@ -131,9 +179,17 @@ class AECAsText(BaseWrapper):  # type: ignore[misc]
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        self._game = _game_of(env)
+        self._game = game_of(env)
         self.observation_spaces = {agent: _space() for agent in env.possible_agents}
         self.action_spaces = {agent: _space() for agent in env.possible_agents}
+        self._offender: str | None = None  # whose last answer named no move
+
+    @property
+    def infos(self) -> dict[str, dict[str, Any]]:
+        infos = {agent: info | {"unparsable": False} for agent, info in self.env.infos.items()}
+        if self._offender in infos and infos[self._offender].get("illegal"):
+            infos[self._offender].update(unparsable=True, illegal=False)
+        return infos
 
     def observation_space(self, agent: str) -> spaces.Text:
         return self.observation_spaces[agent]
@@ -153,5 +209,4 @@ class AECAsText(BaseWrapper):  # type: ignore[misc]
         seen = self.env.observe(agent)
         move, unparsable = _action(self._game, action, seen["observation"], seen["action_mask"])
         self.env.step(move)
-        if unparsable:
-            self.infos[agent].update(unparsable=True, illegal=False)
+        self._offender = agent if unparsable else None

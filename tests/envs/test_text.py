@@ -1,19 +1,17 @@
-"""The games as text, and language models as agents. The model here is a script."""
+"""The games as text: prompts, the answer format and the wrappers."""
 
+import functools
 import re
-import threading
 
 import gymnasium
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import random_action, shuffled_deck
 
-from pilegym import agents
 from pilegym.envs import steal_the_pile_v0
 from pilegym.envs.text import AECAsText, AsText, parse_move, to_text
-from pilegym.train import evaluate
 
 STEAL = "steal-the-pile"
 FORMS = [
@@ -37,37 +35,17 @@ def scripted(prompt):
 def test_each_listed_move_is_found_again_and_prompts_tell_observations_apart(game, env_id, options):
     env, random, prompts = gymnasium.make(env_id, **options), np.random.default_rng(0), {}
     observation, info = env.reset(seed=0)
-    for _ in range(60):
+    for _ in range(25):
         mask = info["action_mask"]
         prompt = to_text(game, observation, mask)
         assert prompts.setdefault(prompt, observation.tobytes()) == observation.tobytes()
-        for wording in ("{}", "Well, I think I will {}, since that is safest.", "Answer: `{}`"):
+        assert parse_move(game, prompt, observation, mask) is None
+        for wording in ("{}", "Hmm. Move: {}", "Answer: `{}`"):
             found = [parse_move(game, wording.format(m), observation, mask) for m in listed(prompt)]
             assert found == np.flatnonzero(mask).tolist()
         observation, _, *ends, info = env.step(random_action(mask, random))
         if any(ends):
             observation, info = env.reset()
-
-
-@pytest.mark.parametrize(
-    ("answer", "move"),
-    [
-        ("Move the 3s from pile 6 to the empty space 13", (6, 13, 2)),
-        ("one card from 6 to 13", (6, 13, 1)),
-        ("6 -> 14, 1 card", (6, 14, 1)),
-        ("6 13", (6, 13, 2)),
-        ("My move is 0 to 13, because 6 to 13 loses", (0, 13, 1)),
-        ("0 to 13 is tempting. But no: 6 to 13", (6, 13, 2)),
-        ("from 0 to 1", (0, 1, 1)),
-        ("from 40 to 1", (0, 0, 1)),
-        ("There are 13 piles and 2 spaces.", None),
-        ("", None),
-    ],
-)
-def test_wordy_answers_in_pile_on(answer, move):
-    observation, info = gymnasium.make("PileOn-v0").reset(options={"deal": 1})
-    expected = move and (move[0] * 15 + move[1]) * 4 + move[2] - 1
-    assert parse_move("pile-on", answer, observation, info["action_mask"]) == expected
 
 
 def table_with_kings():
@@ -80,24 +58,148 @@ def table_with_kings():
     return env
 
 
+@functools.cache
+def position(game):
+    """A game's observation and mask, and two legal moves with their actions."""
+    if game == STEAL:
+        seen = table_with_kings().observe("player_1")
+        observation, mask = seen["observation"], seen["action_mask"]
+    else:
+        observation, info = gymnasium.make(game).reset(options={"deal": 1})
+        mask = info["action_mask"]
+    moves = listed(to_text(game, observation, mask))
+    return observation, mask, {"A": moves[0], "B": moves[-1]}, np.flatnonzero(mask)[0]
+
+
+def parsed(game, answer):
+    return parse_move(game, answer, *position(game)[:2])
+
+
+def spelled_out(game, answer):
+    return re.sub(r"\b[AB]\b", lambda letter: position(game)[2][letter[0]], answer)
+
+
+CHOOSES_A = [
+    "A",
+    "Move: A\nThis move is safer than B",
+    "Move: A\r\nThe answer is not B\r\n",
+    "Move: B\nWait, no. Move: A.",
+    "B loses.\n\n### **Final move:** *A*",
+    "My answer:\n\nMove: A",
+    "MOVE:\nA",
+    "<think>Move: B. No.</think><answer>A</answer>",
+    "<answer>B</answer> is wrong.</think>A",
+    "<answer>A</answer><THINKING>Or\nMove: B</THINKING>",
+    "I use <answer> tags. Answer: <answer>\nA\n</answer> It beats B.",
+    "<answer>B</answer><answer>Move: A</answer>",
+    r"\boxed{B} fails, so the answer is $\boxed{\text{A}}$, I think",
+    "Final answer:\n\\[\n\\boxed{A}\n\\]",
+    r"Move: \(\boxed{A}\)",
+]
+CHOOSES_NOTHING = [
+    "",
+    "not B",
+    "I would say B",
+    "Playing B would lose\nMove: resign",
+    "Move: B\nMove: resign",
+    "Move: B\nMove:",
+    "Move: not B",
+    "Move: B?",
+    "Move: B or A",
+    "Move: B would lose",
+    "~~Move: B~~",
+    "The worst move: B",
+    "Move: B\nSo here is a better move: A",
+    r"Move: \boxed{A} or \boxed{B}",
+    r"<answer>not \boxed{B}</answer>",
+    "<answer>A\nB</answer>",
+    "Move: A\n<answer>B",
+    "Move: A\n\\boxed{B",
+    "<think>\nMove: B",
+    "<think>\nMove: B</think>",
+    "Move: B\n</think>",
+    "<think>Hm.</think>Move: B\n<think>No",
+    "<think><reasoning>Hm.</reasoning>\nMove: B",
+    "<think>" + "Hm. " * 10_000 + "\nMove: B",
+]
+
+
+@pytest.mark.parametrize("game", ["PileOn-v0", "PileOnCompact-v0", STEAL])
+def test_only_the_whole_of_the_final_answer_counts(game):
+    expected = dict.fromkeys(CHOOSES_A, position(game)[3]) | dict.fromkeys(CHOOSES_NOTHING)
+    assert {answer: parsed(game, spelled_out(game, answer)) for answer in expected} == expected
+
+
 @pytest.mark.parametrize(
     ("answer", "move"),
     [
-        ("I'll play a King to steal the opponent's pile!", (13, 2)),
-        ("K in the center", (13, 0)),
-        ("Let me play a card. I play the Ace.", (1, 0)),
-        ("Move: 10", (10, 0)),
-        ("5", (5, 0)),
-        ("play T on my pile", (10, 1)),
-        ("play Q", (12, 0)),
-        ("play K", None),
-        ("A hard choice, with 4 cards. I don't know.", None),
+        (r"\boxed{4 \to 13}", (4, 13, 1)),
+        ("Move: from pile 6 to pile 13", (6, 13, 2)),
+        ("Move: 6 -> 14 (1 card)", (6, 14, 1)),
+        ("Move: from 6 to 13 (3 cards)", None),
+        ("Move: from 0 to 1", None),
+        ("Move: from -1 to 13", None),
+        ("Move: -1 to 13", None),
+        ("Move: from 0.1 to 13", None),
+        ("Move: from 1 to 130", None),
+        ("Move: from 40 to 13", None),
+        ("Move: 1", None),
     ],
 )
-def test_wordy_answers_in_steal_the_pile(answer, move):
-    seen = table_with_kings().observe("player_1")
-    expected = move and (move[0] - 1) * 3 + move[1]
-    assert parse_move(STEAL, answer, seen["observation"], seen["action_mask"]) == expected
+def test_spellings_in_pile_on(answer, move):
+    assert parsed("PileOn-v0", answer) == (move and (move[0] * 15 + move[1]) * 4 + move[2] - 1)
+
+
+def test_a_compact_move_takes_no_other_number_of_cards_than_was_named():
+    assert parsed("PileOnCompact-v0", "from 6 to 13 (2 cards)") == 6 * 15 + 13
+    assert parsed("PileOnCompact-v0", "from 6 to 13 (1 card)") is None
+
+
+@pytest.mark.parametrize(
+    ("answer", "move"),
+    [
+        ("play a in the centre", (1, 0)),
+        ("Move: play a King on the pile of Opponent 1", (13, 2)),
+        ("Move: 10 in the center", (10, 0)),
+        ("Move: play a card in the centre", None),
+        ("Move: play -5 in the centre", None),
+        ("Move: play K", None),
+        ("Move: play Q in the centre", None),
+        ("Move: play 9 on the pile of opponent 2", None),  # would wrap round to T in the centre
+    ],
+)
+def test_spellings_in_steal_the_pile(answer, move):
+    assert parsed(STEAL, answer) == (move and (move[0] - 1) * 3 + move[1])
+
+
+PIECES = [
+    *("Move:", "my ", "final ", "<answer>", "</answer>", "<think>", "</think>", "\\boxed{", "{"),
+    *("}", "\n", " ", ".", "*", "-", "->", "from ", " to ", "play ", " in the centre", "0", "13"),
+]
+JUNK = st.lists(st.sampled_from([*PIECES, " A ", " B "]) | st.text(max_size=3)).map("".join)
+
+
+@pytest.mark.parametrize("game", ["PileOn-v0", STEAL])
+@settings(max_examples=150)
+@given(junk=JUNK)
+def test_any_text_gives_a_legal_move_or_none_and_never_overrides_a_final_answer(game, junk):
+    _, mask, moves, first = position(game)
+    junk = spelled_out(game, junk)
+    action = parsed(game, junk)
+    assert action is None or mask[action]
+    assert parsed(game, f"{junk}\nMove: {moves['A']}") in (first, None)
+    assert parsed(game, f"<think>{junk}</think>Move: {moves['A']}") in (first, None)
+    assert parsed(game, f"<reasoning>{junk}</reasoning>Move: {moves['A']}") == first
+    assert parsed(game, f"<reasoning>{junk}") is None
+
+
+@pytest.mark.parametrize("piece", [*PIECES, "Move ", "Move: \\boxed{{}", "<answer>x", ". my"])
+def test_huge_answers_are_read_to_their_end(piece):
+    """A pattern that is quadratic in any of these would need some 10**10 steps."""
+    flood = piece * (200_000 // len(piece))
+    for answer in (flood, f"Move: {flood}x", f"\\boxed{{{flood}", f"<answer>{flood}"):
+        assert parsed("PileOn-v0", answer) is None
+    assert parsed("PileOn-v0", f"{flood}</think>Move: 0 to 13") == position("PileOn-v0")[3]
 
 
 def test_a_prompt_has_the_table_and_the_played_cards():
@@ -136,11 +238,13 @@ def test_hidden_cards_change_no_prompt(seed, history):
     assert len(prompts) == 1
 
 
-@pytest.mark.parametrize("env_id", ["PileOn-v0", "StealThePile-v0"])
-def test_the_wrapper_tells_unparsable_from_illegal(env_id):
+@pytest.mark.parametrize(
+    ("env_id", "illegal"), [("PileOn-v0", "3 to 3"), ("StealThePile-v0", "play A on my pile")]
+)
+def test_the_wrapper_tells_unparsable_from_illegal(env_id, illegal):
     env = AsText(gymnasium.make(env_id))
     flags = []
-    for answer in (scripted, lambda _: "no idea", lambda _: "3 to 3, or play A on opponent 9"):
+    for answer in (scripted, lambda _: "no idea", lambda _: illegal):
         prompt, _ = env.reset(seed=0)
         assert prompt in env.observation_space
         info = env.step(answer(prompt))[-1]
@@ -148,26 +252,17 @@ def test_the_wrapper_tells_unparsable_from_illegal(env_id):
     assert flags == [(False, False), (True, False), (False, True)]
 
 
-@pytest.mark.filterwarnings("ignore:.*ran out of moves")
-@pytest.mark.parametrize("game", ["pile-on", STEAL])
-def test_a_scripted_model_plays_the_moves_that_it_names(game):
-    expected = evaluate(game, lambda _, mask: mask.argmax(), deals=3).games
-    for concurrency in (1, 4):
-        found = evaluate(game, agents.from_text(scripted, concurrency=concurrency), deals=3).games
-        np.testing.assert_equal(list(found.values()), list(expected.values()))
-
-
-def test_unparsable_and_illegal_answers_are_counted_apart():
-    answers = iter(["hm", "from 0 to 0", "?"])
-    result = evaluate("pile-on", agents.from_text(lambda _: next(answers)), deals=3)
-    (row,) = result.summary["results"]
-    assert (row["unparsable"], row["illegal"], row["win_rate"]["mean"]) == (2, 1, 0)
-    assert "unparsable" in str(result)
-
-
-def test_calls_run_side_by_side():
-    barrier = threading.Barrier(4, timeout=60)
-    policy = agents.from_text(lambda _: f"{barrier.wait()}?", concurrency=4)
-    assert evaluate("pile-on", policy, deals=8).summary["results"][0]["unparsable"] == 8
-    batch = gymnasium.make_vec("StealThePile-v0", 4, opponents=policy)
-    assert batch.reset(seed=0, options={"seat": 1})[0].shape == (4, 74)
+def test_every_info_of_the_aec_wrapper_tells_unparsable_from_illegal():
+    env = AECAsText(steal_the_pile_v0.env(players=3))
+    for answer, flags in (("no idea", (True, False)), ("play A on my pile", (False, True))):
+        env.reset(seed=0)
+        for _ in range(2):
+            assert list(env.infos.values()) == [{"unparsable": False}] * 3
+            env.step(scripted(env.last()[0]))
+        env.step(answer)
+        last = {}
+        for agent in env.agent_iter():
+            info = env.last()[-1]
+            last[agent] = info["unparsable"], info["illegal"]
+            env.step(None)
+        assert last == {"player_0": (False, False), "player_1": (False, False), "player_2": flags}

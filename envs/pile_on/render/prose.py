@@ -1,6 +1,7 @@
-"""Pile-On in sentences, and its moves found in an answer. See `pilegym.envs.text`."""
+"""Pile-On in sentences, and its moves read from words. See `pilegym.envs.text`."""
 
 import re
+from itertools import takewhile
 
 import numpy as np
 
@@ -9,18 +10,8 @@ from ...core.cards import RANK_LETTERS
 from ...drawing.card import counted
 from ..rules import PILE, decode, encode
 
-_NUMBERS = ("one", "two", "three", "four")
-_COUNT = rf"\d{{1,3}}|{'|'.join(_NUMBERS)}"
-_PLACE = r"(?:the\s+)?(?:empty\s+)?(?:(?:pile|place|space|column)\s*)?"
 _MOVE = re.compile(
-    rf"(?:\b(?P<before>{_COUNT})\s+cards?\s+)?(?:from\s+)?{_PLACE}\b(?P<source>\d{{1,3}})\s*"
-    rf"(?:(?:on\s?|in)?to|->|=>|\N{{RIGHTWARDS ARROW}})\s*{_PLACE}(?P<target>\d{{1,3}})\b"
-    rf"(?:[ ,(]*(?P<after>{_COUNT})\s+cards?\b)?",
-    re.IGNORECASE,
-)
-# The terminal's way, where it is all that a line holds
-_BARE = re.compile(
-    r"\W*(?P<source>\d{1,3})[ ,-]+(?P<target>\d{1,3})(?:[ ,]+(?P<after>\d))?(?P<before>)\W*"
+    r"(?:from )?(?:pile )?([0-9]{1,2}) to (?:pile )?([0-9]{1,2})(?: \(([1-4]) cards?\))?"
 )
 
 
@@ -28,18 +19,16 @@ def rules(observation: Array) -> str:
     return (
         "You are playing Pile-On, a patience. Suits play no part, and T is a Ten. A move takes one "
         "or more cards of one rank off the top of a pile, and puts them on a top card of that rank "
-        f"or on an empty pile. A pile holds at most {PILE} cards. You win when the {PILE} cards of "
-        "every rank lie together in one pile. You lose when cards can only be shifted to and fro, "
-        "or when your moves run out."
+        f"or on an empty pile. A pile holds at most {PILE} cards. A move that names no number of "
+        f"cards takes as many as it can. You win when the {PILE} cards of every rank lie together "
+        "in one pile. You lose when cards can only be shifted to and fro, or when your moves run "
+        "out."
     )
 
 
 def table(observation: Array) -> str:
-    piles = [
-        " ".join(RANK_LETTERS[rank] for rank in pile if rank) or "empty"
-        for pile in observation.reshape(-1, PILE).tolist()
-    ]
-    lines = [f"Pile {place}: {pile}" for place, pile in enumerate(piles)]
+    piles = [" ".join(RANK_LETTERS[rank] for rank in pile) for pile in _piles(observation)]
+    lines = [f"Pile {place}: {pile or 'empty'}" for place, pile in enumerate(piles)]
     return "\n".join(["The piles, from the bottom card to the top card:", *lines])
 
 
@@ -51,25 +40,22 @@ def moves(observation: Array, mask: Masks) -> list[str]:
     return [f"from {source} to {target} ({counted(n, 'card')})" for source, target, n in decoded]
 
 
-def mentions(text: str, observation: Array, mask: Masks) -> list[int | None]:
-    """The action of each move in `text`. Without a count, as many cards move as the mask allows."""
-    places = len(observation) // PILE
-    bare = _BARE.fullmatch(text.strip().partition("\n")[0])
-    return [_action(found, places, mask) for found in ([bare] if bare else _MOVE.finditer(text))]
+def read_move(words: str, observation: Array, mask: Masks) -> int | None:
+    places, found = len(observation) // PILE, _MOVE.fullmatch(words)
+    if not found or max(source := int(found[1]), target := int(found[2])) >= places:
+        return None
+    piles = _piles(observation)
+    run = len(list(takewhile(lambda rank: rank == piles[source][-1], piles[source][::-1])))
+    most = max(min(run, PILE - len(piles[target])), 1)
+    count = int(found[3] or most)
+    if _is_compact(places, mask):
+        return source * places + target if count == most else None
+    return encode(places, source, target, count)
+
+
+def _piles(observation: Array) -> list[list[int]]:
+    return [[rank for rank in pile if rank] for pile in observation.reshape(-1, PILE).tolist()]
 
 
 def _is_compact(places: int, mask: Masks) -> bool:
     return len(mask) == places * places
-
-
-def _action(found: re.Match[str], places: int, mask: Masks) -> int:
-    source, target = int(found["source"]), int(found["target"])
-    spelled = (found["after"] or found["before"] or "").lower()
-    count = _NUMBERS.index(spelled) + 1 if spelled in _NUMBERS else int(spelled or 1)
-    if max(source, target) >= places or not 1 <= count <= PILE:
-        return 0  # from a pile onto itself, which is as illegal
-    if _is_compact(places, mask):
-        return source * places + target
-    first = encode(places, source, target, 1)
-    allowed = np.flatnonzero(mask[first : first + PILE])
-    return first + (int(allowed[-1]) if len(allowed) and not spelled else count - 1)

@@ -1,4 +1,4 @@
-"""Steal the Pile in sentences, and its moves found in an answer. See `pilegym.envs.text`."""
+"""Steal the Pile in sentences, and its moves read from words. See `pilegym.envs.text`."""
 
 import re
 from collections.abc import Iterator
@@ -18,18 +18,9 @@ _RANKS = {
     for rank in range(1, RANKS + 1)
     for spelling in (RANK_LETTERS[rank], RANK_NAMES[rank], str(rank))
 }
-# A small "a" is the article.
-_RANK = "|".join(["(?-i:A)", *sorted(set(_RANKS) - {"a"}, key=len, reverse=True)])
-_ARTICLE = r"(?:(?:an?|the|my)\s+)?"
-_TARGET = (
-    r"\s+(?:on|in|to|into|onto|at|against|from|to\s+steal|and\s+steal)\b[^.,;\n]{0,24}?\b(?:"
-    r"(?P<centre>cent(?:re|er)|open|middle|table)|(?P<own>(?:my|your|own)\s+(?:own\s+)?pile)"
-    r"|opponent(?:'s)?\s*(?P<opponent>\d{0,2}))"
-)
 _MOVE = re.compile(
-    rf"(?P<verb>\b(?:play|lay|put|add|discard|use)(?:s|ing)?\s+|^\W*)?{_ARTICLE}"
-    rf"(?<![\w'])(?P<rank>{_RANK})(?![\w'])(?P<target>{_TARGET})?(?P<last>(?=\W*$))?",
-    re.IGNORECASE,
+    rf"(?:play )?(?:an? |the )?(?P<rank>{'|'.join(_RANKS)}) (?:(?P<centre>in the cent(?:re|er))"
+    r"|on (?:your|my) pile|on the pile of opponent (?P<opponent>[1-9][0-9]?))"
 )
 
 
@@ -73,34 +64,13 @@ def moves(observation: Array, mask: Masks) -> list[str]:
     return [f"play {RANK_LETTERS[rank]} {_place(target, 0, players)}" for rank, target in decoded]
 
 
-def mentions(text: str, observation: Array, mask: Masks) -> list[int | None]:
-    """The action of each move in `text`; None where it names a card that has several."""
+def read_move(words: str, observation: Array, mask: Masks) -> int | None:
+    if not (found := _MOVE.fullmatch(words)):
+        return None
     players = int(decode_observation(observation)["players"])
-    return [
-        _action(found, players, mask.reshape(-1, players + 1))
-        for found in _MOVE.finditer(text)
-        # A bare rank is a move only if it is all that is said.
-        if found["target"] or (found["verb"] or "").strip(" \n").isalpha() or _is_alone(found)
-    ]
-
-
-def _is_alone(found: re.Match[str]) -> bool:
-    return found["verb"] is not None and found["last"] is not None
-
-
-def _action(found: re.Match[str], players: int, allowed: Masks) -> int | None:
-    rank = _RANKS[found["rank"].lower()]
-    if found["target"]:
-        named = found["opponent"] or ("1" if players == 2 else "")
-        if found["opponent"] is not None and not named:
-            return None
-        target = CENTRE if found["centre"] else _OWN_PILE if found["own"] else 1 + int(named)
-    else:
-        target, *others = np.flatnonzero(allowed[rank - 1 : rank]).tolist() or [CENTRE]
-        if others:
-            return None
-    possible = rank <= len(allowed) and target <= players
-    return encode(players, rank, target) if possible else int(allowed.argmin())
+    target = CENTRE if found["centre"] else _OWN_PILE + int(found["opponent"] or 0)
+    action = encode(players, _RANKS[found["rank"]], target)
+    return action if target <= players and action < len(mask) else None
 
 
 def _history(seen: dict[str, Any]) -> Iterator[str]:
