@@ -1,21 +1,16 @@
-"""The fixed deals that results are measured on. Each game's task makes and reads its own."""
+"""Numbered deals: the test sets that results are measured on, and the deals for validation."""
 
 import reprlib
-from collections.abc import Callable, Iterator, Mapping
+import secrets
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .. import seeds
 from ..envs.core import checks
 from ..envs.core.arrays import Ints
-from ..envs.games import GAMES
-from .jobs import Workers
-from .tasks import find_task
 
-FOLDER = Path(seeds.__file__).parent
 MAX_DEAL = 2**31 - 1
 MAX_DEALS = 1_000_000  # in one evaluation
 _FIRST_VALIDATION_DEAL = 2_000_001
@@ -23,7 +18,7 @@ _FIRST_VALIDATION_DEAL = 2_000_001
 
 @dataclass(frozen=True)
 class DealSet:
-    """A benchmark's deals. It fixes the `options` that it was chosen for."""
+    """A test set. It fixes the `options` that its deals were chosen for."""
 
     name: str
     numbers: Callable[[], Ints]
@@ -45,11 +40,10 @@ def deal_numbers(deals: Any) -> Ints:
 
 
 def validation_deals(count: int) -> range:
-    """Deal numbers for choosing among checkpoints. None of them is in a benchmark."""
+    """Deal numbers for choosing among checkpoints. None of them is in a main test set."""
     return range(_FIRST_VALIDATION_DEAL, _FIRST_VALIDATION_DEAL + count)
 
 
-def rebuild(folder: Path, workers: Workers) -> Iterator[Path]:
-    """Compute the benchmark files anew, and yield each one's path once it is written."""
-    for game in GAMES:
-        yield from find_task(game).rebuild(folder, workers)
+def random_deal() -> int:
+    """A deal number that is short enough to note down."""
+    return 1 + secrets.randbelow(999_999)

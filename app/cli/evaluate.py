@@ -9,7 +9,10 @@ from typing import Annotated
 import typer
 
 from pilegym.agents.extras import require_extra
-from pilegym.train.io.files import check_writable
+from pilegym.envs.games import GAMES
+from pilegym.train.io.files import check_writable, real_path
+from pilegym.train.jobs import Workers
+from pilegym.train.tables import print_tables
 
 from . import shared
 
@@ -28,7 +31,8 @@ def evaluate(
     opponent: Annotated[
         list[str] | None,
         typer.Option(
-            help="Give the other seats of Steal the Pile to this agent. Repeat it for several.  "
+            help="Give the other seats of Steal the Pile to this agent, or as A,B,C to one agent "
+            "each. Repeat it for several.  "
             "[default: counting, and each agent if there are several]"
         ),
     ] = None,
@@ -60,30 +64,39 @@ def evaluate(
     decks: shared.DecksOption = None,
     hand: shared.HandOption = None,
     seed: Annotated[int, typer.Option(help="Seed the agents' random choices.")] = 0,
+    deterministic: shared.DeterministicFlag = None,
     budget: shared.BudgetOption = None,
     batch_size: Annotated[int, typer.Option(help="Play this many games at once.")] = 1000,
     workers: shared.WorkersOption = 1,
     ray: shared.RayOption = None,
     trust: shared.TrustFlag = False,
     as_json: shared.JsonFlag = False,
+    out: Annotated[
+        Path | None, typer.Option(help="Write the results file, with every game's moves.")
+    ] = None,
     csv: Annotated[Path | None, typer.Option(help="Write a row per game to this file.")] = None,
     report: Annotated[Path | None, typer.Option(help="Write an HTML page to this file.")] = None,
     journal: Annotated[
         Path | None,
         typer.Option(help="Keep each finished game in this file, and go on from those in it."),
     ] = None,
+    transcript: Annotated[
+        Path | None, typer.Option(help="Write each call of a text policy to this file.")
+    ] = None,
     overwrite: shared.OverwriteFlag = False,
 ) -> None:
     """Play agents on the benchmark deals, and print their results with 95% intervals."""
-    for path in filter(None, (csv, report)):
+    for path in filter(None, (out, csv, report)):
         check_writable(path, overwrite)
     if report:
         require_extra("report", "--report")
-    files = [path.resolve() for path in (csv, report, journal) if path]
+    files = [real_path(path) for path in (out, csv, report, journal, transcript) if path]
     if len(set(files)) < len(files):
-        raise ValueError("two of --csv, --report and --journal name the same file")
+        raise ValueError("two of --out, --csv, --report, --journal and --transcript are one file")
+    if overwrite and transcript and transcript.is_file() and not (journal and journal.exists()):
+        real_path(transcript).unlink()
 
-    from pilegym.train.benchmark import evaluation
+    from pilegym.train.benchmark import evaluation, printout
 
     if not as_json and sys.stdout.isatty():  # or they would stand on the screen twice
         warnings.simplefilter("ignore", evaluation.ScoreWarning)
@@ -91,11 +104,13 @@ def evaluate(
         result = evaluation.evaluate(
             game,
             agent or None,
-            opponents=opponent or None,
+            opponents=[_lineup(each) for each in opponent] if opponent else None,
             deals=None if deals is None else shared.chosen_deals(deals),
             set=set_name,
             track=track,
             journal=journal,
+            transcript=transcript,
+            deterministic=deterministic,
             seed=seed,
             batch_size=batch_size,
             workers=pool,
@@ -106,18 +121,31 @@ def evaluate(
                 players=players, decks=decks, compact=compact or None, history=history or None
             ),
         )
-    (shared.print_json if as_json else shared.print_summary)(result.summary)
+    if out:
+        result.save(out, overwrite)
+    if as_json:
+        shared.print_json(result.summary)
+    else:
+        print(printout.headline(result.summary))
+        print_tables(printout.tables(result.summary))
+        for warning in result.summary["warnings"]:  # so that a saved table has it too
+            print(f"\nWarning: {warning}")
     if csv:
         result.write_csv(csv, overwrite)
     if report:
         result.write_report(report, overwrite)
 
 
+def _lineup(text: str) -> str | list[str]:
+    return [name.strip() for name in text.split(",")] if "," in text and not Path(text).exists() else text
+
+
 def rebuild_sets(
     folder: Annotated[Path, typer.Argument(help="Write them here; a clone has them in seeds/.")],
 ) -> None:
     """Compute the benchmark's deals and answers anew."""
-    from pilegym.train import jobs, sets
+    from pilegym.train.registry import find_task
 
-    for path in sets.rebuild(folder, jobs.Workers(os.cpu_count() or 1)):
-        print(path)
+    for game in GAMES:
+        for path in find_task(game).rebuild(folder, Workers(os.cpu_count() or 1)):
+            print(path)

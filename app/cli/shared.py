@@ -6,22 +6,20 @@ import json
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
 
 from pilegym.envs.games import GAMES
-from pilegym.train.benchmark import tables
-from pilegym.train.benchmark.tables import Summary, Table
 from pilegym.train.jobs import Workers
+from pilegym.train.tables import print_tables as print_tables  # TEMP
 
 _NUMBER = r"([0-9]{1,3}(?:[,_][0-9]{3}){1,4}|[0-9]{1,15})"
 _RANGE = rf"\s*(?:{_NUMBER}\s*-\s*)?{_NUMBER}\s*"
 
 GameArgument = Annotated[
-    str, typer.Argument(metavar="GAME", help=f"Choose the game: {' or '.join(GAMES)}.")
+    str, typer.Argument(metavar="GAME", help=f"Choose the game: {', '.join(GAMES)} or an env id.")
 ]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
@@ -49,6 +47,14 @@ HandOption = Annotated[
 ]
 BudgetOption = Annotated[
     int | None, typer.Option(help="Give the planning agents this budget for a move.")
+]
+DeterministicFlag = Annotated[
+    bool | None,
+    typer.Option(
+        "--deterministic/--sample",
+        help="Make a network play its best move, or sample.  [default: its best, until a position "
+        "repeats]",
+    ),
 ]
 WorkersOption = Annotated[int, typer.Option(help="Use this many processes on this machine.")]
 RayOption = Annotated[
@@ -108,17 +114,3 @@ def deal_range(text: str) -> range:
 
 def print_json(data: Any) -> None:
     print(json.dumps(data, indent=2))
-
-
-def print_summary(summary: Summary) -> None:
-    print(tables.headline(summary))
-    print_tables(tables.tables(summary))
-    for warning in summary["warnings"]:  # beside the figures, so that a saved table has it too
-        print(f"\nWarning: {warning}")
-
-
-def print_tables(found: Iterable[Table]) -> None:
-    console = Console()
-    if not console.is_terminal:
-        console.width = 500  # a file or a pipe gets whole lines
-    tables.print_tables(found, console)

@@ -1,7 +1,6 @@
 """A person plays Pile-On."""
 
 import re
-from typing import Any
 
 import numpy as np
 
@@ -9,15 +8,15 @@ from pilegym.agents.pile_on.plans import LIMIT, SearchLimitError
 from pilegym.agents.pile_on.solver import solve
 from pilegym.envs.core import checks
 from pilegym.envs.core.arrays import Array
-from pilegym.envs.core.cards import RANKS
 from pilegym.envs.drawing import colour
 from pilegym.envs.drawing.card import counted
 from pilegym.envs.pile_on import deals, rules, stepping
 from pilegym.envs.pile_on.render import coloured, text
 from pilegym.envs.pile_on.solvability import solvable
-from pilegym.train.episodes.recordings import random_deal
+from pilegym.train.sets import random_deal
 
 from . import prompt
+from .sitting import Sitting
 
 _HELP = """\
 Gather each rank in one pile. Top cards of one rank move onto a card of that
@@ -44,22 +43,20 @@ _HINT_LIMIT = LIMIT // 5  # a player is waiting
 _HOW_TO_MOVE = "move with two places, as in 3 13"
 
 
-def sit_down(flags: dict[str, Any], table: dict[str, Any], *_: Any) -> "PileOnSitting":
-    return PileOnSitting(flags.get("deal"), flags.get("layout", "fans"), **table)
+def play(sitting: Sitting) -> None:
+    _Patience(sitting).run()
 
 
-class PileOnSitting:
-    def __init__(
-        self, deal: int | None, layout: str = "fans", ranks: int = RANKS, spaces: int = 2
-    ) -> None:
-        self._layout = checks.one_of("layout", layout, ("fans", "columns"))
-        self._size = deals.check_size(ranks, spaces)
-        self._deal(deal)
+class _Patience:
+    def __init__(self, sitting: Sitting) -> None:
+        layout = sitting.flags.get("layout", "fans")
+        self._layout, self._sitting = checks.one_of("layout", layout, ("fans", "columns")), sitting
+        self._deal(sitting.flags.get("deal"))
 
     def run(self) -> None:
         self._show()
         colour.show(f"{_HOW_TO_MOVE.capitalize()}. Also: undo, hint, check, help, quit.")
-        for words in prompt.typed_lines():
+        for words in prompt.typed_words():
             try:
                 if not self._obey(words):
                     return
@@ -95,10 +92,10 @@ class PileOnSitting:
     def _deal(self, number: int | None) -> None:
         while True:
             chosen = random_deal() if number is None else number
-            games = deals.numbered_games([chosen], *self._size)
+            games = deals.numbered_games([chosen], **self._sitting.setup.task.table(self._sitting.setup.options))
             if number is not None or not (games["won"][0] or games["lost"][0]):
                 break
-        self.deal = chosen
+        self._sitting.deals.append(chosen)
         self._history: list[Array] = [games]
 
     def _move(self, numbers: list[int]) -> None:
@@ -145,7 +142,7 @@ class PileOnSitting:
 
     def _show(self) -> None:
         game = self._history[-1][0]
-        title = colour.paint(f"Pile-On, deal {self.deal}", "bold")
+        title = colour.paint(f"Pile-On, deal {self._sitting.deals[-1]}", "bold")
         colour.show(f"\n{title}\n\n{coloured.draw(game, self._layout)}")
         if game["won"]:
             colour.show("Well played. Type deal for another game, or quit.")

@@ -2,7 +2,6 @@
 
 import contextlib
 import difflib
-import importlib
 import io
 import re
 import sys
@@ -18,8 +17,13 @@ HELP = {"help": "help", "?": "help"}
 _WORD = re.compile(r"(?<![0-9])(?<![0-9] )-[0-9]+|[^\W_]+|^\?$")
 
 
-def typed_lines() -> Iterator[list[str]]:
-    """The words of each line that has any, in lower case, until the input ends."""
+def typed_words() -> Iterator[list[str]]:
+    """The words of each line that has any."""
+    return filter(None, map(_WORD.findall, typed_lines()))
+
+
+def typed_lines() -> Iterator[str]:
+    """Each line that is not blank, in lower case and with single spaces, until the input ends."""
     if sys.stdin is None:
         return
     if isinstance(sys.stdin, io.TextIOWrapper):
@@ -27,18 +31,18 @@ def typed_lines() -> Iterator[list[str]]:
     keyboard = sys.stdin.isatty()
     if keyboard:
         with contextlib.suppress(ImportError):  # Windows edits lines by itself
-            importlib.import_module("readline")
+            import readline  # noqa: F401
     while True:
         try:
             line = input("> ")  # Rich prints its prompt apart, so editing the line would erase it
         except EOFError:
             print()
             return
-        words = _WORD.findall(unicodedata.normalize("NFKC", line).strip().lower())
-        if not keyboard:
-            colour.show(" ".join(words))  # a transcript shows what was answered
-        if words:
-            yield words
+        line = " ".join(unicodedata.normalize("NFKC", line).lower().split())
+        if not keyboard:  # a transcript shows what was answered
+            colour.show("".join(filter(str.isprintable, line)))
+        if line:
+            yield line
 
 
 def command(word: str, commands: Mapping[str, str], advice: str) -> str:

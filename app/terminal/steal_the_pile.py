@@ -2,25 +2,20 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 
-from pilegym.agents.base import Agent
-from pilegym.agents.seats import Seats
 from pilegym.envs.core import checks
 from pilegym.envs.core.cards import RANK_LETTERS, RANKS
 from pilegym.envs.drawing import colour
-from pilegym.envs.drawing.card import RANK_NAMES, counted, rank_in_words
-from pilegym.envs.kernels.prng import derive_each, keys_from_seed
+from pilegym.envs.drawing.card import RANK_NAMES, rank_in_words
 from pilegym.envs.steal_the_pile import rules
 from pilegym.envs.steal_the_pile.render import coloured, text
 from pilegym.envs.steal_the_pile.render.scene import Scene, scene_of
-from pilegym.train.episodes.recordings import random_deal
-from pilegym.train.tasks.steal_the_pile.replay import numbered_table
 
 from . import prompt
+from .sitting import Sitting
 
 _HELP = """\
 Play one card a turn. If it matches an open card or the top of any pile, it
@@ -41,82 +36,41 @@ _SUIT = re.compile("(?<=^[2-9atjqk])[cdhs]$|(?<=^10)[cdhs]$")
 _PLACES = {"open": "open", "centre": "open", "center": "open", "own": "own", "mine": "own"}
 
 
-def sit_down(
-    flags: dict[str, Any], table: dict[str, Any], opponents: list[tuple[str, Agent]], delay: float
-) -> "StealThePileSitting":
-    deal, seat = flags.get("deal", random_deal()), flags.get("seat", 0)
-    return StealThePileSitting(deal, opponents, seat, delay, **table)
+def play(sitting: Sitting) -> None:
+    _Round(sitting).run()
 
 
-class StealThePileSitting:
-    def __init__(
-        self,
-        deal: int,
-        opponents: Sequence[tuple[str, Agent]],
-        seat: int,
-        delay: float,
-        **options: Any,
-    ) -> None:
-        """`opponents` take the seats in turn from the person's left, over again if too few."""
-        self.deal, self._delay = deal, delay
-        self._history = options.get("history", False)
-        self._env = numbered_table(deal, **options | {"history": True})  # in case an agent needs it
-        self._players = self._env.table.players
-        self._seat = checks.whole_number("seat", seat, 0, self._players - 1)
-        if len(opponents) >= self._players:
-            room = counted(self._players - 1, "opponent")
-            raise ValueError(
-                f"a table of {self._players} has room for {room}, not {len(opponents)}; "
-                "see --players"
-            )
-        self._opponents = {
-            (seat + steps) % self._players: opponents[(steps - 1) % len(opponents)]
-            for steps in range(1, self._players)
-        }
-        self._keys = keys_from_seed(deal, self._players)
-        self._memories: dict[int, Seats] = {}  # of the seats that one agent must keep apart
-        for agent in {id(each): each for _, each in opponents}.values():
-            held = [place for place, (_, each) in self._opponents.items() if each is agent]
-            if len(held) > 1 and not agent.stateless:
-                memories = agent.seats(1, self._players)
-                memories.start(np.array(held), self._keys[held] % 2**32)
-                self._memories |= dict.fromkeys(held, memories)
+class _Round:
+    """One engine plays the opponents. A second follows it move by move, to be shown."""
+
+    def __init__(self, sitting: Sitting) -> None:
+        task, _, options, _ = sitting.setup
+        self._sitting, self._players = sitting, task.seats(options)
+        self._seat, self._played = sitting.flags.get("seat", 0), sitting.deal()
+        deal, seat = np.array(sitting.deals), np.array([self._seat])
+        self._shown = task.deal(deal, seat, sitting.deals, (), options)
 
     def run(self) -> None:
-        colour.show(colour.paint(f"Steal the Pile, deal {self.deal}", "bold"))
+        colour.show(colour.paint(f"Steal the Pile, deal {self._sitting.deals[0]}", "bold"))
+        names = ["you", *(name for name, _ in self._sitting.opponents)]
         for seat in range(self._players):
-            holder = self._opponents[seat][0] if seat in self._opponents else "you"
-            colour.show(f"player_{seat}: {holder}")
-        lines = prompt.typed_lines()
-        while (turn := self._scene().turn) is not None:
-            action = self._own_action(lines) if turn == self._seat else self._their_action(turn)
-            if action is None:
-                return
-            self._env.step(action)
+            colour.show(f"player_{seat}: {names[seat - self._seat]}")
+        lines = prompt.typed_words()
+        while (scene := self._scene()).turn is not None:
+            if scene.turn == self._seat:
+                if (action := self._own_action(lines)) is None:
+                    return
+                self._played.step([action])
+            elif colour.is_watched():
+                time.sleep(self._sitting.delay)
+            game, illegal = self._played.games[0], self._shown.observe().masks.argmin()
+            self._shown.step([[*game["history"][: game["moves"]], illegal][scene.moves]])
             if move := self._scene().last:
                 colour.show(text.describe_move(move))
         self._show_end()
 
     def _scene(self) -> Scene:
-        return scene_of(self._env.games[0], self._seat)
-
-    def _their_action(self, seat: int) -> int:
-        name, agent = self._opponents[seat]
-        observation, mask = self._env.observe(f"player_{seat}").values()
-        history = self._history if agent.form is None else agent.form == "history"
-        observation = observation[: self._env.table.observation_size(history)]
-        if colour.is_watched():
-            time.sleep(self._delay)
-        try:
-            if seat in self._memories:
-                keys = derive_each(self._keys[[seat]], self._scene().moves)
-                slots = np.array([seat])
-                action = self._memories[seat].choose(slots, observation[None], mask[None], keys)[0]
-            else:
-                action = agent.act(observation, mask)
-            return checks.whole_number("its action", action, 0, self._env.table.num_actions - 1)
-        except Exception as error:
-            raise ValueError(f"{name} raised {type(error).__name__}: {error}") from error
+        return scene_of(self._shown.games[0], self._seat)
 
     def _own_action(self, lines: Iterator[list[str]]) -> int | None:
         """A legal action, or None if the person leaves."""
@@ -138,8 +92,8 @@ class StealThePileSitting:
         return None
 
     def _targets(self, rank: int) -> list[int]:
-        mask = self._env.observe(f"player_{self._seat}")["action_mask"]
-        targets = range(self._players + 1) if rank <= self._env.table.ranks else ()
+        mask = self._shown.observe().masks[0]
+        targets = range(self._players + 1) if rank * (self._players + 1) <= len(mask) else ()
         return [target for target in targets if mask[rules.encode(self._players, rank, target)]]
 
     def _choices(self, rank: int) -> list[str]:
@@ -162,7 +116,7 @@ class StealThePileSitting:
         target = self._target(" ".join(words)) if words else targets[0]
         action = rules.encode(self._players, rank, target)
         if target not in targets:
-            raise ValueError(f"not allowed: {text.explain_illegal(self._env.games[0], action)}")
+            raise ValueError(f"not allowed: {text.explain_illegal(self._shown.games[0], action)}")
         return action
 
     def _target(self, word: str) -> int:

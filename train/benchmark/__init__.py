@@ -1,1 +1,1 @@
-"""Evaluation: from played games to figures, tables and reports."""
+"""Evaluation: from played games to the results file, metrics, tables and reports."""

@@ -1,42 +1,38 @@
 """The benchmark: agents on the same fixed deals, with intervals."""
 
-import contextlib
 import importlib.metadata
+import json
 import os
-import secrets
 import warnings
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...agents.extras import require_extra
-from ...agents.language import TextAgent
+from ...agents.tracks import UNDECLARED
 from ...envs.core import checks
-from ...envs.core.arrays import Ints
-from ...envs.games import Game
-from ..episodes.games_csv import write_games
-from ..episodes.matches import MAX_SEED, Match, in_order
-from ..io.files import check_writable
-from ..io.progress import progress_bar
+from ...envs.games import SUITE, Game
+from ..episodes.matches import MAX_SEED
+from ..io.files import check_writable, decode_text
 from ..jobs import Workers
-from ..tasks import find_task
-from ..tasks.base import Columns
-from .entrants import default_agents, gather
-from .journal import Journal, Pairing
+from ..tables import tables_as_text
+from ..task import Columns
+from . import games_csv
+from .players import default_agents, identity, load_players
+from .playing import play
+from .printout import headline, tables
+from .results import Pairing, Results, blaming, chunks, joined
 from .selection import select
-from .summary import summarise
-from .tables import as_text
+from .summary import FORMAT_VERSION, summarise
 
 __all__ = ["Evaluation", "ScoreWarning", "default_agents", "evaluate"]
 
-FORMAT_VERSION = 1
+PathLike = str | os.PathLike[str]
 
 
 class ScoreWarning(UserWarning):
-    """A figure may not mean what it seems to. The summary's `warnings` say the same."""
+    """A score may not mean what it seems to. The summary's `warnings` say the same."""
 
 
 @dataclass(frozen=True)
@@ -44,38 +40,86 @@ class Evaluation:
     """What `evaluate` found. Printing it gives its tables.
 
     Args:
-        summary: Every figure, as `pilegym eval --json` prints it.
+        summary: Every metric, as `pilegym eval --json` prints it.
         games: By agent and opponent, columns with a row for each game.
     """
 
     summary: dict[str, Any]
     games: dict[Pairing, Columns]
+    _results: Results | None = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
-        return as_text(self.summary)
+        notes = "".join(f"\nWarning: {warning}" for warning in self.summary["warnings"])
+        return f"{headline(self.summary)}\n{tables_as_text(tables(self.summary))}{notes}".rstrip()
 
-    def write_report(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
-        """Write one self-contained HTML page with all tables and charts.
+    @property
+    def extra(self) -> dict[str, Any]:
+        """The caller's own fields that `save` stored in the file that this was loaded from."""
+        return dict(self._results.header["extra"]) if self._results else {}
+
+    def save(
+        self, path: PathLike, overwrite: bool = False, extra: Mapping[str, Any] | None = None
+    ) -> None:
+        """Write the results file: each agent's identity, and every game with its moves.
 
         Args:
-            path: The file.
+            path: The file, in JSON Lines. It is gzipped if its name ends in `.gz`.
             overwrite: Whether a file that is there may be replaced.
+            extra: Fields of your own for its header, which JSON must be able to hold.
         """
+        results = self._with_moves()
+        check_writable(Path(path), overwrite)
+        header = results.header | ({} if extra is None else {"extra": dict(extra)})
+        parts = {pairing: [columns] for pairing, columns in results.games().items()}
+        replace(results, header=header, parts=parts).write(Path(path))
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Evaluation":
+        """Open a results file or a finished journal. It runs no stored code, and needs no torch.
+
+        Every game is played again from its moves, and the summary is computed from those games.
+        The output of `--json` opens too, as a summary without games.
+
+        Raises:
+            ValueError: A game is missing or stored twice, or its moves, its end or its score do
+                not hold. The message names the first.
+        """
+        if (summary := _read_summary(Path(path))) is not None:
+            return cls(summary, {})
+        results = Results.read(Path(path))
+        with blaming(Path(path)):
+            return _evaluation(results, Workers())
+
+    def verify(self) -> None:
+        """Prove every game, by playing its deal and its moves again without torch.
+
+        A shipped opponent that is no network, such as `counting`, must make the same moves again.
+        This proves the games. It cannot prove how the agent chose its moves or was trained.
+
+        Raises:
+            ValueError: It names the first game that does not hold.
+        """
+        self._with_moves().verify(self.games)
+
+    def write_report(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write one self-contained HTML page with all tables and charts."""
         require_extra("report", "a report")
         from .report import write_report
 
         check_writable(Path(path), overwrite)
-        write_report(self, Path(path))
+        write_report(self.summary, self.games, Path(path))
 
-    def write_csv(self, path: str | os.PathLike[str], overwrite: bool = False) -> None:
-        """Write a row for each game, which `pilegym play --replay` shows again.
-
-        Args:
-            path: The file.
-            overwrite: Whether a file that is there may be replaced.
-        """
+    def write_csv(self, path: PathLike, overwrite: bool = False) -> None:
+        """Write a row for each game, which `pilegym play --replay` shows again."""
+        if not self.games:
+            self._with_moves()
         check_writable(Path(path), overwrite)
-        write_games(self, Path(path))
+        games_csv.write_games(self.summary, self.games, Path(path))
+
+    def _with_moves(self) -> Results:
+        if self._results is None:
+            raise ValueError("this is only a summary: its games need a file from --out or save()")
+        return self._results
 
 
 def evaluate(
@@ -87,130 +131,100 @@ def evaluate(
     set: str | None = None,
     track: str | Mapping[str, str] | None = None,
     seed: int = 0,
+    deterministic: bool | None = None,
     batch_size: int = 1000,
     workers: int | Workers = 1,
     budget: int | None = None,
     trust: bool = False,
     progress: bool = False,
-    journal: str | os.PathLike[str] | None = None,
+    journal: PathLike | None = None,
+    transcript: PathLike | None = None,
     **options: Any,
 ) -> Evaluation:
     """Play agents through a benchmark.
 
     Args:
-        game: "pile-on" or "steal-the-pile".
+        game: "pile-on", "steal-the-pile" or any env id. An id of the suite plays its own test set,
+            with the id's observations and masks, and leaves out the solver's analysis.
         agents: Whatever `agents.load` takes, a list of those, or a dict of them by name. A folder
-            of run folders enters each run, and gets an interval across them.
-        opponents: For Steal the Pile, likewise; each fills all other seats in turn. The default is
-            `counting` and, if there are several agents, each of them too.
+            of seeds enters each run, and gets an interval across them.
+        opponents: For Steal the Pile, given as `agents` are. Each fills all other seats in turn;
+            an inner list has one for each seat, in playing order after the agent. The default is
+            `counting`. Several agents also meet each other, but not on an id of the suite, and not
+            if one is a text policy.
         deals: How many of the set's deals, or a range or a list of deal numbers. The default is the
             whole set.
         set: "pile-on-hard-v1" instead of the main set. It sets `spaces` to 1.
         track: Declares the track of the agents that name none, or as a dict that of each by name.
         seed: Decides the agents' random choices.
+        deterministic: True makes the agents that are networks play their best move, and False makes
+            them sample. By default they play their best move until a position repeats.
         batch_size: Games played at once. It changes no result, and nor does `workers`.
         workers: A number of processes, or a `Workers`.
         budget: How much the planning agents search for each move. Each has its own default.
         trust: Allows files to be opened that can run any code, such as an SB3 `.zip`.
         progress: Shows a progress bar on a terminal.
-        journal: A file that keeps each finished game. The games that it holds already, for agents
-            of the same names, are not played again.
+        journal: A results file that gets each game as it finishes. The games that it holds are not
+            played again. It is refused if an agent's weights, track, mode, budget or form differ.
+        transcript: A JSON Lines file that gets each call of a text policy, as its game finishes.
         options: `ranks`, `spaces` and `mask` for Pile-On; `players`, `decks`, `ranks` and `hand`
             for Steal the Pile. `compact=True` or `history=True` shows your policy that form.
     """
-    task = find_task(game)
-    game = task.game
-    forms = [form for form in game.forms if checks.flag(form, options.pop(form, False))]
-    chosen = select(task, deals, set, options)
+    selection = select(game, deals, set, options)
+    task, env_id, options, _ = selection.setup
     seed = checks.whole_number("seed", seed, 0, MAX_SEED)
     batch_size = checks.whole_number("batch_size", batch_size, 1, 100_000)
     workers = Workers.of(workers)
-    field = gather(task, agents, opponents, track, budget=budget, trust=trust)
-    usual: dict[str, Any] = {
-        "options": chosen.options,
-        "seed": seed,
-        "form": forms[0] if forms else "plain",
-    }
-    matches = {
-        (name, rival): Match(
-            game, agent, opponent, name=name, opponent_name=f"the opponent {rival}", **usual
-        )
-        for name, agent in field.entrants.items()
-        for rival, opponent in field.opponents.items()
-    }
-    settings = {
-        "game": game.name,
-        "env": game.env_id,
-        "options": chosen.options,
-        "seed": seed,
-        "budget": task.usual_budget if budget is None else budget,
-    }
-    numbers = next(iter(matches.values())).games_of(chosen.numbers)
-    played = Journal(settings | {"forms": forms})
-    costly = any(
-        isinstance(each, TextAgent)
-        for each in (*field.entrants.values(), *field.opponents.values())
-    )
-    with played.kept_in(Path(journal)) if journal else _rescued(played, costly):
-        _play(matches, numbers, played, batch_size, workers, progress)
-    noted = task.deal_columns(chosen.numbers, chosen.options)
-    noted = {name: column.repeat(task.seats(chosen.options)) for name, column in noted.items()}
-    games = {key: in_order(played.parts[key], numbers) | noted for key in matches}
-    summary: dict[str, Any] = {
-        "format": FORMAT_VERSION,
+    loading: dict[str, Any] = {"deterministic": deterministic, "budget": budget, "trust": trust}
+    players = load_players(task, agents, opponents, track, cross_play=env_id not in SUITE, **loading)
+    for lineup in players.lineups:
+        if len(lineup) not in (1, others := task.seats(options) - 1):
+            raise ValueError(f"the opponents {lineup} must be one for each of {others} other seats")
+    header = {
         "pilegym": importlib.metadata.version("pilegym"),
+        "seed": seed,
+        "budget": task.usual_budget if budget is None else checks.whole_number("budget", budget, 1),
+        "agents": players.agents,
+        "opponents": players.lineups,
+        "groups": players.groups,
+        "identities": {name: identity(agent) for name, agent in players.loaded.items()},
+        "extra": {},
     }
-    summary |= (
-        settings | chosen.described | summarise(task, matches, games, field.groups, field.rated)
-    )
-    for warning in summary["warnings"]:
-        warnings.warn(warning, ScoreWarning, stacklevel=2)
+    results = Results(selection, header)
+    journal, transcript = (Path(path) if path else None for path in (journal, transcript))
+    with play(results, players.loaded, journal, transcript, batch_size, workers, progress):
+        evaluation = _evaluation(results, workers)
+        for warning in evaluation.summary["warnings"]:
+            warnings.warn(warning, ScoreWarning, stacklevel=2)
+    return evaluation
+
+
+def _evaluation(results: Results, workers: Workers) -> Evaluation:
+    task, env_id, options, _ = results.selection.setup
+    games = results.games()
+    if env_id not in SUITE:
+        noted = task.deal_columns(results.selection.numbers, options)
+        noted = {name: column.repeat(results.players) for name, column in noted.items()}
+        for columns in games.values():
+            jobs = ((part, options) for part in chunks(columns, 1000))
+            columns |= joined(list(workers.map(task.analyse, jobs, nogil=True))) | noted
     public = {key: {n: c for n, c in each.items() if n[0] != "_"} for key, each in games.items()}
-    return Evaluation(summary, public)
+    return Evaluation(summarise(results, games), public, results)
 
 
-def _play(
-    matches: Mapping[Pairing, Match],
-    games: Ints,
-    played: Journal,
-    batch_size: int,
-    workers: Workers,
-    progress: bool,
-) -> None:
-    jobs = []
-    for pairing in matches:
-        done = [part["_game"] for part in played.parts.get(pairing, ())]
-        left = games[~np.isin(games, np.concatenate(done))] if done else games
-        jobs += [(pairing, left[at : at + batch_size]) for at in range(0, len(left), batch_size)]
-    total = len(matches) * len(games)
-    known = total - sum(len(batch) for _, batch in jobs)
-    # In this process each part is noted as it comes. A worker sends all those of a job at once.
-    play = Match.parts if workers == Workers() else _all_parts
-    results = workers.map(play, ((matches[pairing], batch) for pairing, batch in jobs))
-    with progress_bar("evaluating", total, progress, known) as bar:
-        if known:
-            bar.say(f"{known:,} of {total:,} games come from the journal.")
-        for (pairing, _), parts in zip(jobs, results, strict=True):
-            for part in parts:
-                played.add(pairing, part)
-                bar.advance(len(part["_game"]))
-
-
-def _all_parts(match: Match, games: Ints) -> list[Columns]:
-    return list(match.parts(games))
-
-
-@contextlib.contextmanager
-def _rescued(played: Journal, costly: bool) -> Iterator[None]:
-    """Games that were paid for are not lost for want of a journal."""
+def _read_summary(path: Path) -> dict[str, Any] | None:
+    """The output of `--json`, or None if the file is something else."""
     try:
-        yield
-    except BaseException:
-        if costly and played.parts:
-            path = Path("runs", f"evaluation-{secrets.token_hex(4)}.jsonl")
-            with played.kept_in(path):
-                warning = (
-                    f"The finished games are kept. To go on, add --journal {path} (or journal=)."
-                )
-                warnings.warn(warning, stacklevel=4)
-        raise
+        summary = json.loads(decode_text(path.read_bytes()))
+        if not isinstance(summary["results"], list):
+            return None
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+    with blaming(path):
+        if summary["format"] > FORMAT_VERSION:
+            raise ValueError(f"it has format {summary['format']}, which needs a newer pilegym")
+        for key in ("results", "differences", "across_runs"):  # the first release had no tracks
+            summary[key] = [{"track": UNDECLARED} | row for row in summary[key]]
+        upgraded: dict[str, Any] = {"ratings": [], "warnings": []} | summary
+        headline(upgraded), tables(upgraded)  # fail now on what they lack
+        return upgraded

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from ...envs.core.arrays import Array
-from .intervals import CONFIDENCE
+from ..intervals import CONFIDENCE
 
 MEAN_RATING = 1000
 _ELO = 400 / np.log(10)
@@ -20,12 +20,17 @@ def ratings(shares: Mapping[tuple[str, str], Array], players: int) -> dict[str, 
     """Each agent's rating, from its win share on every deal at a table of each other agent.
 
     An agent of strength a, beside n others of strength b, has the share a / (a + n b).
-    The standard error comes from drawing the deals anew, the same ones for all pairs.
+    The standard error comes from drawing the deals anew, the same ones for all pairs. Among them
+    are two made-up deals for each agent, one that it always wins and one that it always loses.
+    Otherwise an agent that wins every deal would get an interval of no width.
     """
     names = list(dict.fromkeys(name for pair in shares for name in pair))
     agent, rival = np.array([[names.index(name) for name in pair] for pair in shares]).T
     scores = np.array(list(shares.values()))
-    deals = scores.shape[1]
+    deals, (plays, faces) = scores.shape[1], np.eye(len(names))[[agent, rival]]
+    others = (1 - plays - faces) * scores.mean(1, keepdims=True)
+    scores = np.hstack([scores, others + plays, others + faces])
+    padded = scores.shape[1]
 
     def fit(counts: Array) -> Array:
         won, wins = scores @ counts, np.zeros((len(names), len(names)))
@@ -37,9 +42,9 @@ def ratings(shares: Mapping[tuple[str, str], Array], players: int) -> dict[str, 
 
     random = np.random.default_rng(0)
     draws = (
-        np.bincount(random.integers(deals, size=deals), None, deals) for _ in range(_RESAMPLES)
+        np.bincount(random.integers(padded, size=deals), None, padded) for _ in range(_RESAMPLES)
     )
-    best = fit(np.ones(deals))
+    best = fit(np.arange(padded) < deals)
     margin = stats.norm.interval(CONFIDENCE)[1] * np.std([*map(fit, draws)], 0)
     low, high = best - margin, best + margin
     enough = deals >= _FEWEST_DEALS

@@ -1,53 +1,75 @@
-"""Which deals an evaluation plays, and on what table."""
+"""Which deals an evaluation plays, on what table, and what their set is called."""
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...envs.core import checks
 from ...envs.core.arrays import Ints
+from ...envs.games import SUITE, Game, suite_deals
+from ..registry import Setup, find_setup
 from ..sets import MAX_DEALS, DealSet, deal_numbers
-from ..tasks.base import Options, Task
+from ..task import Options
 
 
 class Selection(NamedTuple):
+    setup: Setup
     numbers: Ints
-    options: dict[str, Any]
     described: dict[str, Any]  # the keys of a summary that say which deals these are
 
 
-def select(task: Task, deals: Any, set_name: str | None, given: Options) -> Selection:
+def deal_sets(setup: Setup) -> dict[str, DealSet]:
+    """The sets by name, the default one first. A suite id has its own, which fixes all options."""
+    if (env_id := setup.env_id) not in SUITE:
+        return {each.name: each for each in setup.task.sets}
+    own = find_setup(env_id, {})
+    fixed = {**own.options, **{form: form == own.form for form in own.task.game.forms}}
+    return {
+        f"{env_id}-test": DealSet(f"{env_id}-test", functools.partial(suite_deals, env_id), fixed)
+    }
+
+
+def set_label(setup: Setup, chosen: DealSet) -> str:
+    """On another table the same numbers are other games, so the label names that table."""
+    task = setup.task
+    standard, table = task.table(task.options({})), task.table(setup.options)
+    changes = [f"{key}{value}" for key, value in table.items() if value != standard.get(key)]
+    name, _, version = chosen.name.rpartition("-")
+    return chosen.name if chosen.options else "-".join([name, *changes, version])
+
+
+def select(name: str | Game, deals: Any, set_name: str | None, given: Options) -> Selection:
     """`deals` is None for the whole set, a count from its start, or deal numbers."""
-    sets = {each.name: each for each in task.sets}
-    chosen = task.sets[0] if set_name is None else sets[checks.one_of("set", set_name, sets)]
-    options = task.options({**chosen.options, **given})
-    for name, value in chosen.options.items():
-        if options[name] != value:
-            raise ValueError(f"{chosen.name} is played with {name}={value}, not {options[name]}")
+    setup = find_setup(name, given)
+    sets = deal_sets(setup)
+    chosen = sets[checks.one_of("set", next(iter(sets)) if set_name is None else set_name, sets)]
+    setup = find_setup(name, {**chosen.options, **given})
+    forms = {form: form == setup.form for form in setup.task.game.forms}
+    for key, value in (setup.options | forms).items():
+        if (fixed := chosen.options.get(key, setup.task.defaults.get(key))) != value and (
+            key in chosen.options or setup.env_id in SUITE
+        ):
+            raise ValueError(f"{chosen.name} is played with {key}={fixed}, not {value}")
     members = chosen.numbers()
     if checks.is_list(deals):
-        numbers = deal_numbers(deals) if set_name is None else _among(chosen, deals)
-    elif set_name is None and deals is not None:  # more than the main set has is fine
-        numbers = np.arange(1, checks.whole_number("deals", deals, 1, MAX_DEALS) + 1)
-    else:
+        if isinstance(deals, range) and chosen.options:  # it takes the set's deals that lie in it
+            deals = [number for number in members.tolist() if number in deals] or deals
+        numbers = deal_numbers(deals)
+        if set_name is not None and len(strangers := np.setdiff1d(numbers, members)):
+            raise ValueError(f"deal {strangers[0]} is not in {chosen.name}")
+    elif deals is None or set_name is not None or chosen.options:
         count = len(members) if deals is None else deals
         numbers = members[: checks.whole_number(f"deals of {chosen.name}", count, 1, len(members))]
-    within = bool(np.isin(numbers, members).all())
-    ends = [int(numbers.min()), int(numbers.max())]
-    between = members[(members >= ends[0]) & (members <= ends[1])] if within else None
-    unbroken = len(numbers) == (ends[1] - ends[0] + 1 if between is None else len(between))
-    described = {"set": chosen.name if within else None, "deals": ends, "deal_count": len(numbers)}
-    return Selection(
-        numbers, options, described | ({} if unbroken else {"chosen": numbers.tolist()})
-    )
-
-
-def _among(chosen: DealSet, deals: Any) -> Ints:
-    """A range takes the set's deals that lie in it. A list may name no others."""
-    members = chosen.numbers()
-    if isinstance(deals, range):
-        deals = [number for number in members.tolist() if number in deals] or deals[:1]
-    numbers = deal_numbers(deals)
-    if len(strangers := np.setdiff1d(numbers, members)):
-        raise ValueError(f"deal {strangers[0]} is not in {chosen.name}")
-    return numbers
+    else:  # more than the main set has is fine
+        numbers = np.arange(1, checks.whole_number("deals", deals, 1, MAX_DEALS) + 1)
+    within, low, high = np.isin(numbers, members).all(), int(numbers.min()), int(numbers.max())
+    between = ((members >= low) & (members <= high)).sum() if within else high - low + 1
+    described = {
+        "set": set_label(setup, chosen) if within else None,
+        "whole_set": bool(within and len(numbers) == len(members)),
+        "deals": [low, high],
+        "deal_count": len(numbers),
+        **({} if len(numbers) == between else {"chosen": numbers.tolist()}),
+    }
+    return Selection(setup, numbers, described)

@@ -1,37 +1,39 @@
-"""From the games of an evaluation to its figures."""
+"""From the games of an evaluation to its metrics."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from ...envs.core.arrays import Array
-from ..episodes.matches import Match
-from ..episodes.referee import EFFORTS
-from ..tasks.base import Columns, Task
-from . import intervals
-from .journal import Pairing
+from .. import intervals
+from ..task import Columns
 from .ratings import ratings
+from .results import EFFORTS, Pairing, Results
 
+FORMAT_VERSION = 1
 Games = Mapping[Pairing, Columns]
 
+_WITHOUT_SIMULATOR = ("rules", "raw", "reward", "taught")
 
-def summarise(
-    task: Task,
-    matches: Mapping[Pairing, Match],
-    games: Games,
-    groups: Mapping[str, list[str]],
-    rated: Collection[str | None],
-) -> dict[str, Any]:
-    """`rated` has the opponents that are the same player as any entrant of their name."""
-    results = [_result(task, pairing, matches[pairing], games[pairing]) for pairing in matches]
-    tracks = {row["agent"]: row["track"] for row in results}
+
+def summarise(results: Results, games: Games) -> dict[str, Any]:
+    task, header = results.task, results.header
+    rows = [_row(results, pairing, columns) for pairing, columns in games.items()]
+    tracks = {row["agent"]: row["track"] for row in rows}
     opponents = list(dict.fromkeys(opponent for _, opponent in games))
-    options = next(iter(matches.values())).options
     return {
-        "results": results,
-        **task.deal_figures(next(iter(games.values()))),
+        "format": FORMAT_VERSION,
+        "pilegym": header["pilegym"],
+        "game": task.game.name,
+        "env": results.selection.setup.env_id,
+        "options": results.options,
+        "seed": header["seed"],
+        "budget": header["budget"],
+        **results.selection.described,
+        "results": rows,
+        **task.deal_metrics(next(iter(games.values()))),
         "differences": [
             {
                 "agent": agent,
@@ -53,38 +55,34 @@ def summarise(
                 "opponent": opponent,
                 "runs": runs,
                 "score": intervals.mean(
-                    np.array([games[r, opponent]["score"].mean() for r in runs])
+                    np.array([games[run, opponent]["score"].mean() for run in runs])
                 ),
             }
             for opponent in opponents
-            for name, runs in groups.items()
+            for name, runs in header["groups"].items()
         ],
-        "ratings": _ratings(results, games, rated, task.seats(options)),
-        "warnings": [warning for row in results for warning in _warnings(task, row, options)],
+        "ratings": _ratings(results, games, tracks),
+        "warnings": [f"{row['agent']} {each}" for row in rows for each in _warnings(results, row)],
     }
 
 
-def _result(task: Task, pairing: Pairing, match: Match, columns: Columns) -> dict[str, Any]:
-    agent, games = match.agent, len(columns["score"])
-    against = match.opponent and {
-        "opponent_track": match.opponent.track,
-        "opponent_illegal": int(columns["opponent_illegal"].sum()),
-    }
-    efforts = {name: round(columns[f"_{name}"].sum()) / games or None for name in EFFORTS}
-    return {
-        "agent": pairing[0],
-        "track": agent.track,
-        "useful_only": agent.useful_only,
-        "handmade_inputs": agent.handmade_inputs,
-        "form": agent.form or match.form,
-        "budget": getattr(agent, "budget", None),
-        **efforts,
-        "opponent": pairing[1],
-        **(against or {}),
+def _row(results: Results, pairing: Pairing, columns: Columns) -> dict[str, Any]:
+    identities, games = results.header["identities"], len(columns["score"])
+    row = {"agent": pairing[0], **identities[pairing[0]], "opponent": pairing[1]}
+    row["form"] = row["form"] or results.selection.setup.form
+    totals = {key: round(np.sum(columns.get(f"_{key}", 0))) for key in EFFORTS}
+    row |= {key: total / games or None for key, total in totals.items()}
+    row["calls"] = totals["calls"] or None  # they are paid for, so their sum matters
+    if row["simulated_steps"] and row["track"] in _WITHOUT_SIMULATOR:
+        row["track"] = "planning"
+    if lineup := results.lineups[pairing]:
+        row["opponent_track"] = ", ".join(identities[name]["track"] for name in lineup)
+        row["opponent_illegal"] = int(columns["opponent_illegal"].sum())
+    return row | {
         "games": games,
         "illegal": int((columns["illegal"] & ~columns["unparsable"]).sum()),
         "unparsable": int(columns["unparsable"].sum()),
-        **task.figures(columns),
+        **results.task.metrics(columns),
     }
 
 
@@ -92,29 +90,24 @@ def _scores(columns: Columns) -> Array:
     return intervals.by_deal(columns["deal"], columns["score"])
 
 
-def _ratings(
-    results: list[dict[str, Any]], games: Games, rated: Collection[str | None], players: int
-) -> list[dict[str, Any]]:
-    tracks = {row["opponent"]: row.get("opponent_track") for row in results}
-    tracks |= {row["agent"]: row["track"] for row in results}
+def _ratings(results: Results, games: Games, tracks: Mapping[str, str]) -> list[dict[str, Any]]:
     shares = {
-        (agent, opponent): _scores(columns)
-        for (agent, opponent), columns in games.items()
-        if opponent is not None and opponent != agent and opponent in rated
+        (pairing[0], lineup[0]): _scores(games[pairing])
+        for pairing, lineup in results.lineups.items()
+        if len(lineup) == 1 and lineup[0] != pairing[0]
     }
     if len(shares) < 2:
         return []
-    found = sorted(ratings(shares, players).items(), key=lambda each: -each[1]["mean"])
+    tracks = {name: each["track"] for name, each in results.header["identities"].items()} | {**tracks}
+    found = sorted(ratings(shares, results.players).items(), key=lambda each: -each[1]["mean"])
     return [{"agent": name, "track": tracks[name], "rating": rating} for name, rating in found]
 
 
-def _warnings(task: Task, row: Mapping[str, Any], options: Mapping[str, Any]) -> Iterator[str]:
-    cautions = task.cautions(row, options)
-    if row.get("opponent_illegal"):
-        cautions.append(
-            f"got {row['opponent_illegal']:,} of {row['games']:,} games by forfeit, when "
-            f"{row['opponent']} played illegally. Its score and any rating rest on those."
-        )
-    if row["simulated_steps"] and row["track"] in ("rules", "reward", "taught"):
-        cautions.append(f"simulates moves, so its track is planning, not {row['track']}.")
-    return (f"{row['agent']} {caution}" for caution in cautions)
+def _warnings(results: Results, row: Mapping[str, Any]) -> Iterator[str]:
+    if row["opponent"] != next(iter(results.lineups))[1]:  # once for each agent
+        return
+    if row["track"] != (declared := results.header["identities"][row["agent"]]["track"]):
+        yield f"simulates moves, so its track is planning, not {declared}."
+    if row.get("trained_on_test_deals"):
+        yield "was trained on test deals, so its score is not one on unseen deals."
+    yield from results.task.cautions(row, results.options)

@@ -9,23 +9,23 @@ from PIL import Image
 from ...envs.core.arrays import Array
 from ...envs.drawing.canvas import CAPTION, MARK, Canvas
 from ..io.files import write_atomically
-from .recordings import Replay
+from .replays import Film
 
 _PAUSE = 3.0  # seconds on the last position, and on each that has a note
 _SHORTEST = 0.02  # browsers slow down a GIF that is faster than this
 _PALETTE_FRAMES = 6
 
 
-def write_gif(replay: Replay, path: Path, delay: float) -> None:
+def write_gif(film: Film, path: Path, delay: float) -> None:
     """Save the replay, with `delay` seconds for each move."""
-    last = len(replay.positions) - 1
-    notes = replay.notes | {last: replay.verdict}
+    last = film.length - 1
+    notes = film.notes | {last: film.closing}
     # One palette for all, so that each frame after the first is stored as its changes alone
     spread = np.linspace(0, last, _PALETTE_FRAMES, dtype=int).tolist()
-    sample = np.concatenate([_frame(replay, index, notes) for index in spread])
+    sample = np.concatenate([_frame(film, index, notes) for index in spread])
     palette = Image.fromarray(sample).quantize(method=Image.Quantize.FASTOCTREE)
     first, *rest = (
-        Image.fromarray(_frame(replay, index, notes)).quantize(
+        Image.fromarray(_frame(film, index, notes)).quantize(
             palette=palette, dither=Image.Dither.NONE
         )
         for index in range(last + 1)
@@ -37,10 +37,10 @@ def write_gif(replay: Replay, path: Path, delay: float) -> None:
     write_atomically(path, data.getvalue())
 
 
-def _frame(replay: Replay, index: int, notes: dict[int, str]) -> Array:
-    table = np.asarray(replay.render(replay.positions[index], "rgb_array"))
+def _frame(film: Film, index: int, notes: dict[int, str]) -> Array:
+    table = np.asarray(film.draw(index, "rgb_array"))
     canvas = Canvas(table.shape[1], table.shape[0] + CAPTION)
     heading = canvas.height - table.shape[0]
-    canvas.strip(0, heading, replay.title, notes.get(index, ""), MARK)
+    canvas.strip(0, heading, film.title, notes.get(index, ""), MARK)
     canvas.picture(0, heading, table)
     return canvas.pixels()

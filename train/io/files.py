@@ -1,26 +1,36 @@
-"""Writing files whole or not at all, and reading text however it was saved."""
+"""Reading, writing and locking files. A symbolic link is written through, never replaced."""
 
+import contextlib
+import json
 import os
 import re
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 
-import charset_normalizer
+import filelock
 
 PARTIAL = ".partial"
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+
+
+def real_path(path: Path) -> Path:
+    """Unlike `Path.resolve`, this raises no RuntimeError on a loop of links."""
+    return Path(os.path.realpath(path))
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    data = content.encode() if isinstance(content, str) else content
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
+    data, target = content.encode() if isinstance(content, str) else content, real_path(path)
+    if path.exists() and not path.is_file():  # such as /dev/null, or a pipe
+        path.write_bytes(data)
+        return
+    partial = target.with_name(f".{target.name}.{secrets.token_hex(4)}{PARTIAL}")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("xb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        partial.replace(target)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error
     finally:
@@ -34,16 +44,28 @@ def check_writable(path: Path, overwrite: bool) -> None:
         raise ValueError(f"{path} is a folder; give the name of a file")
     if path.exists() and not overwrite:
         raise ValueError(f"{path} exists already; choose another name or pass --overwrite")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    folder = next(parent for parent in real_path(path).parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ValueError(f"cannot write {path}: {folder} is not a writable folder")
 
 
+@contextlib.contextmanager
+def locked(lock_file: Path, busy_message: str) -> Iterator[None]:
+    """Keep a second process out. The lock ends with its process, even after `kill -9`.
+
+    A file system with no locks gets none: a marker file would outlive a killed cluster job.
+    """
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    with contextlib.ExitStack() as held:
+        try:
+            held.enter_context(filelock.FileLock(lock_file, timeout=0, fallback_to_soft=False))
+        except filelock.Timeout:
+            raise ValueError(busy_message) from None
+        except (OSError, NotImplementedError):
+            pass
+        yield
+
+
 def decode_text(data: bytes) -> str:
-    """Unicode or Windows-1252, with any line ends."""
-    # The library ranks readings as prose, which boards are not: the one nearest to ASCII is right.
-    readings = charset_normalizer.from_bytes(
-        data, threshold=99, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    )
-    text = min(map(str, readings), key=lambda each: len(re.sub("[\t-~]+", "", each)))
-    return re.sub("\r\n?", "\n", text)
+    """UTF-8, 16 or 32, with any line ends. The accents of another encoding become U+FFFD."""
+    return re.sub("\r\n?", "\n", data.decode(json.detect_encoding(data), "replace"))

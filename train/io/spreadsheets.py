@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 _LINES_ABOVE_HEADER = 50
-_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-# 1234, 1234.0, 1234,00, and with thousands apart: 1,234 or 1 234 or 1.234,00
-_PLAIN = re.compile(r"([0-9]{1,18})(?:[.,](?:0{1,2}|0{4,}))?")
-_GROUPED = re.compile(r"([1-9][0-9]{0,2}(?:[,.'\s][0-9]{3}){1,5})(?:[.,]0{1,2})?")
-_FRACTION = re.compile(r"'?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?\s*%?")
+_FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+# With thousands apart (1,234 or 1 234 or 1.234,00), or 1234, 1234.0, 1234,00. A leading
+# apostrophe is a spreadsheet's sign for a number kept as text.
+_WHOLE = re.compile(r"'?([1-9]\d{0,2}(?:[,.'\s\ufffd]\d{3}){1,5}|\d{1,18})(?:[.,]0+)?", re.ASCII)
+_NUMBER = re.compile(r"'?(-?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?)[\s\ufffd]*(%)?")
 
 
 @dataclass(frozen=True)
@@ -27,28 +27,24 @@ class Row:
         cell = self.cells[index] if index < len(self.cells) else ""
         return unicodedata.normalize("NFKC", cell).strip()
 
-    def whole(self, column: str) -> int:
-        return self._whole(column, self.text(column))
+    def has(self, column: str) -> bool:
+        return column in self.columns and bool(self.text(column))
 
-    def wholes(self, column: str) -> tuple[int, ...]:
-        return tuple(self._whole(column, word) for word in self.text(column).split())
+    def whole(self, column: str, word: str | None = None) -> int:
+        """The whole number in a cell, or in one `word` of it."""
+        word = word or self.text(column)
+        if (match := _WHOLE.fullmatch(word)) is None:
+            raise ValueError(f"line {self.line} has {word[:20]!r} in {column}, not a whole number")
+        return int(re.sub("[^0-9]", "", match[1]))
 
     def flag(self, column: str) -> bool:
         word = self.text(column).lower()
         return _FLAGS[word] if word in _FLAGS else self.whole(column) != 0
 
-    def is_zero(self, column: str) -> bool:
-        word = self.text(column)
-        if not _FRACTION.fullmatch(word):
+    def number(self, column: str) -> float:
+        if (match := _NUMBER.fullmatch(word := self.text(column))) is None:
             raise ValueError(f"line {self.line} has {word[:20]!r} in {column}, not a number")
-        return float(word.strip("'%").replace(",", ".")) == 0
-
-    def _whole(self, column: str, word: str) -> int:
-        digits = word.removeprefix("'")  # a spreadsheet's sign for a number kept as text
-        match = _PLAIN.fullmatch(digits) or _GROUPED.fullmatch(digits)
-        if match is None:
-            raise ValueError(f"line {self.line} has {word[:20]!r} in {column}, not a whole number")
-        return int(re.sub("[^0-9]", "", match[1]))
+        return float(match[1].replace(",", ".")) / (100 if match[2] else 1)
 
 
 def read_rows(text: str, required: Sequence[str]) -> Iterator[Row]:

@@ -1,25 +1,29 @@
 """Pile-On as a benchmark."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
+from ....agents.base import Agent
 from ....envs.core import checks
 from ....envs.core.arrays import Array, Ints
+from ....envs.core.engine import Engine
+from ....envs.core.states import raw
+from ....envs.drawing.card import counted
 from ....envs.games import PILE_ON
 from ....envs.pile_on.deals import numbered_games
 from ....envs.pile_on.engine import PileOnEngine
+from ....envs.pile_on.render import view
 from ....envs.pile_on.solvability import solvable
-from ...benchmark import intervals
-from ...benchmark.tables import Summary, Table, results_table, scores_table, show
-from ...episodes.recordings import Recording, Replay
-from ...io.spreadsheets import Row
+from ....seeds import PILE_ON_DEALS, hard_deals
+from ... import intervals
 from ...jobs import Workers
 from ...sets import DealSet
-from ..base import Columns, Ends, Options, Spread, Start, Task, as_text
-from . import grades, hard_set, replay, sets
+from ...tables import Result, Summary, TextTable, results_table, scores_table, show
+from ...task import Columns, Ends, Options, Task, action_matrix, as_text
+from . import sets
 from .hindsight import losing_moves
 
 _FIFTHS = ("easiest", "easy", "middle", "hard", "hardest")
@@ -27,105 +31,112 @@ _MOST_GRADED = 2000  # deals whose grades are not stored; each takes longer than
 
 
 class PileOnTask(Task):
-    game, title, set_size = PILE_ON, "Pile-On", sets.SIZE
+    game, title, set_size = PILE_ON, "Pile-On", PILE_ON_DEALS
     defaults: ClassVar[Options] = {"ranks": 13, "spaces": 2, "mask": "legal"}
     slow_agents = ("solver", "rollout", "beam")
     play_flags = ("layout",)
     score, style = "win_rate", ".1%"
-    spreads = (
-        Spread(
-            "losing_move",
+    spreads: ClassVar = {
+        "losing_move": (
             "losing move",
             "When solvable deals were thrown away: the first move after which no win was left.",
         ),
-        Spread(
-            "excess_moves",
+        "excess_moves": (
             "moves above the shortest",
             "How much longer the wins were than the shortest ones.",
         ),
-    )
+    }
+
+    def deal(
+        self,
+        deals: Ints,
+        seats: Ints,
+        seeds: list[int],
+        opponents: Sequence[Agent],
+        options: Options,
+    ) -> Engine:
+        engine = PileOnEngine(len(deals), **options)
+        # With very few ranks a deal may be won as it lies, and `reset` refuses such a deal.
+        starts = numbered_games(deals, engine.ranks, engine.spaces)
+        won = starts["won"]
+        engine.reset(seeds, {"deal": np.where(won, np.array(None), deals).tolist()})
+        raw(engine.games)[won] = raw(starts)[won]
+        return engine
 
     @property
     def sets(self) -> list[DealSet]:
-        return [
-            *super().sets,
-            DealSet(hard_set.NAME, lambda: hard_set.read().deals, hard_set.TABLE),
-        ]
+        return [*super().sets, DealSet("pile-on-hard-v1", hard_deals, sets.HARD_TABLE)]
 
     def options(self, given: Options) -> dict[str, Any]:
         options = super().options(given)
         mask = checks.one_of("mask", options["mask"], ("legal", "useful"))
-        return {"ranks": int(options["ranks"]), "spaces": int(options["spaces"]), "mask": mask}
+        return self.table(options) | {"mask": mask}
 
-    def start(self, deals: Ints, seats: Ints, seed: Any, opponent: Any, options: Options) -> Start:
-        engine = PileOnEngine(len(deals), **options)
-        # With very few ranks a deal may be won as it lies, and the env refuses such a deal.
-        live = ~numbered_games(deals, engine.ranks, engine.spaces)["won"]
-        given = [deal if open_ else None for deal, open_ in zip(deals.tolist(), live, strict=True)]
-        return Start(engine, engine.reset(seed, {"deal": given}), live)
-
-    def scores(self, ends: Ends) -> Array:
-        return _starts_and_ends(ends)[1]["won"].astype(np.float64)
+    def table(self, options: Options) -> dict[str, Any]:
+        return {"ranks": int(options["ranks"]), "spaces": int(options["spaces"])}
 
     def columns(self, ends: Ends) -> Columns:
-        starts, games = _starts_and_ends(ends)
-        table = int(starts["ranks"][0]), int(starts["places"][0] - starts["ranks"][0])
+        games = ends.engine.games
         won, illegal, moves = games["won"], games["illegal"], games["steps"].astype(np.int64)
-        excess = np.full(len(games), -1)
-        shortest = sets.shortest_lengths(ends.deals[won], *table)
-        excess[won] = np.where(shortest == sets.UNKNOWN, -1, moves[won] - shortest)
-        can_win = solvable(starts)
-        losing = losing_moves(starts, ends.actions, moves - illegal, can_win & ~won)
+        outcome = np.select([won, illegal, games["lost"]], ["won", "illegal", "lost"], "timeout")
         return {
             "deal": ends.deals,
             "score": won.astype(np.float64),
-            "solvable": can_win,
-            "outcome": np.select(
-                [won, illegal, games["lost"]], ["won", "illegal", "lost"], "timeout"
-            ),
+            "outcome": outcome,
             "illegal": illegal,
             "moves": moves,
-            "excess_moves": excess,
-            "losing_move": np.where(illegal & can_win & (losing < 0), moves, losing),
             "actions": as_text(ends.actions, moves - illegal),
         }
 
+    def analyse(self, columns: Columns, options: Options) -> Columns:
+        deals, moves, illegal = columns["deal"], columns["moves"], columns["illegal"]
+        starts, won = numbered_games(deals, **self.table(options)), columns["score"] > 0
+        excess = np.full(len(deals), -1)
+        shortest = sets.shortest_lengths(deals[won], **self.table(options))
+        excess[won] = np.where(shortest == sets.UNKNOWN, -1, moves[won] - shortest)
+        can_win = solvable(starts)
+        losing = losing_moves(starts, action_matrix(columns), moves - illegal, can_win & ~won)
+        losing = np.where(illegal & can_win & (losing < 0), moves, losing)
+        return {"solvable": can_win, "excess_moves": excess, "losing_move": losing}
+
     def deal_columns(self, deals: Ints, options: Options) -> Columns:
-        table = {name: options[name] for name in ("ranks", "spaces")}
-        if table == hard_set.TABLE and np.isin(deals, (hard := hard_set.read()).deals).all():
-            return {"difficulty": hard.difficulty[np.searchsorted(hard.deals, deals)]}
-        stored = table == {"ranks": 13, "spaces": 2} and deals.max() <= sets.SIZE
-        quick = table["spaces"] <= 2 and len(deals) <= _MOST_GRADED
-        return {"difficulty": grades.grades(deals, **table)} if stored or quick else {}
+        grades = sets.stored_grades(deals, **self.table(options))
+        if grades is None and options["spaces"] <= 2 and len(deals) <= _MOST_GRADED:
+            grades = sets.solve_grades(deals, **self.table(options))
+        return {} if grades is None else {"difficulty": grades}
 
-    def cautions(self, row: Mapping[str, Any], options: Options) -> list[str]:
-        if 2 * row["timeouts"] <= row["games"]:
-            return []
-        caution = f"ran out of moves in {row['timeouts']:,} of {row['games']:,} games"
-        if options["mask"] == "useful":
-            return [f"{caution}: it shifts cards to and fro."]
-        return [
-            f"{caution}. A policy that was trained on the useful mask does so on the legal one: "
-            'try --mask useful (or mask="useful").'
-        ]
-
-    def figures(self, columns: Columns) -> dict[str, Any]:
-        won, losing, excess = columns["score"] > 0, columns["losing_move"], columns["excess_moves"]
-        return {
-            "win_rate": intervals.proportion(won),
+    def metrics(self, columns: Columns) -> dict[str, Any]:
+        won, timeouts = columns["score"] > 0, int((columns["outcome"] == "timeout").sum())
+        metrics = {"win_rate": intervals.proportion(won), "timeouts": timeouts}
+        if "solvable" not in columns:
+            return metrics
+        losing, excess = columns["losing_move"], columns["excess_moves"]
+        return metrics | {
             "share_of_solvable": intervals.proportion(won[columns["solvable"]]),
             "excess_moves": intervals.mean(excess[excess >= 0]),
             "losing_move": intervals.mean(losing[losing > 0]),
-            "timeouts": int((columns["outcome"] == "timeout").sum()),
             "by_difficulty": _by_difficulty(columns),
         }
 
-    def deal_figures(self, columns: Columns) -> dict[str, Any]:
+    def deal_metrics(self, columns: Columns) -> dict[str, Any]:
+        if "solvable" not in columns:
+            return {}
         return {"solvable": intervals.proportion(columns["solvable"])}
 
-    def tables(self, summary: Summary) -> list[Table]:
-        rates = {"win rate": ("win_rate", ".1%"), "of the solvable": ("share_of_solvable", ".1%")}
-        wins = scores_table("Games won", summary, rates)
+    def cautions(self, row: Result, options: Options) -> list[str]:
+        """A user's policy need not say which mask it learned on. The suite's ids have only one."""
+        may_help = options["mask"] == "legal" and "losing_move" in row and not row["useful_only"]
+        return [
+            f"ran out of moves in {row['timeouts']:,} of {row['games']:,} games. If it was trained "
+            'on the useful mask, add --mask useful (or mask="useful").'
+        ] * (may_help and 2 * row["timeouts"] > row["games"])
+
+    def tables(self, summary: Summary) -> list[TextTable]:
+        rate, timeouts = {"win rate": ("win_rate", ".1%")}, {"timeouts": ("timeouts", "d")}
+        if "solvable" not in summary:
+            return [scores_table("Games won", summary, rate | timeouts)]
+        share = {"of the solvable": ("share_of_solvable", ".1%")}
+        wins = scores_table("Games won", summary, rate | share)
         ceiling = ["(ceiling)", "exact", show(summary["solvable"], ".1%")]
         wins.rows.append(ceiling + [""] * (len(wins.header) - len(ceiling)))
         graded = [
@@ -133,45 +144,39 @@ class PileOnTask(Task):
             for row in summary["results"]
             if (fifths := row.get("by_difficulty"))
         ]
-        play = {
-            "moves above shortest": ("excess_moves", ".1f"),
-            "losing move": ("losing_move", ".1f"),
-            "timeouts": ("timeouts", "d"),
-        }
+        play = {label: (column, ".1f") for column, (label, _) in reversed(self.spreads.items())}
+        fifths = {name: (name, ".1%") for name in _FIFTHS}
         return [
             wins,
-            results_table("Play", summary["results"], play),
-            results_table(
-                "Win rate on each fifth of the deals, by difficulty",
-                graded,
-                {name: (name, ".1%") for name in _FIFTHS},
-            ),
+            results_table("Play", summary["results"], play | timeouts),
+            results_table("Win rate on each fifth of the deals, by difficulty", graded, fifths),
         ]
 
-    def reference(self, summary: Summary) -> tuple[str, float]:
-        return "the ceiling", summary["solvable"]["mean"]
+    def reference(self, summary: Summary) -> tuple[str, float] | None:
+        return ("the ceiling", summary["solvable"]["mean"]) if "solvable" in summary else None
 
-    def recorded(self, row: Row) -> dict[str, Any]:
-        illegal, listed = row.flag("illegal"), len(row.wholes("actions"))
-        if listed != (legal := row.whole("moves") - illegal):
-            raise ValueError(
-                f"line {row.line} counts {legal} legal moves, but lists {listed} actions"
-            )
-        options = {name: row.whole(name) for name in ("ranks", "spaces")}
-        return {"options": options, "offender": 0 if illegal else None}
+    def draw(self, engine: Engine, row: int, mode: str, seat: int, flags: Options) -> str | Array:
+        layout = checks.one_of("layout", flags.get("layout", "fans"), ("fans", "columns"))
+        return view.render(engine.games[row], mode, layout)
 
-    def replay(self, recording: Recording, **view: Any) -> Replay:
-        return replay.replay(recording, view.get("layout", "fans"))
+    def comment(self, positions: Array, seat: int, score: float) -> tuple[dict[int, str], str]:
+        end, moves, notes = positions[-1], len(positions) - 1, {}
+        result = "Won in" if end["won"] else "Lost after" if end["lost"] else "Out of time after"
+        closing = f"{result} {counted(moves, 'move')}."
+        if end["illegal"]:
+            closing = notes[moves] = f"Move {moves} was illegal."
+        winnable = int(solvable(positions).sum())  # a win that is thrown away never comes back
+        if winnable == 0:
+            closing += " This deal cannot be won."
+        elif winnable <= moves:
+            notes[winnable] = "This move throws the win away."
+            closing += f" Move {winnable} threw the win away."
+        elif not end["won"]:
+            closing += " The game could still be won."
+        return notes, closing
 
     def rebuild(self, folder: Path, workers: Workers) -> Iterator[Path]:
-        for files in (sets, grades, hard_set):
-            yield from files.rebuild(folder, workers)
-
-
-def _starts_and_ends(ends: Ends) -> tuple[Array, Array]:
-    assert isinstance(ends.engine, PileOnEngine)
-    starts = numbered_games(ends.deals, ends.engine.ranks, ends.engine.spaces)
-    return starts, np.where(starts["won"], starts, ends.engine.games)
+        return sets.rebuild(folder, workers)
 
 
 def _by_difficulty(columns: Columns) -> list[dict[str, Any]]:
@@ -186,6 +191,3 @@ def _by_difficulty(columns: Columns) -> list[dict[str, Any]]:
         }
         for rows in fifths
     ]
-
-
-TASK = PileOnTask()

@@ -12,8 +12,8 @@ from ....envs.kernels.jit import kernel
 from ....envs.kernels.prng import derive
 from ....envs.steal_the_pile import rules
 from ....envs.steal_the_pile.options import Table
+from ....seeds import FOLDER
 from ...io.files import write_atomically
-from ...sets import FOLDER
 
 SIZE = 5_000
 _DECKS_KEY = 0x5EED_DEC5

@@ -1,26 +1,28 @@
 """Steal the Pile as a benchmark."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
+from ....agents.base import Agent
 from ....agents.steal_the_pile.search import DEFAULT_BUDGET
 from ....envs.core.arrays import Array, Ints
 from ....envs.core.cards import RANKS
+from ....envs.core.engine import Engine
+from ....envs.drawing.card import counted
 from ....envs.games import STEAL_THE_PILE
-from ....envs.steal_the_pile import options as table_options
-from ....envs.steal_the_pile.engine import StealThePileEngine
-from ...benchmark import intervals
-from ...benchmark.tables import Summary, Table, scores_table
-from ...episodes.recordings import Recording, Replay
-from ...io.spreadsheets import Row
+from ....envs.steal_the_pile.engine import AllSeatsEngine
+from ....envs.steal_the_pile.one_seat import StealThePileEngine
+from ....envs.steal_the_pile.options import Table
+from ....envs.steal_the_pile.render import view
+from ....envs.steal_the_pile.render.scene import scene_of
+from ... import intervals
 from ...jobs import Workers
-from ..base import Columns, Ends, Options, Spread, Start, Task, as_text
-from . import replay, sets
-
-_SMALL = ("ranks", "hand")  # results name them only where they make the game a small one
+from ...tables import Summary, TextTable, scores_table
+from ...task import Columns, Ends, Options, Task, as_text
+from . import sets
 
 
 class StealThePileTask(Task):
@@ -29,17 +31,36 @@ class StealThePileTask(Task):
     usual_opponent = "counting"
     usual_budget = DEFAULT_BUDGET
     slow_agents = ("ismcts",)
-    play_flags = ("opponent", "seat", "open_hands")
+    play_flags = ("open_hands",)
     score = "win_share"
-    spreads = (Spread("cards", "cards", "Cards at the end of a game."),)
+    spreads: ClassVar = {"cards": ("cards", "Cards at the end of a game.")}
+
+    def deal(
+        self,
+        deals: Ints,
+        seats: Ints,
+        seeds: list[int],
+        opponents: Sequence[Agent],
+        options: Options,
+    ) -> Engine:
+        table = Table.of(options)
+        decks = {"deck": sets.decks(deals, table.decks, table.ranks)}
+        if opponents:
+            engine: Engine = StealThePileEngine(
+                len(deals), opponents=opponents, restart=False, **options
+            )
+            engine.reset(seeds, decks | {"seat": seats})
+        else:
+            engine = AllSeatsEngine(len(deals), restart=False, **options)
+            engine.reset(seeds, decks)
+        return engine
 
     def options(self, given: Options) -> dict[str, Any]:
-        options = super().options(given)
-        table = table_options.Table.of(options)
-        small = {
-            name: int(options[name]) for name in _SMALL if options[name] != self.defaults[name]
-        }
-        return {"players": table.players, "decks": table.decks, **small}
+        """Ranks and hand size are named only where they make the game a small one."""
+        table = Table.of(super().options(given))
+        usual = Table.checked(table.players)
+        small = [name for name in ("ranks", "hand") if table.sizes[name] != usual.sizes[name]]
+        return {name: table.sizes[name] for name in ("players", "decks", *small)}
 
     def options_for(self, forms: Collection[str]) -> dict[str, Any]:
         return {"history": "history" in forms}
@@ -47,57 +68,49 @@ class StealThePileTask(Task):
     def seats(self, options: Options) -> int:
         return int(options.get("players", 2))
 
-    def start(self, deals: Ints, seats: Ints, seed: Any, opponent: Any, options: Options) -> Start:
-        engine = StealThePileEngine(len(deals), opponents=[opponent], restart=False, **options)
-        stacks = sets.decks(deals, engine.table.decks, engine.table.ranks)
-        return Start(engine, engine.reset(seed, {"deck": stacks, "seat": seats}))
-
-    def scores(self, ends: Ends) -> Array:
-        return ends.engine.observe().infos["win_share"]
-
     def columns(self, ends: Ends) -> Columns:
-        games, last = ends.engine.games, ends.engine.observe().infos
+        games, infos = ends.engine.games, ends.engine.observe().infos
+        shares, cards, offender = infos["win_share"], infos["cards"], games["offender"]
+        if shares.ndim == 2:  # an engine of all seats has a column for each
+            shares, cards = (each[np.arange(len(games)), ends.seats] for each in (shares, cards))
         return {
             "deal": ends.deals,
             "seat": ends.seats,
-            "score": last["win_share"],
-            "cards": last["cards"],
-            "illegal": last["illegal"],
-            "opponent_illegal": last["opponent_illegal"],
-            "offender": games["offender"].astype(np.int64),
+            "score": shares,
+            "cards": cards,
+            "illegal": offender == ends.seats,
+            "opponent_illegal": (offender >= 0) & (offender != ends.seats),
+            "offender": offender.astype(np.int64),
             "actions": as_text(games["history"], games["moves"]),
         }
 
-    def figures(self, columns: Columns) -> dict[str, Any]:
+    def metrics(self, columns: Columns) -> dict[str, Any]:
         deals = columns["deal"]
         return {
             "win_share": intervals.mean(intervals.by_deal(deals, columns["score"]), (0, 1)),
             "cards": intervals.mean(intervals.by_deal(deals, columns["cards"])),
         }
 
-    def tables(self, summary: Summary) -> list[Table]:
+    def tables(self, summary: Summary) -> list[TextTable]:
         opponent, (_, even) = summary["results"][0]["opponent"], self.reference(summary)
-        figures = {"win share": ("win_share", ".3f"), "cards": ("cards", ".1f")}
-        title = f"Against {opponent} (an even share is {even:.3f})"
-        return [scores_table(title, summary, figures)]
+        metrics = {"win share": ("win_share", ".3f"), "cards": ("cards", ".1f")}
+        return [scores_table(f"Against {opponent} (an even share is {even:.3f})", summary, metrics)]
 
     def reference(self, summary: Summary) -> tuple[str, float]:
         return "an even share", 1 / summary["options"]["players"]
 
-    def recorded(self, row: Row) -> dict[str, Any]:
-        sizes = ["players", "decks", *(name for name in _SMALL if name in row.columns)]
-        return {
-            "options": {name: row.whole(name) for name in sizes},
-            "opponent": row.text("opponent").removeprefix("'"),
-            "seat": row.whole("seat"),
-            "offender": row.whole("offender") if row.text("offender") else None,
-        }
+    def draw(self, engine: Engine, row: int, mode: str, seat: int, flags: Options) -> str | Array:
+        return view.render(engine.games[row], mode, None if flags.get("open_hands") else seat)
 
-    def replay(self, recording: Recording, **view: Any) -> Replay:
-        return replay.replay(recording, view.get("open_hands", False))
+    def comment(self, positions: Array, seat: int, score: float) -> tuple[dict[int, str], str]:
+        scene = scene_of(positions[-1], None)
+        if scene.offender is not None:
+            closing = f"Move {scene.moves + 1} was illegal: player_{scene.offender} forfeits."
+            return {scene.moves + 1: closing}, closing
+        others = [each.pile + each.leftovers for each in scene.seats]
+        own, best = others.pop(seat), max(others)
+        result = "Won" if own > best else "Tied" if own == best else "Lost"
+        return {}, f"{result} with {counted(own, 'card')} against {best}."
 
     def rebuild(self, folder: Path, workers: Workers) -> Iterator[Path]:
         return sets.rebuild(folder)
-
-
-TASK = StealThePileTask()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from ...envs.core.arrays import Array
+from ..envs.core.arrays import Array
 
 CONFIDENCE = 0.95
 

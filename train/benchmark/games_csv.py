@@ -3,44 +3,45 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ...envs.core import checks
-from ...envs.games import Game, find_game
+from ...envs.games import find_game
+from ..episodes.replays import Recording
 from ..io.files import decode_text, write_atomically
 from ..io.spreadsheets import Row, read_rows
-from ..sets import MAX_DEAL
-from ..tasks import find_task
-from .recordings import Recording
-
-if TYPE_CHECKING:
-    from ..benchmark.evaluation import Evaluation
+from ..registry import find_setup
+from ..tables import Summary
+from .selection import set_label, deal_sets
+from .summary import Games
 
 FORMAT_VERSION = 1
 _FORMULA_STARTS = ("=", "+", "-", "@", "'")
+_CLAIMS = ("moves", "cards", "offender")  # that a replay must bear out, beside the score
 
 
-def write_games(evaluation: "Evaluation", path: Path) -> None:
-    rows = _rows(evaluation)
+def write_games(summary: Summary, games: Games, path: Path) -> None:
+    write_atomically(path, as_csv(summary, games))
+
+
+def as_csv(summary: Summary, games: Games) -> str:
+    rows, text = _rows(summary, games), io.StringIO()
     first = next(rows)
-    text = io.StringIO()
     writer = csv.DictWriter(text, list(first), lineterminator="\n")
     writer.writeheader()
     writer.writerow(first)
     writer.writerows(rows)
-    write_atomically(path, text.getvalue())
+    return text.getvalue()
 
 
-def _rows(evaluation: "Evaluation") -> Iterator[dict[str, Any]]:
-    summary = evaluation.summary
+def _rows(summary: Summary, games: Games) -> Iterator[dict[str, Any]]:
     shared = {key: summary[key] for key in ("game", "env", "set", "seed")} | summary["options"]
     number = 0
     for result in summary["results"]:
         agent, opponent = result["agent"], result["opponent"]
-        columns = evaluation.games[agent, opponent]
-        names = {"agent": _as_text(agent), "track": result["track"]}
+        columns = games[agent, opponent]
+        names = {"agent": _as_text(agent), "track": result["track"], "mode": result.get("mode")}
         names |= {"opponent": _as_text(opponent)} if opponent else {}
         for values in zip(*(column.tolist() for column in columns.values()), strict=True):
             number += 1
@@ -60,10 +61,11 @@ def _as_text(name: str) -> str:
     return f"'{name}" if name.lstrip().startswith(_FORMULA_STARTS) else name
 
 
-def read_game(path: Path, number: int | None = None) -> Recording:
+def read_game(path: Path, number: int | None = None, text: str | None = None) -> Recording:
     """The game whose `row` cell is `number`. The default is the first that the agent lost."""
     try:
-        rows = read_rows(decode_text(path.read_bytes()), ("row", "format", "game", "actions"))
+        text = text or decode_text(path.read_bytes())
+        rows = read_rows(text, ("row", "format", "game", "actions"))
         # Titles, totals and repeated headers have no row number.
         games = [row for row in rows if re.search("[0-9]", row.text("row")) and row.text("format")]
         return _recording(_chosen(games, number))
@@ -75,7 +77,7 @@ def _chosen(games: list[Row], number: int | None) -> Row:
     if not games:
         raise ValueError("it holds no games")
     if number is None:
-        return next((row for row in games if row.is_zero("score")), games[0])
+        return next((row for row in games if row.number("score") == 0), games[0])
     numbers = [row.whole("row") for row in games]
     found = [row for row, each in zip(games, numbers, strict=True) if each == number]
     if not found:
@@ -90,23 +92,27 @@ def _recording(row: Row) -> Recording:
     version = row.whole("format")
     if not 1 <= version <= FORMAT_VERSION:
         raise ValueError(f"it has format {version}, and this pilegym reads format {FORMAT_VERSION}")
+    # The same actions make the same game only under the same rules, on the same deals.
     game = find_game(row.text("game").lower())
-    _check_versions(row, game)
+    setup = find_setup(row.text("env") or game, {})
+    table = setup.task.table(setup.options)
+    sizes = {key for key in setup.task.defaults if row.has(key) and key not in setup.options}
+    readers: dict[type, Callable[[str], Any]] = {bool: row.flag, str: row.text}
+    given = {key: readers.get(type(table.get(key)), row.whole)(key) for key in (*table, *sizes)}
+    setup = find_setup(setup.env_id, given)
+    sets = [(name, set_label(setup, each)) for name, each in deal_sets(setup).items()]
+    if row.text("set") and not any(row.text("set").lower() in map(str.lower, s) for s in sets):
+        raise ValueError(f"its set is {row.text('set')[:40]!r}, and not {sets[0][1]}")
+    alone = setup.task.seats(setup.options) == 1
     return Recording(
-        game,
-        row=row.whole("row"),
-        agent=row.text("agent").removeprefix("'"),
-        deal=checks.whole_number("deal", row.whole("deal"), 1, MAX_DEAL),
-        actions=row.wholes("actions"),
-        **find_task(game).recorded(row),
+        setup.task,
+        setup.options,
+        row.whole("deal"),
+        0 if alone else row.whole("seat"),
+        tuple(row.whole("actions", word) for word in row.text("actions").split()),
+        row.flag("illegal") or row.has("offender"),
+        row.text("agent").removeprefix("'"),
+        None if alone else row.text("opponent").removeprefix("'"),
+        row.whole("row"),
+        {"score": row.number("score")} | {key: row.whole(key) for key in _CLAIMS if row.has(key)},
     )
-
-
-def _check_versions(row: Row, game: Game) -> None:
-    """The same actions make the same game only under the same rules, on the same deals."""
-    sets = [each.name for each in find_task(game).sets]
-    for column, ours in (("env", [game.env_id]), ("set", sets)):
-        if row.text(column).lower() not in ("", *map(str.lower, ours)):
-            raise ValueError(
-                f"its {column} is {row.text(column)[:40]!r}; this pilegym has {', '.join(ours)}"
-            )

@@ -1,0 +1,152 @@
+"""Playing the games that an evaluation lacks, so that none that was paid for is lost."""
+
+import contextlib
+import json
+import math
+import os
+import secrets
+import signal
+import tempfile
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ...agents.base import Agent
+from ...agents.language import TextAgent
+from ...envs.core.arrays import Ints
+from ..episodes.matches import Match
+from ..io.files import check_writable
+from ..io.progress import progress_bar
+from ..jobs import Workers
+from ..task import Columns
+from .results import Pairing, Results, append
+
+
+def new_match(task: Any, agent: Any, rivals: Any, options: Any, *rest: Any) -> Match:  # TEMP
+    seed, name, names, form = rest
+    rival = rivals[0] if rivals else None
+    return Match(task.game, agent, rival, options, seed, name, f"the opponent {names[:1]}", form)
+
+
+@dataclass(frozen=True)
+class _Recorder:
+    """Writes finished games to the journal and the transcript, from any process of this machine."""
+
+    results: Results
+    journal: Path | None = None
+    transcript: Path | None = None
+
+    def __call__(self, pairing: Pairing, part: Columns) -> None:
+        if self.journal:
+            append(self.journal, self.results.line(pairing, part))
+        if self.transcript:
+            names = {"agent": pairing[0], "opponent": pairing[1]}
+            calls = [call for game in part.get("_transcript", ()) for call in game]
+            append(self.transcript, "".join(json.dumps(names | call) + "\n" for call in calls))
+
+
+@contextlib.contextmanager
+def play(
+    results: Results,
+    players: Mapping[str, Agent],
+    journal: Path | None,
+    transcript: Path | None,
+    batch_size: int,
+    workers: Workers,
+    progress: bool,
+) -> Iterator[None]:
+    """Add the missing games to `results`. Paid games stay on disk until the block has ended."""
+    paid = any(isinstance(each, TextAgent) for each in players.values())
+    if transcript:
+        if not paid:
+            raise ValueError("only a policy from agents.from_text has a transcript")
+        if journal and os.path.realpath(journal) == os.path.realpath(transcript):
+            raise ValueError("the journal and the transcript name the same file")
+        check_writable(transcript, overwrite=journal is not None and journal.exists())
+        transcript.parent.mkdir(parents=True, exist_ok=True)
+    if paid and workers != Workers():  # a cluster's jobs can hand in games only as they end
+        share = math.ceil(len(results.numbers) / workers.count)
+        batch_size = 1 if workers.ray else min(batch_size, share)
+    with contextlib.ExitStack() as stack:
+        if journal is None and paid:
+            journal = stack.enter_context(_spare_journal())
+        if journal:
+            stack.enter_context(results.journal(journal))
+        paths = (path and path.absolute() for path in (journal, transcript))
+        record = _Recorder(replace(results, parts={}), *paths)
+        _play(results, players, record, batch_size, workers, progress)
+        yield
+
+
+def _play(
+    results: Results,
+    players: Mapping[str, Agent],
+    record: _Recorder,
+    batch_size: int,
+    workers: Workers,
+    progress: bool,
+) -> None:
+    task, _, options, form = results.selection.setup
+    here = workers == Workers()
+    jobs = []
+    for pairing, lineup in results.lineups.items():
+        agent, opponents = players[pairing[0]], tuple(players[name] for name in lineup)
+        seed, left = results.header["seed"], results.missing(pairing)
+        match = new_match(task, agent, opponents, options, seed, pairing[0], tuple(lineup), form)
+        batches = (left[at : at + batch_size] for at in range(0, len(left), batch_size))
+        jobs += [(match, pairing, games, None if workers.ray else record) for games in batches]
+    total = len(results.lineups) * len(results.numbers)
+    known = total - sum(len(job[2]) for job in jobs)
+    play: Callable[..., Any] = _parts if here else _all_parts
+    with progress_bar("evaluating", total, progress, known) as bar:
+        if known:
+            bar.say(f"{known:,} of {total:,} games come from the journal.")
+        for parts in workers.map(play, jobs):
+            for pairing, part in parts:
+                if workers.ray:
+                    record(pairing, part)
+                part.pop("_transcript", None)
+                results.parts.setdefault(pairing, []).append(part)
+                bar.advance(len(part["_game"]))
+
+
+def _parts(
+    match: Match, pairing: Pairing, games: Ints, record: _Recorder | None
+) -> Iterator[tuple[Pairing, Columns]]:
+    for part in match.parts(games):
+        part.setdefault("_calls", part["_game"] * 0.0)  # TEMP
+        if record:
+            record(pairing, part)
+        yield pairing, part
+
+
+def _all_parts(*job: Any) -> list[tuple[Pairing, Columns]]:
+    return list(_parts(*job))
+
+
+@contextlib.contextmanager
+def _spare_journal() -> Iterator[Path]:
+    """A journal that is left behind, and named in a warning, only if the evaluation is cut off."""
+    folder = Path("runs" if os.access(".", os.W_OK) else tempfile.gettempdir())
+    path, had_folder = folder / f"evaluation-{secrets.token_hex(4)}.jsonl", folder.exists()
+    main, finished = threading.current_thread() is threading.main_thread(), False
+    if caught := main and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield path
+        finished = True
+    finally:
+        if caught:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        path.with_name(f".{path.name}.lock").unlink(missing_ok=True)
+        if not finished and path.exists() and path.read_bytes().count(b"\n") > 1:
+            message = f"The finished games are kept. To go on, add --journal {path} (or journal=)."
+            warnings.warn(message, stacklevel=2)
+        else:
+            path.unlink(missing_ok=True)
+            if not had_folder:
+                with contextlib.suppress(OSError):
+                    folder.rmdir()

@@ -1,0 +1,72 @@
+"""Tables of plain text, for the terminal and reports alike."""
+
+import io
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import rich.table
+from rich import box
+from rich.console import Console
+from rich.text import Text
+
+Summary = Mapping[str, Any]
+Result = Mapping[str, Any]  # one agent against one opponent
+Metrics = Mapping[str, tuple[str, str]]  # by heading, the key in a result and its format
+
+
+class TextTable(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def show(estimate: Any, style: str) -> str:
+    """A number, or an estimate with its interval."""
+    if not isinstance(estimate, Mapping):
+        return "-" if estimate is None else format(estimate, style)
+    if estimate["low"] is None:
+        return format(estimate["mean"], style)
+    low, high = (format(estimate[end], style).rstrip("%") for end in ("low", "high"))
+    return f"{estimate['mean']:{style}} [{low}, {high}]"
+
+
+def main_results(summary: Summary) -> list[dict[str, Any]]:
+    """The results against the first opponent."""
+    results = summary["results"]
+    return [row for row in results if row["opponent"] == results[0]["opponent"]]
+
+
+def results_table(title: str, rows: Iterable[Result], metrics: Metrics) -> TextTable:
+    cells = [
+        [row["agent"], row["track"], *(show(row.get(k), style) for k, style in metrics.values())]
+        for row in rows
+    ]
+    return TextTable(title, ["agent", "track", *metrics], cells)
+
+
+def scores_table(title: str, summary: Summary, metrics: Metrics) -> TextTable:
+    """The main results, with the games that the agent forfeited."""
+    rows = main_results(summary)
+    forfeits = ["illegal", "unparsable"][: 1 + any(row.get("unparsable") for row in rows)]
+    return results_table(title, rows, {**metrics, **{key: (key, "d") for key in forfeits}})
+
+
+def print_tables(tables: Iterable[TextTable], console: Console | None = None) -> None:
+    console = console or Console()
+    if not console.is_terminal:
+        console.width = 500  # a file or a pipe gets whole lines
+    for table in tables:
+        shown = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for index, name in enumerate(table.header):
+            side: Any = "left" if index == 0 or name.endswith("track") else "right"
+            shown.add_column(Text(name), justify=side, overflow="fold")
+        for row in table.rows:
+            shown.add_row(*map(Text, row))  # as Text, a name is never read as markup
+        console.print(Text(f"\n{table.title}", "bold"))
+        console.print(shown)
+
+
+def tables_as_text(tables: Iterable[TextTable]) -> str:
+    text = io.StringIO()
+    print_tables(tables, Console(file=text, force_terminal=False, force_jupyter=False))
+    return text.getvalue()
