@@ -1,20 +1,22 @@
 """The registry of tasks. No other shared code imports a game's package, and this does so lazily."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..envs.core import checks
 from ..envs.games import PILE_ON, STEAL_THE_PILE, Game, find_env, find_game
-from .task import Options, Task
 
 if TYPE_CHECKING:
+    from .task import Options, Task
     from .tasks.training import Training
 
 
 class _Loaders(NamedTuple):
     task: Callable[[], Task]
-    training: "Callable[[], Training] | None" = None
+    training: Callable[[], Training] | None = None
     best_response: Callable[[], Any] | None = None
 
 
@@ -25,7 +27,7 @@ def _pile_on() -> Task:
     return PileOnTask()
 
 
-def _pile_on_training() -> "Training":
+def _pile_on_training() -> Training:
     from .tasks.pile_on.training import TRAINING
 
     return TRAINING
@@ -38,7 +40,7 @@ def _steal_the_pile() -> Task:
     return StealThePileTask()
 
 
-def _steal_the_pile_training() -> "Training":
+def _steal_the_pile_training() -> Training:
     from .tasks.steal_the_pile.training import TRAINING
 
     return TRAINING
@@ -58,7 +60,7 @@ _TASKS = {
 }
 
 
-def register_task(task: Task, training: "Callable[[], Training] | None" = None) -> None:
+def register_task(task: Task, training: Callable[[], Training] | None = None) -> None:
     """Let `evaluate`, `pilegym play` and the trainer take a registered game of your own.
 
     Args:
@@ -81,7 +83,7 @@ def find_task(game: str | Game) -> Task:
     return _loaders(game).task()
 
 
-def find_training(game: str | Game) -> "Training":
+def find_training(game: str | Game) -> Training:
     from .tasks.training import Training
 
     return (_loaders(game).training or Training)()

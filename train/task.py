@@ -14,7 +14,7 @@ from ..envs.core.engine import Engine
 from ..envs.games import Game
 from . import intervals
 from .jobs import Workers
-from .sets import DealSet
+from .sets import DealSet, validation_deals
 from .tables import Result, Summary, TextTable, scores_table
 
 __all__ = ["Task"]
@@ -86,6 +86,10 @@ class Task(ABC):
     def sets(self) -> list[DealSet]:
         """The test sets, the main one first."""
         return [DealSet(f"{self.game.name}-v1", lambda: np.arange(1, self.set_size + 1))]
+
+    def validation_deals(self, count: int, env_options: Options) -> Ints:
+        """Deals that an env with these options could deal, and that are in no test set."""
+        return np.array(validation_deals(count))
 
     def options(self, given: Options) -> dict[str, Any]:
         """All options of an evaluation, checked."""

@@ -137,7 +137,11 @@ def evaluate(
 
 
 def _lineup(text: str) -> str | list[str]:
-    return [name.strip() for name in text.split(",")] if "," in text and not Path(text).exists() else text
+    return (
+        [name.strip() for name in text.split(",")]
+        if "," in text and not Path(text).exists()
+        else text
+    )
 
 
 def rebuild_sets(

@@ -122,7 +122,12 @@ def _check_flags(game: str, flags: dict[str, Any]) -> None:
                 raise ValueError(f"--{name.replace('_', '-')} {reason}")
 
     task = find_task(game)
-    own = (*task.defaults, *task.play_flags, *_FOR_ALL, *("opponent", "seat") * bool(task.usual_opponent))
+    own = (
+        *task.defaults,
+        *task.play_flags,
+        *_FOR_ALL,
+        *("opponent", "seat") * bool(task.usual_opponent),
+    )
     refuse(tuple(name for name in flags if name not in own), f"is not for {task.game.name}")
     if "replay" in flags:
         refuse(_IN_THE_FILE, "does not go with --replay, where --row chooses a recorded game")

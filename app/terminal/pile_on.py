@@ -92,7 +92,9 @@ class _Patience:
     def _deal(self, number: int | None) -> None:
         while True:
             chosen = random_deal() if number is None else number
-            games = deals.numbered_games([chosen], **self._sitting.setup.task.table(self._sitting.setup.options))
+            games = deals.numbered_games(
+                [chosen], **self._sitting.setup.task.table(self._sitting.setup.options)
+            )
             if number is not None or not (games["won"][0] or games["lost"][0]):
                 break
         self._sitting.deals.append(chosen)

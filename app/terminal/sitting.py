@@ -1,7 +1,8 @@
 """A person at any game's table, through the game's own text."""
 
+import contextlib
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +32,16 @@ class Sitting(NamedTuple):
         opponents = [agent for _, agent in self.opponents]
         options = options | task.options_for([each.form or form for each in opponents])
         seat, seed = self.flags.get("seat", 0), (self.flags.get("seed", 0) << 32) + deal
-        return task.deal(np.array([deal]), np.array([seat]), [seed], opponents, options)
+        with self.opponents_move():
+            return task.deal(np.array([deal]), np.array([seat]), [seed], opponents, options)
+
+    @contextlib.contextmanager
+    def opponents_move(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            names = " or ".join(dict(self.opponents)) or "the game"
+            raise ValueError(f"{names} raised {type(error).__name__}: {error}") from error
 
 
 def play(sitting: Sitting) -> None:
@@ -54,7 +64,8 @@ def play(sitting: Sitting) -> None:
         else:
             return
         actions.append(action)
-        outputs = engine.step([action])
+        with sitting.opponents_move():
+            outputs = engine.step([action])
         total += outputs.rewards
     place = np.array(sitting.deals), np.array([sitting.flags.get("seat", 0)])
     score = task.columns(Ends(engine, *place, total, np.array([actions], np.int64)))["score"][0]

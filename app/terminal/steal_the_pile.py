@@ -60,7 +60,8 @@ class _Round:
             if scene.turn == self._seat:
                 if (action := self._own_action(lines)) is None:
                     return
-                self._played.step([action])
+                with self._sitting.opponents_move():
+                    self._played.step([action])
             elif colour.is_watched():
                 time.sleep(self._sitting.delay)
             game, illegal = self._played.games[0], self._shown.observe().masks.argmin()

@@ -190,7 +190,7 @@ def test_playing_against_a_run_of_ones_own(play, tmp_path):
         ("pile-on --deal 0", "deal must be"),
         ("pile-on --spaces 5", "spaces must be"),
         ("pile-on --layout rows", "layout must be"),
-        ("pile-on --players 3", "--players is for steal-the-pile"),
+        ("pile-on --players 3", "--players is not for pile-on"),
         ("pile-on --gif x.gif", "add --agent"),
         ("pile-on --row 3", "--replay"),
         ("pile-on --delay nan", "--delay takes"),

@@ -7,18 +7,20 @@ from tables import TINY, decoded
 
 from pilegym import agents
 from pilegym.terminal import prompt
-from pilegym.terminal.steal_the_pile import StealThePileSitting
+from pilegym.terminal.registry import sit_down
+from pilegym.terminal.sitting import Sitting
+from pilegym.train.registry import find_setup
 
 
 @pytest.fixture(autouse=True)
 def _try_every_move(monkeypatch):
     typed = [[rank, *place] for rank in "ka23456789tjq" for place in ([], ["open"], ["own"])]
-    monkeypatch.setattr(prompt, "typed_lines", lambda: itertools.cycle(typed))
+    monkeypatch.setattr(prompt, "typed_words", lambda: itertools.cycle(typed))
 
 
 def test_a_small_game_is_played_to_its_end(capsys):
     opponent = agents.load("steal-the-pile", "counting", seed=0)
-    StealThePileSitting(1, [("counting", opponent)], 0, 0, **TINY).run()
+    sit_down(Sitting(find_setup("steal-the-pile", TINY), {"deal": 1}, [("it", opponent)], 0, []))
     shown = "".join(capsys.readouterr())
     assert "You hold no King" in shown
     assert "Move 8" in shown
@@ -39,5 +41,6 @@ def test_each_seat_has_its_own_memory_and_the_envs_form(history):
             return int(mask.argmax())
 
     opponents = [("mine", agents.load("steal-the-pile", Counter()))]
-    StealThePileSitting(1, opponents, 0, 0, players=3, history=history).run()
+    setup = find_setup("steal-the-pile", {"players": 3, "history": history})
+    sit_down(Sitting(setup, {"deal": 1}, opponents * 2, 0, []))
     assert sorted(turns) == sorted([*range(1, 17)] * 2)

@@ -176,7 +176,9 @@ def evaluate(
     batch_size = checks.whole_number("batch_size", batch_size, 1, 100_000)
     workers = Workers.of(workers)
     loading: dict[str, Any] = {"deterministic": deterministic, "budget": budget, "trust": trust}
-    players = load_players(task, agents, opponents, track, cross_play=env_id not in SUITE, **loading)
+    players = load_players(
+        task, agents, opponents, track, cross_play=env_id not in SUITE, **loading
+    )
     for lineup in players.lineups:
         if len(lineup) not in (1, others := task.seats(options) - 1):
             raise ValueError(f"the opponents {lineup} must be one for each of {others} other seats")

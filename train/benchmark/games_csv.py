@@ -13,7 +13,7 @@ from ..io.files import decode_text, write_atomically
 from ..io.spreadsheets import Row, read_rows
 from ..registry import find_setup
 from ..tables import Summary
-from .selection import set_label, deal_sets
+from .selection import deal_sets, set_label
 from .summary import Games
 
 FORMAT_VERSION = 1

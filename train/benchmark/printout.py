@@ -46,10 +46,14 @@ def tables(summary: Summary) -> list[TextTable]:
     found = [
         *task.tables(summary),
         _cross_play(summary, task.score, style),
-        results_table("Ratings, on the Elo scale", summary["ratings"], {"rating": ("rating", ".0f")}),
+        results_table(
+            "Ratings, on the Elo scale", summary["ratings"], {"rating": ("rating", ".0f")}
+        ),
         results_table(f"Paired differences{against}", main("differences"), difference),
         results_table(
-            f"Across training runs{against}", across, {"runs": ("runs", "d"), "mean": ("score", style)}
+            f"Across training runs{against}",
+            across,
+            {"runs": ("runs", "d"), "mean": ("score", style)},
         ),
         _helps(summary),
     ]

@@ -35,7 +35,7 @@ from ..io.files import locked, real_path, write_atomically
 from ..registry import find_setup
 from ..sets import MAX_DEAL, MAX_DEALS
 from ..task import Columns, action_matrix, as_matrix
-from .selection import Selection, select, set_label, deal_sets
+from .selection import Selection, deal_sets, select, set_label
 
 FORMAT_VERSION = 2  # 1 was a journal alone, with every column written out
 EFFORTS = ("simulated_steps", "network_evaluations", "calls")  # TEMP
@@ -252,7 +252,9 @@ class Results:
         for row in np.flatnonzero(replayed.columns["illegal"] != part["illegal"]).tolist():
             faults.setdefault(row, "it ends by an opponent's forfeit, on which no score may rest")
         for row in np.flatnonzero(~np.isclose(scores, claimed)).tolist():
-            faults.setdefault(row, f"its score is {claimed[row]:g}, but its moves give {scores[row]:g}")
+            faults.setdefault(
+                row, f"its score is {claimed[row]:g}, but its moves give {scores[row]:g}"
+            )
         if faults:
             raise self._fault(pairing, games[min(faults)], faults[min(faults)])
         return replayed

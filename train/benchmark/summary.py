@@ -98,7 +98,9 @@ def _ratings(results: Results, games: Games, tracks: Mapping[str, str]) -> list[
     }
     if len(shares) < 2:
         return []
-    tracks = {name: each["track"] for name, each in results.header["identities"].items()} | {**tracks}
+    tracks = {name: each["track"] for name, each in results.header["identities"].items()} | {
+        **tracks
+    }
     found = sorted(ratings(shares, results.players).items(), key=lambda each: -each[1]["mean"])
     return [{"agent": name, "track": tracks[name], "rating": rating} for name, rating in found]
 

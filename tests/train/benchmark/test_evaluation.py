@@ -11,12 +11,10 @@ import pytest
 from support import ROOT, SAMPLES
 
 from pilegym import agents
-from pilegym.train import evaluate, sets
-from pilegym.train.benchmark import intervals
-from pilegym.train.benchmark.report import write_report
-from pilegym.train.benchmark.tables import headline, tables
-from pilegym.train.episodes.games_csv import write_games
+from pilegym.train import Evaluation, evaluate, intervals, sets
+from pilegym.train.benchmark.printout import headline, tables
 from pilegym.train.jobs import Workers
+from pilegym.train.registry import find_task
 from pilegym.train.tasks.steal_the_pile.sets import decks
 
 GAMES = ["pile-on", "steal-the-pile"]
@@ -175,16 +173,11 @@ def test_coverage_across_three_runs():
     assert 0.925 < coverage(lambda r: r.normal(0.7, 0.02, 3), intervals.mean, 0.7) < 0.98
 
 
-def test_the_sets_are_what_the_command_builds(tmp_path, monkeypatch):
-    monkeypatch.setattr("pilegym.train.tasks.pile_on.sets.SIZE", 400)
-    for slow in ("grades", "hard_set"):  # which have tests of their own
-        monkeypatch.setattr(f"pilegym.train.tasks.pile_on.{slow}.rebuild", lambda *_: ())
-    paths = list(sets.rebuild(tmp_path, Workers(2)))
-    assert len(paths) == 3
+def test_the_decks_are_what_the_command_builds(tmp_path):
+    paths = list(find_task("steal-the-pile").rebuild(tmp_path, Workers()))
+    assert len(paths) == 2
     for path in paths:
-        built = path.read_text().splitlines()
-        assert len(built) > 400
-        assert (ROOT / "seeds" / path.name).read_text().splitlines()[: len(built)] == built
+        assert (ROOT / "seeds" / path.name).read_text() == path.read_text()
 
 
 def test_validation_shares_no_deck_with_the_benchmark():
@@ -194,15 +187,12 @@ def test_validation_shares_no_deck_with_the_benchmark():
 
 
 @pytest.mark.parametrize("game", GAMES)
-def test_names_stay_text_in_every_output(game, tmp_path, capsys):
-    from pilegym.cli.shared import print_summary
-
+def test_names_stay_text_in_every_output(game, tmp_path):
     name = "=1+1 <script>[/bold] $\\x$"
     result = evaluate(game, {name: "greedy", "_other": first_legal}, deals=3)
-    write_games(result, tmp_path / "games.csv")
-    write_report(result, tmp_path / "report.html")
-    print_summary(result.summary)
-    assert name in capsys.readouterr().out
+    result.write_csv(tmp_path / "games.csv")
+    result.write_report(tmp_path / "report.html")
+    assert name in str(result)
     assert (
         next(csv.DictReader((tmp_path / "games.csv").read_text().splitlines()))["agent"]
         == f"'{name}"
@@ -234,7 +224,10 @@ def test_stored_results_are_reproduced(command, game):
     assert stored.keys() <= now.keys()
     assert headline(stored) == headline(now)
     assert_within(stored | {"pilegym": now["pilegym"]}, now)
-    assert tables(stored)[0].rows[0][2:] == tables(now)[0].rows[0][2:]
+    loaded = Evaluation.load(SAMPLES / f"results-v1-{game}.json")
+    assert tables(loaded.summary)[0].rows[0][2:] == tables(now)[0].rows[0][2:]
+    with pytest.raises(ValueError, match="only a summary"):
+        loaded.verify()
 
 
 def test_outputs_are_not_overwritten_unasked(command, tmp_path):

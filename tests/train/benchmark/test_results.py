@@ -12,11 +12,10 @@ import pytest
 from support import SAMPLES
 
 from pilegym import agents
-from pilegym.train import evaluate
+from pilegym.train import evaluate, play_out
 from pilegym.train.benchmark.evaluation import ScoreWarning
+from pilegym.train.benchmark.printout import headline, tables
 from pilegym.train.benchmark.ratings import ratings
-from pilegym.train.benchmark.tables import headline, tables
-from pilegym.train.episodes.trajectories import play_out
 
 STEAL = "steal-the-pile"
 HARD = "pile-on-hard-v1"

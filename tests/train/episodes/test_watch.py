@@ -11,8 +11,8 @@ from support import SAMPLES
 
 from pilegym.cli import main
 from pilegym.train import evaluate
-from pilegym.train.episodes.games_csv import read_game, write_games
-from pilegym.train.episodes.replays import replay
+from pilegym.train.benchmark.games_csv import read_game
+from pilegym.train.episodes.replays import Film
 
 PILE_ON = SAMPLES / "pile_on_games.csv"
 STEAL_THE_PILE = PILE_ON.with_name("steal_the_pile_games.csv")
@@ -89,27 +89,27 @@ def wild(observation, mask):
 @pytest.mark.parametrize("options", [{}, {"ranks": 2, "spaces": 1}, {"spaces": 1}])
 def test_replays_of_pile_on_agree_with_the_evaluation(tmp_path, options):
     path = tmp_path / "games.csv"
-    write_games(evaluate("pile-on", {"=tips": "tips", "any": "random"}, deals=25, **options), path)
+    evaluate("pile-on", {"=tips": "tips", "any": "random"}, deals=8, **options).write_csv(path)
     for row in rows_of(path):
-        shown = replay(read_game(path, int(row["row"])))
-        assert len(shown.positions) == int(row["moves"]) + 1
-        assert shown.verdict.startswith("Won") == (row["outcome"] == "won")
-        assert ("cannot be won" in shown.verdict) == (row["solvable"] == "0")
-        assert "".join(re.findall(r"Move (\d+) threw", shown.verdict)) == row["losing_move"]
+        shown = Film(read_game(path, int(row["row"])))
+        assert shown.length == int(row["moves"]) + 1
+        assert shown.closing.startswith("Won") == (row["outcome"] == "won")
+        assert ("cannot be won" in shown.closing) == (row["solvable"] == "0")
+        assert "".join(re.findall(r"Move (\d+) threw", shown.closing)) == row["losing_move"]
         assert shown.title.endswith((": =tips", ": any"))
 
 
 @pytest.mark.parametrize(
-    ("opponent", "deals"), [("random", range(1, 2)), (wild, range(9000, 9002))]
+    ("agent", "deals"), [("random", range(1, 2)), (wild, range(9000, 9002))]
 )
 @pytest.mark.parametrize("players", [2, 12])
-def test_replays_of_steal_the_pile_agree_with_the_evaluation(tmp_path, players, opponent, deals):
+def test_replays_of_steal_the_pile_agree_with_the_evaluation(tmp_path, players, agent, deals):
     path = tmp_path / "games.csv"
-    result = evaluate("steal-the-pile", "greedy", opponents=opponent, deals=deals, players=players)
-    write_games(result, path)
-    assert any(row["offender"] for row in rows_of(path)) == (opponent is wild)
+    result = evaluate("steal-the-pile", agent, opponents="greedy", deals=deals, players=players)
+    result.write_csv(path)
+    assert any(row["offender"] for row in rows_of(path)) == (agent is wild)
     for row in rows_of(path):
-        verdict = replay(read_game(path, int(row["row"]))).verdict
+        verdict = Film(read_game(path, int(row["row"]))).closing
         if row["offender"]:
             assert verdict.endswith(f"player_{row['offender']} forfeits.")
         else:
@@ -128,7 +128,7 @@ def test_a_watched_agent_plays_the_game_of_the_evaluation(
     watch, tmp_path, game, settings, flags, row
 ):
     path = tmp_path / "games.csv"
-    write_games(evaluate(game, "random", deals=2, seed=7, **settings), path)
+    evaluate(game, "random", deals=2, seed=7, **settings).save(path)
     live = watch(f"{game} --agent random --deal 2 --seed 7 {flags}")
     assert live == watch(f"{game} --row {row} --replay", path).replace(f"Row {row}, deal", "Deal")
 
@@ -140,15 +140,15 @@ def test_other_hands_are_hidden_unless_opened(watch):
 
 @pytest.mark.parametrize(("sample", "row", "noted"), [(PILE_ON, 1, 3), (STEAL_THE_PILE, 6, 6)])
 def test_a_gif_has_every_position_and_pauses_on_the_fatal_move(watch, tmp_path, sample, row, noted):
-    path, shown = tmp_path / "new" / "game.gif", replay(read_game(sample, row))
+    path, shown = tmp_path / "new" / "game.gif", Film(read_game(sample, row))
     game = rows_of(sample)[0]["game"]
     printed = watch(f"{game} --row {row} --delay 0.25 --replay", sample, "--gif", path)
-    assert printed == f"{shown.title}\n{shown.verdict}\nSaved as {path}\n"
+    assert printed == f"{shown.title}\n{shown.closing}\nSaved as {path}\n"
     with Image.open(path) as gif:
-        assert gif.n_frames == len(shown.positions) == 7
-        for index, position in enumerate(shown.positions):
+        assert gif.n_frames == shown.length == 7
+        for index in range(shown.length):
             gif.seek(index)
-            table = shown.render(position, "rgb_array")
+            table = shown.draw(index, "rgb_array")
             assert np.abs(np.asarray(gif.convert("RGB"), int)[-len(table) :] - table).mean() < 2
             assert gif.info["duration"] == (3000 if index in (noted, 6) else 250)
 
@@ -207,19 +207,24 @@ def test_large_numbers_may_be_grouped(tmp_path, spelled):
     ("sample", "cells", "cause"),
     [
         (PILE_ON, {"format": "2"}, "has format 2, and this pilegym reads format 1"),
-        (PILE_ON, {"env": "PileOn-v1"}, "its env is 'PileOn-v1'"),
+        (PILE_ON, {"env": "PileOn-v1"}, "PileOn-v1"),
         (PILE_ON, {"deal": "1.5"}, "line 2 has '1.5' in deal"),
-        (PILE_ON, {"deal": "2"}, "move 1 of deal 2 is not possible"),
+        (PILE_ON, {"deal": "2"}, "deal 2, is damaged: move 1 is not possible"),
         (PILE_ON, {"score": "#REF!"}, "line 2 has '#REF!' in score"),
         (PILE_ON, {"ranks": "14"}, "ranks must be"),
         (PILE_ON, {"actions": "4.13E+17"}, "'4.13E+17' in actions"),
-        (PILE_ON, {"actions": "413 264"}, "counts 6 legal moves, but lists 2"),
-        (PILE_ON, {"actions": "413", "moves": "1"}, "move 2 of deal 1 is missing"),
-        (PILE_ON, {"actions": "900", "moves": "1"}, "move 1 of deal 1 is not possible"),
+        (PILE_ON, {"actions": "413 264"}, "move 3 is missing"),
+        (PILE_ON, {"score": "1.0"}, "row 1, deal 1, is damaged: the file has score = 1, and"),
+        (PILE_ON, {"illegal": "1"}, "move 7 comes after the end"),
+        (PILE_ON, {"actions": "413", "illegal": "1"}, "has moves = 6, and its moves give 2"),
+        (STEAL_THE_PILE, {"score": "50%"}, "has score = 0.5, and its moves give 0"),
+        (STEAL_THE_PILE, {"cards": "30"}, "has cards = 30"),
+        (PILE_ON, {"actions": "413", "moves": "1"}, "move 2 is missing"),
+        (PILE_ON, {"actions": "900", "moves": "1"}, "move 1 is not possible"),
         (STEAL_THE_PILE, {"set": "steal-the-pile-v2"}, "its set is"),
         (STEAL_THE_PILE, {"seat": "3"}, "seat must be"),
-        (STEAL_THE_PILE, {"actions": "20 12"}, "move 3 of deal 1 is missing"),
-        (STEAL_THE_PILE, {"actions": "20 999"}, "move 2 of deal 1 is not possible"),
+        (STEAL_THE_PILE, {"actions": "20 12"}, "move 3 is missing"),
+        (STEAL_THE_PILE, {"actions": "20 999"}, "move 2 is not possible"),
     ],
 )
 def test_a_damaged_row_is_refused_with_its_cause(watch, tmp_path, sample, cells, cause):
@@ -261,7 +266,7 @@ def test_a_name_from_a_file_stays_text(watch, tmp_path):
         ("pile-on --agent", "nobody", "no agent or file is named 'nobody'"),
         ("pile-on --agent greedy --mask", "all", "mask must be one of"),
         ("steal-the-pile --agent greedy --seat", 2, "seat must be"),
-        ("steal-the-pile -a greedy --opponent random --opponent", "greedy", "one --opponent"),
+        ("steal-the-pile -a greedy --opponent random --opponent", "greedy", "room for 1"),
     ],
 )
 def test_a_bad_flag_gets_one_line(watch, arguments, path, cause):

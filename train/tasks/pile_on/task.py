@@ -1,5 +1,6 @@
 """Pile-On as a benchmark."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -20,7 +21,7 @@ from ....envs.pile_on.solvability import solvable
 from ....seeds import PILE_ON_DEALS, hard_deals
 from ... import intervals
 from ...jobs import Workers
-from ...sets import DealSet
+from ...sets import DealSet, validation_deals
 from ...tables import Result, Summary, TextTable, results_table, scores_table, show
 from ...task import Columns, Ends, Options, Task, action_matrix, as_text
 from . import sets
@@ -66,6 +67,19 @@ class PileOnTask(Task):
     @property
     def sets(self) -> list[DealSet]:
         return [*super().sets, DealSet("pile-on-hard-v1", hard_deals, sets.HARD_TABLE)]
+
+    def validation_deals(self, count: int, env_options: Options) -> Ints:
+        table, found = self.table({**self.defaults, **env_options}), np.empty(0, np.int64)
+        for first in itertools.count(validation_deals(0).start, size := count + 1000):
+            numbers = np.arange(first, first + size)
+            if table == sets.HARD_TABLE:
+                numbers = np.setdiff1d(numbers, hard_deals())
+            if env_options.get("solvable_only"):
+                games = numbered_games(numbers, **table)
+                numbers = numbers[solvable(games) & ~games["won"]]
+            if len(found := np.append(found, numbers)) >= count:
+                break
+        return found[:count]
 
     def options(self, given: Options) -> dict[str, Any]:
         options = super().options(given)
