@@ -1,32 +1,35 @@
-"""What all agents share."""
+"""The base classes of all agents."""
 
 import secrets
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ..envs.core import checks
 from ..envs.core.arrays import Array, Ints, Masks
+from ..envs.core.policy import Actor
 from ..envs.games import Game
 from ..envs.kernels.prng import derive_each, keys_from_seed
-from .seats import CopiedSeats, Seats
+from .copies import seat_copies
+from .digests import digest
 from .tracks import UNDECLARED
 
+COUNTERS = ("simulated_steps", "network_evaluations")
 
-class Agent(ABC):
+
+class Agent:
     """A policy for one game. It gets the flat observation and the mask, and nothing else.
 
-    Args:
-        game: The game that it plays.
-        seed: Decides its random choices.
+    A subclass writes `choose`. Envs and evaluations call `init` and `step`, which check no input.
 
     Attributes:
-        track: What help it had: "rules", "reward", "taught", "planning", "exact" or "undeclared".
+        track: What help it had: "rules", "raw", "reward", "taught", "planning", "exact" or
+            "undeclared".
         useful_only: Whether it keeps to Pile-On's useful moves, whatever the mask allows.
-        handmade_inputs: Whether it works on inputs that were designed for the game.
-        form: The observations that it needs: "plain", "compact" (Pile-On) or "history" (Steal
-            the Pile). None takes them as the env gives them.
+        handmade_inputs: Whether it works on engineered features.
+        form: The observation format that it needs: "plain", "compact" (Pile-On) or "history"
+            (Steal the Pile). None takes observations as the env gives them.
         stateless: Whether the moves of different games may be mixed in any order. If not, it is
             copied for each further seat that it holds at once, and reset before each game.
         thread_safe: Whether several threads may call `choose` at once.
@@ -38,11 +41,14 @@ class Agent(ABC):
     track = UNDECLARED
     useful_only = False
     handmade_inputs = False
+    trained_on_test_deals = False
     form: str | None = "plain"
     stateless = True
     thread_safe = False
     exact_probabilities = True
-    default_budget: int | None = None  # a class that has one takes `budget`
+    keeps_to_mask = False  # whether it is known never to play an illegal move
+    default_budget: int | None = None  # a shipped class that has one is built with `budget`
+    default_guide: str | None = None  # and one that names a guide is built with `guide`
     simulated_steps = 0
     network_evaluations = 0
 
@@ -51,85 +57,187 @@ class Agent(ABC):
         self._reseed(seed)
 
     def reset(self, seed: int | None = None) -> None:
-        """Drop any cached plan, and start the random choices anew if `seed` is given.
-
-        Args:
-            seed: Decides the random choices from here on.
-        """
+        """Drop any plan or recurrent state, and reseed the random choices if `seed` is given."""
         if seed is not None:
             self._reseed(seed)
 
-    def act(self, observation: Any, action_mask: Any) -> Any:
-        """An int for one observation, an array for a batch. An all-zero mask gives action 0.
+    def restart(self, games: Any) -> None:
+        """Clear the recurrent state that `act` keeps for the rows flagged in `games`."""
 
-        Args:
-            observation: A flat observation, or a row for each game.
-            action_mask: The mask that goes with each.
-        """
+    def act(self, observation: Any, action_mask: Any) -> Any:
+        """An int for one observation, an array for a batch. An all-zero mask gives action 0."""
         if isinstance(observation, dict):
             raise ValueError("pass observation['observation'] and observation['action_mask']")
-        given, allowed = np.asarray(observation), np.asarray(action_mask)
-        if given.ndim not in (1, 2) or given.shape[:-1] != allowed.shape[:-1] or not allowed.ndim:
-            raise ValueError(
-                "expected one flat observation and mask, or one row of each per game, "
-                f"not shapes {given.shape} and {allowed.shape}"
-            )
-        if given.ndim == 2 and not len(given):
+        if np.ndim(observation) == 1:
+            return int(self.act(np.asarray(observation)[None], np.asarray(action_mask)[None])[0])
+        observations, masks, to_given = self._checked(observation, action_mask)
+        if not len(masks):
             return np.empty(0, np.int64)
-        observations, actions = self.game.check_observations(
-            np.atleast_2d(given), allowed.shape[-1]
-        )
-        if allowed.shape[-1] != actions or allowed.dtype.kind not in "biuf":
-            raise ValueError(
-                f"these observations need masks of {actions} numbers, "
-                f"not {allowed.shape[-1]} of {allowed.dtype}"
-            )
-        masks = np.ascontiguousarray(np.atleast_2d(allowed) != 0).view(np.int8)
-        observations, masks, to_given = self.game.to_form(observations, masks, self.form)
         keys = derive_each(self._key + np.arange(len(masks)), self._calls)
         self._calls += 1
-        chosen = to_given(self.choose(observations, masks, keys))
-        return int(chosen[0]) if given.ndim == 1 else chosen
+        return to_given(self._unchecked("choose")(observations, masks, keys))
 
-    @abstractmethod
     def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        """An action for each row of a batch that an engine wrote or `act` checked.
+        """An action for each row. `keys` has a random int64 for each, the only source of chance.
 
-        Chance comes from each row's key alone, so a game goes the same in any batch.
-
-        Args:
-            observations: A row for each game.
-            masks: Likewise.
-            keys: A random int64 for each row.
+        So a game goes the same way in any batch.
         """
+        observations, masks, to_given = self._checked(observations, masks)
+        if np.shape(keys) != (len(masks),) or np.asarray(keys).dtype.kind not in "iu":
+            raise ValueError(f"keys must be {len(masks)} whole numbers, one for each row")
+        keys = np.array(keys).astype(np.int64)
+        return to_given(self._choose(observations, masks, keys)) if len(masks) else keys
 
     def probabilities(self, observations: Array, masks: Masks) -> Array | None:
-        """The chance that `choose` plays each action, a row per game; None if it is not known.
+        """The probability that `choose` plays each action, a row a game; None if it is unknown."""
+        shown, allowed, to_given = self._checked(observations, masks)
+        found = self._probabilities(shown, allowed) if len(shown) else np.zeros(np.shape(masks))
+        if found is None or allowed.shape == np.shape(masks):
+            return found
+        mapped, rows = np.zeros(np.shape(masks)), np.arange(len(found))
+        for action in np.flatnonzero(found.any(0)):
+            mapped[rows, to_given(np.full(len(rows), action))] += found[:, action]
+        return mapped
 
-        Args:
-            observations: A row for each game, as for `choose`.
-            masks: Likewise.
-        """
+    def identity(self) -> dict[str, Any]:
+        """What tells this agent from another of its name: a digest, its track, mode and so on."""
+        declared = ("track", "form", "useful_only", "handmade_inputs", "trained_on_test_deals")
+        identity = {"digest": self._digest(), "mode": self._mode()}
+        identity["budget"] = getattr(self, "budget", None)
+        return identity | {name: getattr(self, name) for name in declared}
+
+    def init(self, seeds: Ints) -> Array | None:
+        """The state of seats whose games begin, a row for each seed; None if there is none."""
+        return None if self.stateless else seat_copies(self, seeds, type(self).reset)
+
+    def step(
+        self, state: Array | None, observations: Array, masks: Masks, keys: Ints
+    ) -> tuple[Ints, Array | None]:
+        """An action for each row of a batch that an engine wrote, and the next state."""
+        if state is None:
+            return self._unchecked("choose")(observations, masks, keys), None
+        rows = zip(state, observations[:, None], masks[:, None], keys[:, None], strict=True)
+        return np.concatenate([seat.player.choose(*row) for seat, *row in rows]), state
+
+    def distribution(self, state: Array | None, observations: Array, masks: Masks) -> Array | None:
+        """The probabilities of the actions of `step`, if they are known."""
+        if state is None:
+            found = [self._unchecked("probabilities")(observations, masks)]
+        else:
+            rows = zip(state, observations[:, None], masks[:, None], strict=True)
+            found = [seat.player.probabilities(*row) for seat, *row in rows]
+        return None if found[0] is None else np.concatenate(found)
+
+    def counted(self, state: Array | None, counter: str) -> int:
+        """One of the `COUNTERS`, summed over all that plays in these seats."""
+        players = [self] if state is None or self.stateless else [seat.player for seat in state]
+        return sum(int(getattr(player, counter)) for player in players)
+
+    def exchanges(self, state: Array | None) -> list[list[dict[str, Any]]] | None:
+        """For a text policy, each seat's prompts, answers and actions in the latest step."""
         return None
 
-    def restart(self, games: Any) -> None:
-        """Clear the memory that `act` keeps for some rows of its batch, whose games start anew.
+    @property
+    def fused(self) -> Callable[[Array, int], bool] | None:
+        return None
 
-        Args:
-            games: A flag for each row.
-        """
-        return
-
-    def seats(self, games: int, players: int) -> Seats:
-        return Seats(self, games, players) if self.stateless else CopiedSeats(self, games, players)
+    @property
+    def remembers(self) -> bool:
+        """Whether a move may depend on the seat's earlier turns."""
+        return not self.stateless and self.init(np.empty(0, np.int64)) is not None
 
     @property
     def concurrency(self) -> int | None:
         """How many single games an evaluation plays at a time, or None for whole batches."""
         return None if self.stateless else 1
 
+    def _choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
+        raise NotImplementedError(f"{type(self).__name__} has no choose()")
+
+    def _probabilities(self, observations: Array, masks: Masks) -> Array | None:
+        return None
+
+    def _digest(self) -> str | None:
+        return digest(self, ignored={"game", "track", "_key", "_calls", *COUNTERS})
+
+    def _mode(self) -> str | None:
+        return None
+
+    def _overrides(self, method: str) -> bool:
+        return getattr(getattr(self, method), "__func__", None) is not getattr(Agent, method)
+
+    def _unchecked(self, method: str) -> Callable[..., Any]:
+        """A user's own `choose` or `probabilities`, or else ours without the checks."""
+        found: Callable[..., Any] = getattr(self, "_" * (not self._overrides(method)) + method)
+        return found
+
+    def _checked(self, observations: Any, masks: Any) -> tuple[Array, Masks, Callable[..., Ints]]:
+        """A user's batch in this agent's format, and the function that maps its actions back."""
+        given, allowed = np.asarray(observations), np.asarray(masks)
+        if given.ndim != 2 or allowed.ndim != 2 or len(given) != len(allowed):
+            raise ValueError(
+                "expected a flat observation and a mask for each game, "
+                f"not shapes {given.shape} and {allowed.shape}"
+            )
+        if not len(given):
+            return given, allowed, np.asarray
+        checked, actions = self.game.check_observations(given, allowed.shape[1])
+        if allowed.shape[1] != actions or allowed.dtype.kind not in "biuf":
+            raise ValueError(
+                f"these observations need masks of {actions} numbers, "
+                f"not {allowed.shape[1]} of {allowed.dtype}"
+            )
+        flags = np.ascontiguousarray(allowed != 0).view(np.int8)
+        return self.game.to_form(checked, flags, self.form)
+
     def _reseed(self, seed: int | None) -> None:
         seed = secrets.randbits(64) if seed is None else checks.whole_number("seed", seed, 0)
         # Not the key of an env with this seed: an agent's choices must not follow its shuffles.
         self._key = derive_each(keys_from_seed(seed, 1), 2**32)
         self._calls = 0
+
+
+class StatefulAgent(Agent):
+    """An agent that writes `init` and `step`. In `act`, each row is one seat of one game."""
+
+    _actor: Actor | None = None
+
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        self._actor = None
+
+    def restart(self, games: Any) -> None:
+        if self._actor is not None:
+            self._start(self._actor_for(len(games)), np.flatnonzero(games))
+
+    def counted(self, state: Array | None, counter: str) -> int:
+        return int(getattr(self, counter))
+
+    @property
+    def concurrency(self) -> int | None:
+        return None
+
+    def _choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
+        if not self.remembers:
+            return self.step(self.init(keys % 2**32), observations, masks, keys)[0]
+        return self._actor_for(len(masks)).act(np.arange(len(masks)), 0, observations, masks, keys)
+
+    def _probabilities(self, observations: Array, masks: Masks) -> Array | None:
+        return None if self.remembers else self.distribution(None, observations, masks)
+
+    def distribution(self, state: Array | None, observations: Array, masks: Masks) -> Array | None:
+        return None
+
+    def _actor_for(self, rows: int) -> Actor:
+        if self._actor is None:
+            self._actor = Actor(self, rows)
+            self._start(self._actor, np.arange(rows))
+        if rows != self._actor.games:
+            raise ValueError(
+                f"this agent keeps a memory for each of {self._actor.games} rows, and got {rows}: "
+                "call reset() before other games"
+            )
+        return self._actor
+
+    def _start(self, actor: Actor, rows: Ints) -> None:
+        actor.start(rows, 0, derive_each(self._key + rows, 2**32 + self._calls) % 2**32)

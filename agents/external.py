@@ -1,4 +1,4 @@
-"""What all of other people's policies share, and those that play one move a call."""
+"""Adapters for users' policies: functions and objects that play one move, and batched functions."""
 
 import contextlib
 import importlib
@@ -15,66 +15,42 @@ import numpy as np
 from ..envs.core import checks
 from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.games import Game
-from ..envs.kernels.prng import derive_each
-from .base import Agent
-from .seats import CopiedSeats, Seats
+from .base import COUNTERS, StatefulAgent
+from .copies import seat_copies
+from .digests import digest
 from .tracks import check_track
 
 
-class ExternalAgent(Agent):
-    """Takes its track, form and helps from the attributes of `policy` that have those names."""
+class ExternalAgent(StatefulAgent):
+    """Takes its track, format, digest and so on from the attributes of `policy` with those names."""
 
     def __init__(self, game: Game, policy: Any, seed: int | None = None) -> None:
         super().__init__(game, seed)
         self.policy = policy
-        self._rows: Seats | None = None
+        self.track = check_track(self._declared("track", str))
+        self.form = checks.one_of("form", self._declared("form", str), (None, "plain", *game.forms))
+        self.useful_only = bool(self._declared("useful_only", bool))
+        self.handmade_inputs = bool(self._declared("handmade_inputs", bool))
 
-        def declared(name: str, kind: type) -> Any:
-            value = getattr(policy, name, None)  # the policy may use the name for something else
-            return value if isinstance(value, kind) else None
+    def counted(self, state: Array | None, counter: str) -> int:
+        return int(getattr(self.policy, counter, 0))
 
-        self.track = check_track(declared("track", str))
-        self.form = checks.one_of("form", declared("form", str), (None, "plain", *game.forms))
-        self.useful_only = bool(declared("useful_only", bool))
-        self.handmade_inputs = bool(declared("handmade_inputs", bool))
+    def _declared(self, name: str, kind: type) -> Any:
+        value = getattr(self.policy, name, None)  # the policy may use the name for something else
+        return value if isinstance(value, kind) else None
 
-    def reset(self, seed: int | None = None) -> None:
-        super().reset(seed)
-        self._rows = None
-
-    def restart(self, games: Any) -> None:
-        if self._rows is not None:
-            self._start(self._checked_rows(len(games)), np.flatnonzero(games))
-
-    def _choose_by_row(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        """Outside an engine, each row is one seat of one game until `reset` or `restart`."""
-        if self._rows is None:
-            self._rows = self.seats(len(masks), 1)
-            self._start(self._rows, np.arange(len(masks)))
-        return self._checked_rows(len(masks)).choose(
-            np.arange(len(masks)), observations, masks, keys
-        )
-
-    def _start(self, seats: Seats, rows: Ints) -> None:
-        seats.start(rows, derive_each(self._key + rows, 2**32 + self._calls) % 2**32)
-
-    def _checked_rows(self, count: int) -> Seats:
-        assert self._rows is not None
-        if count != (kept := len(self._rows.unparsable)):
-            raise ValueError(
-                f"this agent keeps a memory for each of {kept} rows, and got {count}: "
-                "call reset() before other games"
-            )
-        return self._rows
+    def _digest(self) -> str | None:
+        function = self.policy.function if isinstance(self.policy, Declared) else self.policy
+        return self._declared("digest", str) or digest(function, ignored=COUNTERS)
 
 
 class UserAgent(ExternalAgent):
     """A function `f(observation, action_mask) -> int`, or an object with such an `act`.
 
-    Either may have `probabilities(observation, action_mask)`, which gives each action's chance.
+    Either may have `probabilities(observation, action_mask)`. An object with `reset` has a memory.
     """
 
-    stateless = False
+    stateless = False  # a function may keep a memory too, so it gets one game at a time
 
     def __init__(self, game: Game, policy: Any, seed: int | None = None) -> None:
         if inspect.ismethod(policy) and policy == getattr(policy.__self__, "act", None):
@@ -82,91 +58,186 @@ class UserAgent(ExternalAgent):
         if not callable(getattr(policy, "act", policy)):
             raise ValueError(f"{reprlib.repr(policy)} is no policy: it has no act() to call")
         super().__init__(game, policy, seed)
-        self._remembers = callable(getattr(policy, "reset", None))
         if seed is not None:
             self.reset(seed)
 
-    def reset(self, seed: int | None = None) -> None:
-        super().reset(seed)
-        if self._remembers:
-            _reset(self.policy, seed)
-
-    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        if self._remembers and (len(masks) > 1 or self._rows is not None):
-            return self._choose_by_row(observations, masks, keys)
-        return _ask(self.policy, observations, masks)
-
-    def probabilities(self, observations: Array, masks: Masks) -> Array | None:
-        return None if self._remembers else _ask_chances(self.policy, observations, masks)
-
-    def seats(self, games: int, players: int) -> Seats:
-        return (_CopiedPolicies if self._remembers else PolicySeats)(self, games, players)
-
-
-class PolicySeats(Seats):
-    agent: ExternalAgent
-
-    def total(self, counter: str) -> int:
-        return int(getattr(self.agent.policy, counter, 0))
-
-
-class _CopiedPolicies(CopiedSeats):
-    agent: ExternalAgent
+    @property
+    def remembers(self) -> bool:
+        return callable(getattr(self.policy, "reset", None))
 
     @property
-    def original(self) -> Any:
-        return self.agent.policy
+    def concurrency(self) -> int:
+        return 1
 
-    def _reset(self, player: Any, seed: int) -> None:
-        _reset(player, seed)
+    def reset(self, seed: int | None = None) -> None:
+        super().reset(seed)
+        if self.remembers:
+            _reset(self.policy, seed)
 
-    def _choose(self, player: Any, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        return _ask(player, observations, masks)
+    def init(self, seeds: Ints) -> Array | None:
+        return seat_copies(self.policy, seeds, _reset) if self.remembers else None
 
-    def _probabilities(self, player: Any, observations: Array, masks: Masks) -> Array | None:
-        return _ask_chances(player, observations, masks)
+    def step(
+        self, state: Array | None, observations: Array, masks: Masks, keys: Ints
+    ) -> tuple[Ints, Array | None]:
+        rows = zip(self._players(state, len(masks)), observations, masks, strict=True)
+        with no_exit():
+            return np.array([_action(*row) for row in rows], np.int64), state
+
+    def distribution(self, state: Array | None, observations: Array, masks: Masks) -> Array | None:
+        if not callable(getattr(self.policy, "probabilities", None)):
+            return None
+        rows = zip(self._players(state, len(masks)), observations.copy(), masks.copy(), strict=True)
+        with no_exit():
+            return np.array([np.array(player.probabilities(*row)) for player, *row in rows], float)
+
+    def counted(self, state: Array | None, counter: str) -> int:
+        return sum(int(getattr(player, counter, 0)) for player in self._players(state, 1))
+
+    def _choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
+        if len(masks) == 1 and self._actor is None:  # the caller's own game, which needs no reset
+            return self.step(None, observations, masks, keys)[0]
+        return super()._choose(observations, masks, keys)
+
+    def _players(self, state: Array | None, rows: int) -> list[Any]:
+        return [self.policy] * rows if state is None else [seat.player for seat in state]
 
 
 def _reset(policy: Any, seed: int | None) -> None:
     parameters = inspect.signature(policy.reset).parameters
     named = parameters.get("seed")
     with no_exit():
-        if named is not None and named.kind is named.POSITIONAL_ONLY:
+        if named and named.kind is named.POSITIONAL_ONLY:
             policy.reset(seed)
-        elif named is not None or any(
-            each.kind is each.VAR_KEYWORD for each in parameters.values()
-        ):
+        elif named or any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
             policy.reset(seed=seed)
         else:
             policy.reset()
 
 
-def _ask(policy: Any, observations: Array, masks: Masks) -> Ints:
-    act: Callable[..., Any] = getattr(policy, "act", policy)
-    rows = zip(observations, masks, strict=True)
-    with no_exit():
-        actions = [_action(act(row.copy(), mask.copy())) if mask.any() else 0 for row, mask in rows]
-    return np.array(actions, np.int64)
-
-
-def _ask_chances(policy: Any, observations: Array, masks: Masks) -> Array | None:
-    if not callable(chances := getattr(policy, "probabilities", None)):
-        return None
-    rows = zip(observations, masks, strict=True)
-    with no_exit():
-        return np.array([np.array(chances(row.copy(), mask.copy())) for row, mask in rows], float)
-
-
-def _action(returned: Any) -> int:
+def _action(player: Any, observation: Array, mask: Masks) -> int:
+    returned = getattr(player, "act", player)(observation.copy(), mask.copy()) if mask.any() else 0
     try:
         return operator.index(returned)
     except TypeError:
         raise ValueError(f"a policy must return an int, not {reprlib.repr(returned)}") from None
 
 
+class Declared:
+    """A user's function with what was declared of it. `agents.load` hands it to its `adapter`."""
+
+    def __init__(
+        self, function: Callable[..., Any], adapter: type[ExternalAgent], **declared: Any
+    ) -> None:
+        if not callable(function):
+            raise ValueError(f"a policy must be callable, and a {type(function).__name__} is not")
+        check_track(declared.get("track"))
+        self.function, self.adapter = function, adapter
+        self.__name__ = getattr(function, "__name__", type(function).__name__)
+        vars(self).update({name: value for name, value in declared.items() if value is not None})
+
+    def __call__(self, *arguments: Any, **options: Any) -> Any:
+        return self.function(*arguments, **options)
+
+    def __getattr__(self, name: str) -> Any:
+        """What was not declared here may be an attribute of the function, such as a counter."""
+        if name.startswith("_") or name == "function":
+            raise AttributeError(name)
+        return getattr(self.function, name)
+
+
+def batched(
+    f: Callable[..., Any],
+    memory: Any = None,
+    *,
+    track: str | None = None,
+    form: str | None = None,
+    useful_only: bool | None = None,
+    handmade_inputs: bool | None = None,
+    probabilities: Callable[..., Any] | None = None,
+) -> Declared:
+    """A policy that plays many games in one call. It works wherever an agent does.
+
+    Args:
+        f: `f(observations, action_masks) -> actions`, on NumPy arrays with a row for each game
+            that awaits a move. It may return CPU tensors. Rows change from call to call, so it must
+            keep no state of its own. If it has a parameter `keys`, that gets a random int64 for
+            each row, from which it can draw the same choices in any batch.
+        memory: One seat's recurrent state at the start of a game, as an array. With it,
+            `f(observations, action_masks, memory) -> (actions, memory)`, with a row for each seat.
+        track: What help it had: "rules", "raw", "reward", "taught", "planning" or "exact".
+        form: The observation format that it needs: "plain", "compact" or "history". By default it
+            gets that of the env or the evaluation.
+        useful_only: Declares that it keeps to Pile-On's useful moves.
+        handmade_inputs: Declares that its network gets engineered features.
+        probabilities: Takes the observations, the masks and any memory, and gives a row for each
+            game with the probability that `f` plays each action. `exploit` and searches use it.
+    """
+    declared = {"track": track, "form": form, "probabilities": probabilities}
+    declared |= {"useful_only": useful_only, "handmade_inputs": handmade_inputs}
+    first_memory = None if memory is None else _array("memory", memory).copy()
+    return Declared(f, BatchedAgent, first_memory=first_memory, **declared)
+
+
+class BatchedAgent(ExternalAgent):
+    """The adapter of `batched`. Its state is the function's memory."""
+
+    def __init__(self, game: Game, policy: Declared, seed: int | None = None) -> None:
+        super().__init__(game, policy, seed)
+        self._first: Array | None = vars(policy).get("first_memory")
+        self._takes_keys = "keys" in inspect.signature(policy.function).parameters
+        self.stateless = self._first is None
+
+    def init(self, seeds: Ints) -> Array | None:
+        return None if self._first is None else np.repeat(self._first[None], len(seeds), 0)
+
+    def step(
+        self, state: Array | None, observations: Array, masks: Masks, keys: Ints
+    ) -> tuple[Ints, Array | None]:
+        actions = np.zeros(len(masks), np.int64)
+        rows = np.flatnonzero(masks.any(1))  # as indices, so that the policy gets copies
+        if not len(rows):
+            return actions, state
+        given = [each[rows] for each in (observations, masks, state) if each is not None]
+        with no_exit():
+            chosen = self.policy(*given, **({"keys": keys[rows]} if self._takes_keys else {}))
+        if state is not None:
+            if not isinstance(chosen, tuple | list) or len(chosen) != 2:
+                raise ValueError("a policy with a memory must return (actions, memory)")
+            chosen, memory = chosen
+            state[rows] = _like("memory", memory, given[2])
+        actions[rows] = _like("actions", chosen, rows)
+        return actions, state
+
+    def distribution(self, state: Array | None, observations: Array, masks: Masks) -> Array | None:
+        if not callable(probabilities := getattr(self.policy, "probabilities", None)):
+            return None
+        given = [each.copy() for each in (observations, masks, state) if each is not None]
+        with no_exit():
+            return np.array(np.asarray(probabilities(*given)), float)
+
+
+def _array(name: str, value: Any) -> Array:
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf":  # objects would be shared among the rows
+        raise ValueError(f"{name} must be an array of numbers, not of {array.dtype}")
+    return array
+
+
+def _like(name: str, returned: Any, expected: Array) -> Array:
+    """Nothing is silently broadcast or rounded to whole numbers."""
+    array = _array(name, returned)
+    if array.shape != expected.shape or not np.can_cast(array.dtype, expected.dtype, "same_kind"):
+        raise ValueError(
+            f"the policy must return {name} of shape {expected.shape} and type {expected.dtype}, "
+            f"not {array.shape} and {array.dtype}"
+        )
+    return array
+
+
 @contextlib.contextmanager
 def no_exit() -> Iterator[None]:
-    """Or a policy that calls `sys.exit()` would end the program as if all had gone well."""
+    """Turn `sys.exit()` into an error, or a policy could end the program as if all had gone well."""
     try:
         yield
     except SystemExit as stop:

@@ -3,6 +3,7 @@
 import importlib.util
 
 _MODULES = {
+    "torch": ("torch", "safetensors"),
     "train": ("torch", "stable_baselines3", "sb3_contrib", "safetensors", "tensorboard"),
     "report": ("matplotlib",),
     "ray": ("ray",),
@@ -20,6 +21,7 @@ def has_extra(extra: str) -> bool:
 
 def require_extra(extra: str, purpose: str) -> None:
     if not has_extra(extra):
+        extra = "train" if extra == "torch" else extra  # the extra that holds both
         raise MissingExtraError(
             f'{purpose} needs the {extra} extra: run pip install ".[{extra}]" in a clone of pilegym'
         )

@@ -1,4 +1,4 @@
-"""The hand-made inputs of the `ppo` networks, as observations for any network.
+"""The engineered features of the `ppo` networks, as observations for any network.
 
 They follow from the observation alone, with no search and no hidden card.
 """
@@ -13,9 +13,9 @@ from gymnasium.vector import VectorEnv
 
 from ..envs.core.arrays import Array
 from ..envs.core.engine import Engine
-from ..envs.core.simulator import simulator
-from ..envs.games import Game, find_game
+from ..envs.games import Game, find_game, simulator
 from ..envs.wrappers import BatchWrapper, Info, SingleWrapper
+from .registry import find_agents
 
 __all__ = ["Features", "VectorFeatures", "encode", "encode_parts"]
 
@@ -28,28 +28,22 @@ def encode_parts(game: str | Game, observations: Any) -> dict[str, Array]:
     Pile-On has `piles` (places, 72), `ranks` (13, 16), `links` (13, places * 4) and `moves`
     (places, places, 16), by source and target. Steal the Pile has `table` (24,), `ranks` (13, 24),
     `seats` (players, 20) and `moves` (actions, 20). `moves` is 0 but for the useful or legal ones.
-
-    Args:
-        game: The game's name.
-        observations: One observation in any form, or a row for each game, which adds a first axis.
+    A batch of observations, in any format, adds a first axis.
     """
     game, given = find_game(game), np.asarray(observations)
     if given.ndim not in (1, 2) or not given.size:
         raise ValueError(f"expected one flat observation, or one row per game, not {given.shape}")
     checked, actions = game.check_observations(np.atleast_2d(given))
     masks = np.zeros((len(checked), actions), np.int8)
-    plain, masks, _ = game.module("validity").to_form(checked, masks, "plain")
-    parts: dict[str, Array] = game.module("v1.parts", "agents").encode_parts(plain, masks.shape[1])
+    plain, masks, _ = game.to_form(checked, masks, "plain")
+    if (encoder := find_agents(game).features) is None:
+        raise ValueError(f"{game.name} has no engineered features")
+    parts = encoder(plain, masks.shape[1])
     return {name: part[0] for name, part in parts.items()} if given.ndim == 1 else parts
 
 
 def encode(game: str | Game, observations: Any) -> Array:
-    """What `Features` shows for these observations: the parts of `encode_parts`, flat and in order.
-
-    Args:
-        game: The game's name.
-        observations: One observation in any form, or a row for each game.
-    """
+    """What `Features` shows for these observations: the parts of `encode_parts`, flat and in order."""
     rows = np.shape(observations)[:-1]
     parts = encode_parts(game, observations).values()
     return np.concatenate([part.reshape(*rows, -1) for part in parts], axis=-1)
@@ -67,23 +61,16 @@ def describe(engine: Engine) -> tuple[str, dict[str, tuple[int, ...]], spaces.Bo
 
 def _engine_under(env: Any, observations: spaces.Space[Any]) -> Engine:
     inner = env.unwrapped
-    if hasattr(inner, "get_attr") and not hasattr(
-        inner, "engine"
-    ):  # one of Gymnasium's own batches
+    engine = getattr(inner, "engine", None)
+    if engine is None and hasattr(inner, "get_attr"):  # one of Gymnasium's own batches
         engine = inner.get_attr("engine")[0]
-    else:
-        engine = getattr(inner, "engine", None)
     if not isinstance(engine, Engine) or observations != engine.observation_space:
         raise ValueError("features need a pilegym env's own observations: wrap for them first")
     return engine
 
 
 class Features(SingleWrapper, RecordConstructorArgs):
-    """Shows `encode` of each observation. `shapes` has the shape of each part, in order.
-
-    Args:
-        env: A single env of either game, with its own observations.
-    """
+    """Shows `encode` of each observation. `shapes` has the shape of each part, in order."""
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         RecordConstructorArgs.__init__(self)
@@ -96,11 +83,7 @@ class Features(SingleWrapper, RecordConstructorArgs):
 
 
 class VectorFeatures(BatchWrapper):
-    """`Features` for a vector env.
-
-    Args:
-        env: A vector env of either game, with its own observations.
-    """
+    """`Features` for a vector env."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         super().__init__(env)

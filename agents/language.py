@@ -3,23 +3,17 @@
 import reprlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
 from ..envs.core import checks
 from ..envs.core.arrays import Array, Ints, Masks
-from ..envs.games import Game
-from ..envs.text import parse_move, to_text
-from .batching import Declared
-from .external import ExternalAgent, PolicySeats, no_exit
-from .seats import Seats
+from ..envs.text import read_answer, to_text
+from .digests import digest
+from .external import Declared, ExternalAgent, no_exit
 
 MAX_CONCURRENCY = 1024
-
-
-class _DeclaredText(Declared):
-    def agent(self, game: Game, seed: int | None) -> ExternalAgent:
-        return TextAgent(game, self, seed)
 
 
 def from_text(
@@ -41,7 +35,7 @@ def from_text(
         form: "history" adds every move so far to the prompts of Steal the Pile.
     """
     concurrency = checks.whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
-    return _DeclaredText(f, track=track, form=form, concurrency=concurrency)
+    return Declared(f, TextAgent, track=track, form=form, concurrency=concurrency)
 
 
 class TextAgent(ExternalAgent):
@@ -49,36 +43,33 @@ class TextAgent(ExternalAgent):
     def concurrency(self) -> int:
         return int(self.policy.concurrency)
 
-    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        return self.seats(len(masks), 1).choose(np.arange(len(masks)), observations, masks, keys)
+    def init(self, seeds: Ints) -> Array:
+        return np.empty(len(seeds), object)
 
-    def seats(self, games: int, players: int) -> Seats:
-        return _Answers(self, games, players)
-
-    def moves(self, observations: Array, masks: Masks) -> list[int | None]:
-        """The move that each row's answer names."""
-        if self.concurrency == 1 or len(masks) == 1:
-            return list(map(self._move, observations, masks))
+    def step(self, state: Any, observations: Array, masks: Masks, keys: Ints) -> tuple[Ints, Array]:
         pool = ThreadPoolExecutor(self.concurrency)
         try:
-            return list(pool.map(self._move, observations, masks))
+            each = map if self.concurrency == 1 or len(masks) == 1 else pool.map
+            for row, calls in enumerate(each(self._calls_for, observations, masks)):
+                state[row] = calls
         finally:
             pool.shutdown(cancel_futures=True)  # after an error, no further call is paid for
+        moves = [calls[-1]["action"] if calls else 0 for calls in state]
+        missing = [move is None for move in moves]
+        return np.where(missing, masks.argmin(1), [move or 0 for move in moves]), state
 
-    def _move(self, observation: Array, mask: Masks) -> int | None:
+    def exchanges(self, state: Any) -> list[list[dict[str, Any]]]:
+        return list(state)
+
+    def _digest(self) -> str:
+        return self._declared("digest", str) or digest(self.policy.function, code=False)
+
+    def _calls_for(self, observation: Array, mask: Masks) -> list[dict[str, Any]]:
         if not mask.any():
-            return 0
+            return []
         with no_exit():
-            answer = self.policy(to_text(self.game, observation, mask))
+            answer = self.policy(prompt := to_text(self.game, observation, mask))
         if not isinstance(answer, str):
             raise ValueError(f"a text policy must return a str, not {reprlib.repr(answer)}")
-        return parse_move(self.game, answer, observation, mask)
-
-
-class _Answers(PolicySeats):
-    agent: TextAgent
-
-    def choose(self, slots: Ints, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        moves = self.agent.moves(observations, masks)
-        self.unparsable[slots] = missing = [move is None for move in moves]
-        return np.where(missing, masks.argmin(1), [move or 0 for move in moves])
+        action = read_answer(self.game, answer, observation, mask)[0]
+        return [{"prompt": prompt, "answer": answer, "action": action}]

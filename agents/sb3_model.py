@@ -1,12 +1,12 @@
-"""A Stable-Baselines3 model as an agent: it plays as SB3 would play it, or is refused.
+"""A Stable-Baselines3 model as an agent: it plays as SB3 would play it, or is refused."""
 
-Loading a saved one runs the code that is pickled in it.
-"""
-
+import contextlib
 import copy
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 import sb3_contrib
 import stable_baselines3
@@ -21,8 +21,11 @@ from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.games import Game
 from ..envs.wrappers import CONVENTIONS, one_hot
 from . import features
-from .batching import BatchedAgent, batched
-from .uniform import choose_by_chances
+from .base import StatefulAgent
+from .digests import digest
+from .modes import LearnedAgent, new_visits, visit
+from .tracks import check_track
+from .uniform import sample
 
 _MASK_KEYS = {convention.mask_key for convention in CONVENTIONS.values()}
 # Each opens the models whose policy class derives from that of its own "MlpPolicy" or the like.
@@ -35,143 +38,192 @@ _ALGORITHMS = (
 )
 
 
-class SB3Agent(BatchedAgent):
+class SB3Agent(StatefulAgent, LearnedAgent):
     """Takes a model or its bare policy. Only a maskable policy is given the mask."""
 
+    form = None
+
     def __init__(
-        self, game: Game, model: Any, seed: int | None = None, deterministic: bool = True
+        self,
+        game: Game,
+        model: Any,
+        seed: int | None,
+        deterministic: bool | None,
+        transform: Callable[[Array], Any] | None,
     ) -> None:
-        player = _Player(game, model, deterministic)
-        declared = {
-            name: getattr(player.policy, name, None) for name in ("useful_only", "handmade_inputs")
-        }
-        track = getattr(model, "track", None)
-        super().__init__(game, batched(player, player.first_state, track=track, **declared), seed)
-
-
-class _Player:
-    def __init__(self, game: Game, model: Any, deterministic: bool) -> None:
+        super().__init__(game, seed)
         self.policy = policy = getattr(model, "policy", model)
-        self._game, self._deterministic = game, deterministic
+        self.deterministic, self._transform = deterministic, transform
+        self.track = check_track(getattr(model, "track", None))
+        self.useful_only = getattr(policy, "useful_only", False)
+        self._space = _without_mask(policy.observation_space)
+        self.handmade_inputs = getattr(policy, "handmade_inputs", False) or _is_features(self._space)
         self._exploration = getattr(model, "exploration_rate", None)  # how a DQN samples
-        self._normalize = None
-        self.first_state = None
-        if isinstance(policy, RecurrentActorCriticPolicy):
-            layers, _, width = policy.lstm_hidden_state_shape
-            self.first_state = np.zeros((2, layers, width), np.float32)
-        if not (deterministic or self._exploration is not None or hasattr(policy, "action_dist")):
-            raise ValueError(f"a {type(policy).__name__} cannot sample: pass its whole model")
-        if hasattr(model, "get_vec_normalize_env"):
-            # A copy has the statistics without the env, so it can travel to a worker.
-            self._normalize = copy.deepcopy(model.get_vec_normalize_env())
+        self.stateless = not isinstance(policy, RecurrentActorCriticPolicy)
+        self._normalization = None
+        if transform is None:
             _check_inputs(game, model)
+            self._normalization = _normalization(model)
 
-    def __call__(self, observations: Array, masks: Masks, state: Any = None, *, keys: Ints) -> Any:
-        chances, state = self.chances(observations, masks, state)
-        actions = choose_by_chances(chances, keys)
-        return actions if state is None else (actions, state)
+    def init(self, seeds: Ints) -> Array | None:
+        if self.stateless and not self._avoids_loops:
+            return None
+        layers, _, width = getattr(self.policy, "lstm_hidden_state_shape", (0, 1, 0))
+        state = np.zeros(len(seeds), [("lstm", np.float32, (2, layers, width)), ("visits", object)])
+        state["visits"] = new_visits(len(seeds))
+        return state
 
-    def probabilities(self, observations: Array, masks: Masks, state: Any = None) -> Array:
-        return self.chances(observations, masks, state)[0]
+    def step(
+        self, state: Array | None, observations: Array, masks: Masks, keys: Ints
+    ) -> tuple[Ints, Array | None]:
+        probabilities, lstm = self._forward(state, observations, masks, self.deterministic is False)
+        if state is not None:
+            temperatures = visit(state["visits"], observations) * self._avoids_loops
+            if len(rows := np.flatnonzero(temperatures * masks.any(1))):
+                logits = self._logits(state[rows], observations[rows], masks[rows])[0]
+                logits = np.where(masks[rows], logits / temperatures[rows, None], -np.inf)
+                probabilities[rows] = np.exp(logits - logits.max(1, keepdims=True))
+            if lstm is not None:
+                state["lstm"] = np.stack(lstm).transpose(2, 0, 1, 3)
+        return sample(probabilities, keys) * masks.any(1), state
 
-    def chances(self, observations: Array, masks: Masks, state: Any = None) -> tuple[Array, Any]:
-        """Each action's chance, and the next state of a recurrent policy."""
-        policy, inputs = self.policy, self._inputs(observations, masks)
-        options = {"action_masks": masks} if isinstance(policy, MaskableActorCriticPolicy) else {}
-        lstm = None if state is None else tuple(state.transpose(1, 2, 0, 3).copy())
-        if self._deterministic or self._exploration is not None:
-            best, lstm = policy.predict(inputs, lstm, deterministic=True, **options)
-            explored = 0 if self._deterministic else self._exploration or 0
-            chances = (np.arange(masks.shape[1]) == best[:, None]) * (1 - explored)
-            chances = chances + explored / masks.shape[1]
-        else:
-            chances, lstm = self._distribution(inputs, lstm, options)
-        return chances, None if state is None else np.stack(lstm).transpose(2, 0, 1, 3)
+    def distribution(self, state: Array | None, observations: Array, masks: Masks) -> Array:
+        return self._forward(state, observations, masks, self.deterministic is False)[0]
+
+    def _digest(self) -> str:
+        return digest(self.policy.state_dict(), self._normalization, self._transform)
+
+    def _forward(
+        self, state: Array | None, observations: Array, masks: Masks, samples: bool
+    ) -> tuple[Array, Any]:
+        """Each action's probability, and the next state of a recurrent policy."""
+        if samples and hasattr(self.policy, "action_dist"):
+            logits, lstm = self._logits(state, observations, masks)
+            return np.exp(logits), lstm
+        if samples and self._exploration is None:
+            raise ValueError(f"a {type(self.policy).__name__} cannot sample: pass its whole model")
+        inputs, lstm, options = self._inputs(state, observations, masks)
+        best, lstm = self.policy.predict(inputs, lstm, deterministic=True, **options)
+        explored = samples * (self._exploration or 0.0)
+        greedy = np.arange(masks.shape[1]) == best[:, None]
+        return greedy * (1 - explored) + explored / masks.shape[1], lstm
 
     @torch.no_grad()
-    def _distribution(self, inputs: Any, lstm: Any, options: dict[str, Any]) -> tuple[Array, Any]:
-        policy = self.policy
+    def _logits(self, state: Array | None, observations: Array, masks: Masks) -> tuple[Array, Any]:
+        """Log-probabilities, or else Q-values, and the next state of a recurrent policy."""
+        policy, (inputs, lstm, options) = self.policy, self._inputs(state, observations, masks)
         policy.set_training_mode(False)
         tensors = policy.obs_to_tensor(inputs)[0]
-        if lstm is None:
-            found = policy.get_distribution(tensors, **options)
-        else:
+        if lstm is not None:
             lstm = tuple(torch.as_tensor(part, device=policy.device) for part in lstm)
-            found, lstm = policy.get_distribution(
-                tensors, lstm, lstm[0].new_zeros(lstm[0].shape[1])
-            )
-            lstm = [part.cpu().numpy() for part in lstm]
-        return found.distribution.probs.cpu().numpy(), lstm
+            found, lstm = policy.get_distribution(tensors, lstm, lstm[0].new_zeros(len(masks)))
+            logits, lstm = found.distribution.logits, [part.cpu().numpy() for part in lstm]
+        elif hasattr(policy, "action_dist"):
+            logits = policy.get_distribution(tensors, **options).distribution.logits
+        else:
+            logits = policy.q_net(tensors) if hasattr(policy, "q_net") else policy.quantile_net(tensors).mean(1)
+        return logits.double().cpu().numpy(), lstm
 
-    def _inputs(self, observations: Array, masks: Masks) -> Any:
+    def _inputs(self, state: Any, observations: Array, masks: Masks) -> tuple[Any, Any, Any]:
+        """What the policy takes: its observations, any recurrent state, and keyword arguments."""
         space, actions = self.policy.observation_space, self.policy.action_space
         if getattr(actions, "n", None) != masks.shape[1]:
             raise ValueError(
                 f"this model chooses from {actions}, but the game has {masks.shape[1]} actions: "
                 "it was trained on a table of another size, or in another form (compact=True)"
             )
-        inputs: Any
-        if isinstance(space, spaces.Dict):  # trained with the mask in the observation
-            inputs = {
-                key: masks if key in _MASK_KEYS else _as_trained(self._game, observations, part)
-                for key, part in space.items()
-            }
+        if self._transform is not None:
+            inputs = self._transform(observations.copy())
+        elif _is_features(self._space):
+            inputs = features.encode(self.game, observations)
+        elif observations.dtype.kind == "i" and self._space.shape != observations.shape[1:]:
+            inputs = one_hot(observations, int(observations.max()) + 1)  # each rank is on the table
         else:
-            inputs = _as_trained(self._game, observations, space)
-        return inputs if self._normalize is None else self._normalize.normalize_obs(inputs)
+            inputs = observations
+        if isinstance(space, spaces.Dict) and not isinstance(inputs, dict):
+            inputs = {key: masks if key in _MASK_KEYS else inputs for key in space}
+        if self._normalization is not None:
+            inputs = _normalize(inputs, *self._normalization)
+        lstm = None if self.stateless else tuple(state["lstm"].transpose(1, 2, 0, 3).copy())
+        maskable = isinstance(self.policy, MaskableActorCriticPolicy)
+        return inputs, lstm, {"action_masks": masks} if maskable else {}
 
 
-def _holds_features(space: spaces.Space[Any]) -> bool:
-    """Whether it is that of our `Features` wrapper, which has bounds of its own."""
+def _without_mask(given: Any) -> Any:
+    """The observation in a space or a batch, which may be a dict that holds the mask too."""
+    if isinstance(given, spaces.Dict | dict):
+        return next(given[key] for key in given if key not in _MASK_KEYS)
+    return given
+
+
+def _is_features(space: spaces.Space[Any]) -> bool:
+    """Whether it is the space of our `Features` wrapper, which has bounds of its own."""
     return isinstance(space, spaces.Box) and bool((space.high == features.BOUND).all())
 
 
-def _as_trained(game: Game, observations: Array, space: spaces.Space[Any]) -> Array:
-    """Our features, or Pile-On's cards as one-hot floats, if that is what `space` holds."""
-    if _holds_features(space):
-        return features.encode(game, observations)
-    if isinstance(space, spaces.Box) and observations.dtype.kind == "i":
-        kinds = int(observations.max()) + 1  # every rank is on the table
-        if space.shape == (observations.shape[1] * kinds,):
-            return one_hot(observations, kinds)
-    return observations
+def _normalizer(model: Any) -> Any:
+    return model.get_vec_normalize_env() if hasattr(model, "get_vec_normalize_env") else None
+
+
+def _normalization(model: Any) -> tuple[Any, float] | None:
+    """The statistics of a `VecNormalize` as plain arrays, which can go to a worker, and its clip."""
+    if (env := _normalizer(model)) is None or not env.norm_obs:
+        return None
+    moments = env.obs_rms if isinstance(env.obs_rms, dict) else {None: env.obs_rms}
+    scales = {key: (m.mean.copy(), np.sqrt(m.var + env.epsilon)) for key, m in moments.items()}
+    return scales, env.clip_obs
+
+
+def _normalize(inputs: Any, scales: Any, clip: float, key: str | None = None) -> Any:
+    if isinstance(inputs, dict):
+        return {key: _normalize(each, scales, clip, key) for key, each in inputs.items()}
+    if key not in scales:
+        return inputs
+    return ((inputs - scales[key][0]) / scales[key][1]).clip(-clip, clip).astype(np.float32)
 
 
 def _check_inputs(game: Game, model: Any) -> None:
-    """Refuse a model whose last inputs in training were changed in a way that we cannot repeat."""
-    last, original, space = model._last_obs, model._last_original_obs, model.observation_space
-    if isinstance(space, spaces.Dict):
-        key = next(key for key in space if key not in _MASK_KEYS)
-        space, last, original = (each and each[key] for each in (space, last, original))
-    normalized = model.get_vec_normalize_env() is not None
-    # An on-policy model keeps its original inputs only under VecNormalize.
-    had_statistics = isinstance(model, OnPolicyAlgorithm) and original is not None
-    lost_statistics = had_statistics and not normalized and not np.array_equal(last, original)
-    shown = original if normalized else last
-    known = shown is None or _holds_features(space) or _shows_the_game(game, np.asarray(shown))
-    if lost_statistics or not known:
+    """Refuse a model unless all that it tells of its inputs shows ones that we can repeat."""
+    env, normalizer = getattr(model, "env", None), _normalizer(model)
+    space, shown = _without_mask(model.observation_space), getattr(model, "_last_obs", None)
+    known = not isinstance(space, spaces.Box) or _is_features(space) or space.low.min() == 0
+    if env is not None and any(env.env_is_wrapped(gymnasium.ObservationWrapper)):
+        known &= all(env.env_is_wrapped(gymnasium.wrappers.FlattenObservation))
+    if normalizer is not None:
+        shown = getattr(normalizer, "old_obs", None) if shown is not None else None
+    elif shown is None and getattr(model, "num_timesteps", 0):  # `load(env=...)` has cleared them
+        # Only under VecNormalize does an on-policy model keep its original inputs.
+        original = model._last_original_obs
+        known &= original is None or not isinstance(model, OnPolicyAlgorithm)
+        known &= env is not None or hasattr(model.policy, "handmade_inputs")
+    if shown is None and env is not None:
+        with contextlib.suppress(Exception):  # not every env can be copied
+            shown = copy.deepcopy((normalizer.venv if normalizer else env)).reset()
+    if not known or not (shown is None or _shows_the_game(game, _without_mask(shown), space)):
         raise ValueError(
-            f"this model was not trained on the observations of {game.name} as they are. If that "
-            "was VecNormalize, load the model with env=VecNormalize.load(...) and pass the model; "
-            "for any other wrapper, prepare its inputs yourself in agents.batched"
+            f"this model was not trained on the observations of {game.name} as they are, or does "
+            "not tell. Pass agents.load(game, model, transform=f), where f maps a batch of "
+            "observations to the model's inputs; after VecNormalize, loading the model with "
+            "env=VecNormalize.load(...) will do"
         )
 
 
-def _shows_the_game(game: Game, inputs: Array) -> bool:
-    """Whether they are real observations, or the one-hot codes of such."""
+def _shows_the_game(game: Game, inputs: Array, space: spaces.Space[Any]) -> bool:
+    """Whether these are real observations, their one-hot codes, or our features."""
+    if _is_features(space):
+        return bool(np.isin(inputs[:, :5], (0, 1)).all() and (inputs[:, :5].sum(1) == 1).all())
     readings, entries = [inputs], np.count_nonzero(inputs[0])
     if np.isin(inputs, (0, 1)).all() and entries and inputs.shape[1] % entries == 0:
         readings.append(inputs.reshape(len(inputs), entries, -1).argmax(2))
     for reading in readings:
-        try:
+        with contextlib.suppress(ValueError):
             game.check_observations(reading)
-        except ValueError:
-            continue
-        return True
+            return True
     return False
 
 
 def load_model(path: Path) -> Any:
+    """Open a saved model, which runs the code that is pickled in it."""
     try:
         data, _, _ = load_from_zip_file(path, device="cpu")
         assert data is not None, "it holds no model"

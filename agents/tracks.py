@@ -7,6 +7,7 @@ from ..envs.core import checks
 UNDECLARED = "undeclared"
 TRACKS = {
     "rules": "written by hand; no learning, no lookahead",
+    "raw": "learned from the env's observations, legal mask and rewards; one forward pass a move",
     "reward": "learned from the env's rewards alone; one forward pass a move",
     "taught": "the solver gave labels, ends or restarts in training; one forward pass a move",
     "planning": "simulates moves while it plays",

@@ -1,11 +1,11 @@
-"""The `random` agent of both games, and the random choices that other agents fall back on."""
+"""The `random` agent of both games, and the random draws that other agents make."""
 
 import numpy as np
 
 from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.kernels.bits import bit_count
 from ..envs.kernels.jit import inline, kernel
-from ..envs.kernels.prng import below, derive_each
+from ..envs.kernels.prng import below, derive_each, uniform
 from ..envs.kernels.simd import bit_set, load
 from .base import Agent
 
@@ -72,11 +72,26 @@ def choose_uniformly(masks: Masks, keys: Ints) -> Ints:
     return actions
 
 
-def choose_by_chances(chances: Array, keys: Ints) -> Ints:
-    passed = chances.cumsum(1, np.float64)
+def sample(probabilities: Array, keys: Ints) -> Ints:
+    """An action for each row. A row need not sum to 1."""
+    passed = probabilities.cumsum(1, np.float64)
     drawn = (derive_each(keys, 0) % 2**48 + 0.5) / 2**48 * passed[:, -1]
     actions: Ints = (passed < drawn[:, None]).sum(1)
     return actions
+
+
+@kernel
+def _gumbel_noise(keys: Ints, actions: Ints, noise: Array) -> None:
+    for row in range(len(keys)):
+        for column in range(actions.shape[1]):
+            noise[row, column] = -np.log(-np.log(uniform(keys[row], actions[row, column] + 1)))
+
+
+def gumbel_noise(keys: Ints, actions: Ints) -> Array:
+    """The noise of each of a row's actions, whatever their order."""
+    noise = np.empty(actions.shape)
+    _gumbel_noise(keys, actions, noise)
+    return noise
 
 
 class RandomAgent(Agent):
@@ -86,11 +101,11 @@ class RandomAgent(Agent):
     track = "rules"
     form = None  # it reads only the mask
 
-    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
+    def _choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         return choose_uniformly(masks, keys)
 
-    def probabilities(self, observations: Array, masks: Masks) -> Array:
+    def _probabilities(self, observations: Array, masks: Masks) -> Array:
         allowed = masks != 0
         allowed[:, 0] |= ~allowed.any(1)
-        chances: Array = allowed / allowed.sum(1, keepdims=True)
-        return chances
+        probabilities: Array = allowed / allowed.sum(1, keepdims=True)
+        return probabilities

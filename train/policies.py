@@ -11,7 +11,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from ..agents.neural.base import RULED_OUT, Scores, refuse_tracing
-from ..agents.neural.registry import shared_network
+from ..agents.networks import shared_network
 from ..envs.games import PILE_ON, STEAL_THE_PILE, Game
 
 

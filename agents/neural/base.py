@@ -1,6 +1,6 @@
-"""What all networks share."""
+"""The base class of all networks, and their output."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ class Scores(NamedTuple):
         logits: A row for each game and a column for each move, with `RULED_OUT` as padding.
         actions: The action of each logit.
         values: One column, with each game's value.
-        verdicts: Like `logits`: whether the game can still be won after the move.
+        verdicts: For each move, the logit of the probability that the game stays solvable.
     """
 
     logits: Tensor
@@ -34,7 +34,7 @@ class Scores(NamedTuple):
         """Spread one list of all games' moves into rows.
 
         Args:
-            logits: A row for each move. A second column holds verdicts.
+            logits: A row for each move. A second column holds `verdicts`.
             game: Each move's game.
             number: Each move's place among those of its game.
             actions: What `padded_actions` gives.
@@ -46,11 +46,7 @@ class Scores(NamedTuple):
         return cls(logits, actions, values.to(dtype), *verdicts)
 
     def masked(self, masks: Array | Tensor | None) -> Tensor:
-        """The logits, with the moves that `masks` forbids ruled out.
-
-        Args:
-            masks: A row for each game and a column for each action.
-        """
+        """The logits, with the moves that `masks` forbids ruled out."""
         if masks is None:
             return self.logits
         rows = torch.as_tensor(masks, device=self.logits.device).reshape(len(self.logits), -1)
@@ -65,44 +61,39 @@ class Network(nn.Module):
         depth: Layers, or rounds of them.
     """
 
-    form: ClassVar[str] = "plain"  # of the observations that it takes
+    form: ClassVar[str] = "plain"  # the observation format that it takes
     useful_only: ClassVar[bool] = False  # whether it scores the useful moves alone
+    scores_legal_moves: ClassVar[bool] = False  # whether it needs no mask to leave the others out
     handmade_inputs: ClassVar[bool] = False
     runs_in_float64: ClassVar[bool] = True  # once `double` has been called
+    check: Callable[[Array], tuple[Array, int]] | None = None  # set where users call `forward`
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
         self.width, self.depth = width, depth
 
     def encode(self, observations: Array) -> Sequence[Array]:
-        """The arrays that `score` takes.
-
-        Args:
-            observations: A row for each game.
-        """
+        """The arrays that `score` takes, for a batch of checked observations."""
         return [observations]
 
     def score(self, *inputs: Tensor) -> Scores:
-        """The part that has weights. It uses tensor operations alone.
-
-        Args:
-            inputs: What `encode` gave, as tensors.
-        """
+        """The part that has weights: tensor operations alone, on what `encode` gave."""
         raise NotImplementedError
 
     def forward(self, observations: Array) -> Scores:
         refuse_tracing()
+        if self.check is not None:
+            observations = self.check(np.asarray(observations))[0]
         return self.score(*self.tensors(self.encode(observations)))
 
     def tensors(self, arrays: Iterable[Array]) -> list[Tensor]:
-        """The arrays on this network's device, with floats in its precision.
-
-        Args:
-            arrays: What `encode` gave.
-        """
+        """The arrays as tensors on this network's device, with floats in its precision."""
         like = next(self.parameters())
-        tensors = map(torch.from_numpy, arrays)
-        return [t.to(like) if t.is_floating_point() else t.to(like.device) for t in tensors]
+        # Copies, so that a network that works in place changes no stored observation.
+        return [
+            each.to(like.device, like.dtype if each.is_floating_point() else None, copy=True)
+            for each in map(torch.from_numpy, arrays)
+        ]
 
 
 def refuse_tracing() -> None:

@@ -1,4 +1,4 @@
-"""A user's own torch module as a network."""
+"""Any torch module of observations -> (logits, values) as a `Network`."""
 
 import inspect
 from collections.abc import Mapping
@@ -12,26 +12,38 @@ from torch import Tensor, nn
 from .base import Network, Scores
 
 
-class CustomNetwork(Network):
-    """Wraps `kind(observation_space, action_space)`, with `width` and `depth` if it takes them.
+def describe_spaces(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> dict[str, Any]:
+    """An env's spaces as part of a network's description."""
+    assert isinstance(actions, spaces.Discrete)
+    categories, bounds = 0, [0.0, 0.0]
+    if isinstance(observations, spaces.MultiDiscrete):
+        categories = int(observations.nvec.max())
+    elif isinstance(observations, spaces.Box):
+        bounds = [float(observations.low.min()), float(observations.high.max())]
+    inputs = int(np.prod(observations.shape or ()))
+    return {"inputs": inputs, "categories": categories, "actions": int(actions.n), "bounds": bounds}
 
-    The module maps float32 observations to logits for all actions, and values. A third output is
-    its verdicts.
+
+class CustomNetwork(Network):
+    """Wraps `cls(observation_space, action_space)`, with `width` and `depth` if it takes them.
+
+    The module maps float32 observations to logits for all actions, and values. A third output
+    holds the logits of solvability.
     """
 
     runs_in_float64 = False
 
-    def __init__(self, kind: type[nn.Module], description: Mapping[str, Any]) -> None:
+    def __init__(self, cls: type[nn.Module], description: Mapping[str, Any]) -> None:
         super().__init__(description["width"], description["depth"])
         self._name, self._actions = description["policy"], description["actions"]
         low, high = description["bounds"]
         space: spaces.Space[Any] = spaces.Box(low, high, (description["inputs"],))
         if description["categories"]:
             space = spaces.MultiDiscrete(np.full(description["inputs"], description["categories"]))
-        taken = inspect.signature(kind).parameters
+        taken = inspect.signature(cls).parameters
         size = {name: description[name] for name in ("width", "depth") if name in taken}
         try:
-            self.module = kind(space, spaces.Discrete(self._actions), **size)
+            self.module = cls(space, spaces.Discrete(self._actions), **size)
         except TypeError as error:
             raise ValueError(
                 f"{self._name} must be built as Class(observation_space, action_space): {error}"

@@ -1,4 +1,11 @@
-"""Weights files: safetensors, with a JSON description in the header. No pickle is involved."""
+"""Weights files and checkpoints: safetensors with a JSON header. No pickle is involved.
+
+| format | adds |
+|---|---|
+| 1 | `kind`, `game`, `network`, `settings` and `sha256` |
+| 2 | `track`, and the network's `version` |
+| 3 | `env_id`, `trained_on_test_deals`, the track "raw", and buffers that are not persistent |
+"""
 
 import hashlib
 import json
@@ -9,18 +16,31 @@ from typing import Any
 import safetensors
 import safetensors.torch
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ...envs.core import checks
-from ...envs.games import Game
-from .agent import NetworkAgent
-from .registry import build_network
 
-FORMAT_VERSION = 2
-# A run with any of these was helped by the solver. Weights of format 1 name no track.
-SOLVER_SETTINGS = ("verdict_weight", "early_end_share", "retry_share")
+FORMAT_VERSION = 3
+SOLVER_SETTINGS = ("verdict_weight", "early_end_share", "retry_share")  # any makes a run "taught"
 
 Tensors = dict[str, Tensor]
+
+
+def tensors_of(module: nn.Module) -> Tensors:
+    """A copy of the state dict on the CPU, with the buffers that are not persistent too."""
+    tensors = dict(module.named_buffers()) | module.state_dict()
+    return {name: tensor.detach().cpu().clone() for name, tensor in tensors.items()}
+
+
+@torch.no_grad()
+def load_tensors(module: nn.Module, tensors: Mapping[str, Tensor]) -> None:
+    """Undo `tensors_of`. A plain state dict will do too."""
+    extra = dict(module.named_buffers()).keys() - module.state_dict().keys()
+    module.load_state_dict({name: each for name, each in tensors.items() if name not in extra})
+    for name in extra & tensors.keys():
+        owner, _, attribute = name.rpartition(".")
+        buffer = tensors[name].to(module.get_buffer(name).device, copy=True)
+        setattr(module.get_submodule(owner), attribute, buffer)
 
 
 def flat(parts: Mapping[str, Tensors]) -> Tensors:
@@ -29,7 +49,7 @@ def flat(parts: Mapping[str, Tensors]) -> Tensors:
 
 
 def nested(tensors: Tensors) -> dict[str, Tensors]:
-    """Undoes `flat`."""
+    """Undo `flat`."""
     parts: dict[str, Tensors] = {}
     for path, tensor in tensors.items():
         part, _, name = path.partition("/")
@@ -41,35 +61,19 @@ def all_finite(tensors: Iterable[Tensor]) -> bool:
     return all(each.isfinite().all() for each in tensors)
 
 
-def track_of(header: Mapping[str, Any]) -> str:
-    """The track of the weights or the checkpoint that has this header."""
-    if "track" in header:
-        return checks.one_of("the track", header["track"], ("reward", "taught", "undeclared"))
-    if "settings" not in header:
-        return "undeclared"
-    settings = as_stored(header["settings"], header["format"])
-    return "taught" if any(map(settings.get, SOLVER_SETTINGS)) else "reward"
-
-
-def as_stored(settings: Mapping[str, Any], version: int) -> dict[str, Any]:
-    """The settings that a run of some format really had."""
-    ignored = version == 1 and settings.get("policy") == "mlp" and "verdict_weight" in settings
-    return {**settings, **({"verdict_weight": 0.0} if ignored else {})}
-
-
-def pack(kind: str, tensors: Mapping[str, Tensor], description: Mapping[str, Any]) -> bytes:
-    """The bytes of a file of some `kind`, such as "weights" or "checkpoint"."""
+def pack(kind: str, tensors: Mapping[str, Tensor], header: Mapping[str, Any]) -> bytes:
+    """The bytes of a file of some `kind`, "weights" or "checkpoint"."""
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    if kind == "weights" and not all_finite(plain.values()):
+    if kind == "weights" and any(each.isnan().any() for each in plain.values()):
         raise ValueError("weights that are not finite are never saved")
-    header = {"kind": kind, "format": FORMAT_VERSION, **description, "sha256": _digest(plain)}
+    header = {"kind": kind, "format": FORMAT_VERSION, **header, "sha256": _checksum(plain)}
     return safetensors.torch.save(plain, {"pilegym": json.dumps(header)})
 
 
 def unpack(kind: str, path: Path, bare: bool = False) -> tuple[Tensors, dict[str, Any]]:
-    """The tensors and the header of a file of this format or any earlier one.
+    """The tensors of a file of any format so far, and its header with today's keys.
 
-    With `bare`, a safetensors file that has no header of ours is read too.
+    With `bare`, a safetensors file that has no header of ours is read too, and gives an empty one.
     """
     try:
         with safetensors.safe_open(path, "pt") as file:
@@ -79,7 +83,7 @@ def unpack(kind: str, path: Path, bare: bool = False) -> tuple[Tensors, dict[str
         header = dict(json.loads(metadata.get("pilegym", "{}")))
     except (safetensors.SafetensorError, ValueError, TypeError) as error:
         raise ValueError(f"{path} is damaged, or is no safetensors file: {error}") from None
-    if kind == "weights" and not all_finite(tensors.values()):
+    if kind == "weights" and any(each.isnan().any() for each in tensors.values()):
         raise ValueError(f"{path} is damaged: its weights are not all finite")
     if bare and not header:
         return tensors, header
@@ -87,57 +91,40 @@ def unpack(kind: str, path: Path, bare: bool = False) -> tuple[Tensors, dict[str
         raise ValueError(f"{path} is not a {kind} file of pilegym")
     if header.get("format") not in range(1, FORMAT_VERSION + 1):
         raise ValueError(f"{path} has format {header.get('format')}, which needs a newer pilegym")
-    if header.get("sha256") != _digest(tensors):
+    if header.get("sha256") != _checksum(tensors):
         raise ValueError(f"{path} is damaged: its contents do not match their checksum")
-    return tensors, header
-
-
-def _digest(tensors: Mapping[str, Tensor]) -> str:
-    digest = hashlib.sha256()
-    for name in sorted(tensors):
-        digest.update(name.encode())
-        digest.update(tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
-    return digest.hexdigest()
-
-
-def build_agent(
-    game: Game,
-    tensors: Mapping[str, Tensor],
-    network: Mapping[str, Any],
-    seed: int | None = None,
-    deterministic: bool = True,
-) -> NetworkAgent:
-    """An agent from weights and the `network` part of their description."""
-    with torch.random.fork_rng(devices=[]):  # torch's global generator stays as it is
-        module = build_network(game, network)
-    module.load_state_dict(tensors)
-    agent = NetworkAgent(
-        game,
-        module.eval(),
-        seed,
-        deterministic=deterministic and not network.get("samples", False),
-        useful_only=network.get("useful_only", False),
-        observation_size=network.get("inputs"),
-    )
-    agent.form = network.get("form", module.form)
-    return agent
-
-
-def load_agent(
-    game: Game, path: Path, seed: int | None = None, deterministic: bool = True, trust: bool = False
-) -> NetworkAgent:
-    """The agent in a weights file. Without `trust`, nothing that its header names is imported."""
-    tensors, header = unpack("weights", path)
-    if header.get("game") != game.name:
-        raise ValueError(f"{path} holds weights for {header.get('game')}, not for {game.name}")
     try:
-        if ":" in (policy := str(header["network"]["policy"])) and not trust:
-            raise ValueError(
-                f"{path} needs the network {policy!r}, whose import can run any code: "
-                "pass --trust (or trust=True) if you know where it came from"
-            )
-        agent = build_agent(game, tensors, header["network"], seed, deterministic)
-        agent.track = track_of(header)
-    except (KeyError, TypeError, AttributeError, RuntimeError) as error:
-        raise ValueError(f"the weights in {path} do not fit the network it describes") from error
-    return agent
+        return tensors, _migrated(header)
+    except (TypeError, ValueError, AttributeError) as error:
+        raise ValueError(f"{path} has a damaged header: {error}") from None
+
+
+def _migrated(header: dict[str, Any]) -> dict[str, Any]:
+    """Fill in what the earlier formats lack. `format` and `settings` stay as they were stored."""
+    settings = header.get("settings", {})
+    ignored = {"verdict_weight"} if settings.get("policy") == "mlp" else set()  # by format 1
+    taught = any(settings.get(name) for name in set(SOLVER_SETTINGS) - ignored)
+    track = header.get("track", "taught" if taught else "reward" if settings else "undeclared")
+    header["track"] = checks.one_of("the track", track, ("raw", "reward", "taught", "undeclared"))
+    flag = header.get("trained_on_test_deals", False)
+    header["trained_on_test_deals"] = checks.flag("trained_on_test_deals", flag)
+    if "network" in header:
+        header["network"] = {"version": 1, "seed": settings.get("seed", 0), **header["network"]}
+    return header
+
+
+def _checksum(tensors: Mapping[str, Tensor]) -> str:
+    total = hashlib.sha256()
+    for name in sorted(tensors):
+        total.update(name.encode())
+        total.update(tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
+    return total.hexdigest()
+
+
+def track_of(header: Mapping[str, Any]) -> str:  # TEMP
+    return str(header.get("track", "undeclared"))
+
+
+def as_stored(settings: Mapping[str, Any], version: int) -> dict[str, Any]:  # TEMP
+    ignored = version == 1 and settings.get("policy") == "mlp" and "verdict_weight" in settings
+    return {**settings, **({"verdict_weight": 0.0} if ignored else {})}

@@ -146,7 +146,7 @@ class GreedyAgent(Agent):
     thread_safe = True
     weights: Array = _WEIGHTS[0]
 
-    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
+    def _choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         actions = np.empty(len(masks), np.int64)
         scratch = np.zeros(1, STATE), np.empty(len(_CRITERIA))
         _choose(observations, masks, keys, self.weights, *scratch, actions)

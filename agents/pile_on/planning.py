@@ -3,19 +3,18 @@
 Pile-On hides nothing and has no chance, so a planner searches once, and then follows its line.
 """
 
-from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 
 from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints, Masks
-from ...envs.core.simulator import Simulator, simulator
+from ...envs.core.policy import Actor
+from ...envs.core.simulator import Simulator
 from ...envs.core.states import States
-from ...envs.games import PILE_ON, Game
+from ...envs.games import PILE_ON, Game, simulator
 from ...envs.pile_on.rules import PILE
-from ..base import Agent
-from ..seats import Seats
+from ..base import StatefulAgent
 from ..uniform import choose_uniformly
 
 MAX_BUDGET = 4096
@@ -43,32 +42,33 @@ class BestLines:
         self.returns[better], self.won[better] = returns[rows], won[rows]
 
 
-class Planner(Agent):
-    """Plans for many games at once, and plans anew for one that has left its line."""
+class Planner(StatefulAgent):
+    """Plans for many games at once. Its state is each game's line: an action for each position."""
 
     track = "planning"
     useful_only = True
     stateless = False
+    default_budget = 256
 
-    def __init__(self, game: Game, seed: int | None = None, budget: int | None = None) -> None:
+    def __init__(self, game: Game, seed: int | None = None, budget: int = default_budget) -> None:
         super().__init__(game, seed)
-        given = self.default_budget if budget is None else budget
-        self.budget = checks.whole_number("budget", given, 1, MAX_BUDGET)
-        self._rows = self.seats(0, 1)
+        self.budget = checks.whole_number("budget", budget, 1, MAX_BUDGET)
 
-    @property
-    def concurrency(self) -> None:
-        return None
+    def init(self, seeds: Ints) -> Array:
+        return np.full(len(seeds), {})
 
-    def seats(self, games: int, players: int) -> Seats:
-        return _Lines(self, games, players)
+    def step(self, state: Any, observations: Array, masks: Masks, keys: Ints) -> tuple[Ints, Array]:
+        positions = _names(observations)
+        if astray := [row for row, position in enumerate(positions) if position not in state[row]]:
+            state[astray] = self.plan(observations[astray], keys[astray])
+        planned = np.array([state[row].get(at, NO_MOVE) for row, at in enumerate(positions)])
+        allowed = (planned != NO_MOVE) & (masks[np.arange(len(masks)), planned] != 0)
+        return np.where(allowed, planned, choose_uniformly(masks, keys)), state
 
-    def reset(self, seed: int | None = None) -> None:
-        super().reset(seed)
-        self._rows = self.seats(0, 1)
-
-    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        return self._rows.choose(np.arange(len(masks)), observations, masks, keys)
+    def _actor_for(self, rows: int) -> Actor:
+        if self._actor is not None and self._actor.games != rows:
+            self.reset()  # a line can be found again
+        return super()._actor_for(rows)
 
     def plan(self, observations: Array, keys: Ints) -> list[dict[bytes, int]]:
         """For each row, the action in each position along its best line."""
@@ -90,37 +90,13 @@ class Planner(Agent):
             states = self._step(sim, states, moves[rows])[0]
         return lines
 
-    @abstractmethod
     def _search(self, sim: Any, states: States, games: Ints, keys: Ints, best: BestLines) -> None:
         """Offer lines from each of `states`. `games` has its row in `keys` and in `best`."""
+        raise NotImplementedError
 
     def _step(self, sim: Simulator, states: States, actions: Array) -> tuple[States, Array, Array]:
         self.simulated_steps += len(states)
         return sim.step(states, actions)
-
-
-class _Lines(Seats):
-    """Each game has its own line, or what it plays would depend on the games beside it."""
-
-    agent: Planner
-
-    def __init__(self, agent: Planner, games: int, players: int) -> None:
-        super().__init__(agent, games, players)
-        self._lines: dict[int, dict[bytes, int]] = {}
-
-    def start(self, slots: Ints, seeds: Ints) -> None:
-        for slot in slots.tolist():
-            self._lines.pop(slot, None)
-
-    def choose(self, slots: Ints, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        here = list(zip(slots.tolist(), _names(observations), strict=True))
-        astray = [row for row, (slot, at) in enumerate(here) if at not in self._lines.get(slot, ())]
-        if astray:
-            lines = self.agent.plan(observations[astray], keys[astray])
-            self._lines.update(zip(slots[astray].tolist(), lines, strict=True))
-        planned = np.array([self._lines[slot].get(at, NO_MOVE) for slot, at in here], np.int64)
-        allowed = (planned != NO_MOVE) & (masks[np.arange(len(masks)), planned] != 0)
-        return np.where(allowed, planned, choose_uniformly(masks, keys))
 
 
 def _names(observations: Array) -> list[bytes]:

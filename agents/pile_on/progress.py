@@ -1,13 +1,15 @@
-"""Which moves of Pile-On make progress, so that a player of such moves never goes in circles."""
+"""Which moves of Pile-On are legal or useful, and which make progress and so never loop."""
 
-from ...envs.core.arrays import Record
-from ...envs.kernels.jit import inline
-from ...envs.pile_on import rules
+import numpy as np
+
+from ...envs.core.arrays import Array, Masks, State
+from ...envs.kernels.jit import inline, kernel
+from ...envs.pile_on import observation, rules, tuned
 from ...envs.pile_on.rules import PILE
 
 
 @inline
-def room_on_mixed(game: Record, source: int) -> int:
+def room_on_mixed(game: State, source: int) -> int:
     """How many cards of the source's top rank the other mixed piles can take."""
     room = 0
     for target in range(game.places):
@@ -17,7 +19,7 @@ def room_on_mixed(game: Record, source: int) -> int:
 
 
 @inline
-def makes_progress(game: Record, source: int, target: int, count: int) -> bool:
+def makes_progress(game: State, source: int, target: int, count: int) -> bool:
     """Whether a useful move clears a run, or starts to spread one over piles that can take it all.
 
     Every game that is neither won nor lost has such a move.
@@ -33,3 +35,16 @@ def makes_progress(game: Record, source: int, target: int, count: int) -> bool:
                 if game.top[taker] and rules.most_cards(game, giver, taker) == game.run[giver]:
                     return rules.base(game, source) == 0
     return True
+
+
+@kernel
+def _write_masks(observations: Array, useful: bool, games: Array, masks: Masks) -> None:
+    for row in range(len(observations)):
+        tuned.read(games[0], observations[row])
+        observation.write_mask(games[0], useful, masks[row])
+
+
+def masks_of(observations: Array, useful: bool) -> Masks:
+    masks = np.empty((len(observations), observations.shape[1] ** 2 // PILE), np.int8)
+    _write_masks(observations.astype(np.int64), useful, np.zeros(1, rules.STATE), masks)
+    return masks

@@ -21,7 +21,6 @@ class RolloutAgent(Planner):
     A playout begins with a random useful move. The first one that wins ends the search.
     """
 
-    default_budget = 256
     handmade_inputs = True
 
     def _search(self, sim: Any, states: States, games: Ints, keys: Ints, best: BestLines) -> None:
@@ -54,7 +53,7 @@ class RolloutAgent(Planner):
         for depth in range(start, LONGEST):
             observations, masks = sim.observe(states)
             step_keys = derive_each(keys[rows], depth)
-            actions = tips.choose(observations, masks, step_keys)
+            actions = tips.step(None, observations, masks, step_keys)[0]
             stray = (step_keys % _STRAY == 0) | (depth == start)
             actions[stray] = choose_uniformly(masks[stray], step_keys[stray])
             states, rewards, ended = self._step(sim, states, actions)

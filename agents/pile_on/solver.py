@@ -59,8 +59,8 @@ class SolverAgent(Agent):
         super().reset(seed)
         self._plans = {}
 
-    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        actions = self._fallback.choose(observations, masks, keys)
+    def _choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
+        actions = self._fallback.step(None, observations, masks, keys)[0]
         plans, self._plans = self._plans, {}
         games, after = np.zeros(1, rules.STATE), np.empty_like(observations[0])
         for row, seen in enumerate(observations):

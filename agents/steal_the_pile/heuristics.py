@@ -1,6 +1,7 @@
 """The `greedy` and `counting` agents of Steal the Pile."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from ...envs.kernels.bits import bit_count, lowest_bit
 from ...envs.kernels.jit import inline, kernel
 from ...envs.kernels.prng import derive
 from ...envs.kernels.simd import bit_set, load
-from ...envs.steal_the_pile import observation, rules, stepping, tuned
+from ...envs.steal_the_pile import observation, rules, stepping, tuned, validity
 from ...envs.steal_the_pile.hidden import unseen_copies
 from ...envs.steal_the_pile.rules import CENTRE, DECK, LANES, STATE
 from ..base import Agent
@@ -165,6 +166,13 @@ def _scores(observations: Array, counting: bool, games: Array, scores: Ints) -> 
             )
 
 
+def masks_of(observations: Array, useful: bool) -> Masks:
+    """The legal moves of each observer, as if it were on turn. All of them are useful."""
+    scores = np.empty((len(observations), validity.table_of(observations[0]).num_actions), np.int64)
+    _scores(observations, False, np.zeros(1, STATE), scores)
+    return (scores >= 0).view(np.int8)
+
+
 class GreedyAgent(Agent):
     """Takes the most cards now, and draws lots among equal moves."""
 
@@ -172,31 +180,28 @@ class GreedyAgent(Agent):
     track = "rules"
     counting = False
 
-    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
+    def _choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         actions = np.empty(len(masks), np.int64)
         _choose(observations, masks, keys, self.counting, np.zeros(_READ_AHEAD, STATE), actions)
         return or_any_allowed(actions, masks, keys)
 
     @property
-    def reads_games(self) -> bool:
-        """Whether an engine may call `play_turns`: not if `choose` has been replaced."""
-        return getattr(self.choose, "__func__", None) is GreedyAgent.choose
+    def fused(self) -> Callable[[Array, int], bool] | None:
+        if self._overrides("choose"):
+            return None
+        return lambda games, entries: _play_turns(games, entries, self.counting)
 
-    def play_turns(self, games: Array, entries: int) -> bool:
-        """Play what `choose` would, without observations. `opponents.Opponent` has the contract."""
-        return _play_turns(games, entries, self.counting)
-
-    def probabilities(self, observations: Array, masks: Masks) -> Array:
-        """Equal chances for the best moves. The lots of `choose` keep to them within 2**-16."""
+    def _probabilities(self, observations: Array, masks: Masks) -> Array:
+        """Equal shares for the best moves. The lots of `choose` keep to them within 2**-16."""
         scores = np.empty(masks.shape, np.int64)
         _scores(observations, self.counting, np.zeros(1, STATE), scores)
         best = (scores == scores.max(1, keepdims=True)) & (scores >= 0)
-        chances: Array = (best & (masks != 0)) / np.maximum(best.sum(1, keepdims=True), 1)
+        shares: Array = (best & (masks != 0)) / np.maximum(best.sum(1, keepdims=True), 1)
         forbidden = (best & (masks == 0)).any(1) | ~best.any(1)
         for row in np.flatnonzero(forbidden):  # there `choose` falls back on any allowed action
             allowed = np.flatnonzero(masks[row]) if masks[row].any() else np.zeros(1, np.int64)
-            chances[row, allowed] += (1 - chances[row].sum()) / len(allowed)
-        return chances
+            shares[row, allowed] += (1 - shares[row].sum()) / len(allowed)
+        return shares
 
 
 class CountingAgent(GreedyAgent):

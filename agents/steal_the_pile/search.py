@@ -223,15 +223,15 @@ class SearchAgent(Agent):
         super().__init__(game, seed)
         self.budget = checks.whole_number("budget", budget, 1, MAX_BUDGET)
 
-    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
+    def _choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         actions, steps = _choose(observations, masks, keys, self.budget)
         self.simulated_steps += steps
         return or_any_allowed(actions, masks, keys)
 
-    def probabilities(self, observations: Array, masks: Masks) -> Array:
+    def _probabilities(self, observations: Array, masks: Masks) -> Array:
         """How often each move is chosen under eight fixed keys: an estimate, the same each time."""
-        chances = np.zeros(masks.shape)
+        shares = np.zeros(masks.shape)
         for key in keys_from_seed(0, _SAMPLED_KEYS):
-            actions = self.choose(observations, masks, np.full(len(masks), key))
-            chances[np.arange(len(masks)), actions] += 1 / _SAMPLED_KEYS
-        return chances
+            actions = self._choose(observations, masks, np.full(len(masks), key))
+            shares[np.arange(len(masks)), actions] += 1 / _SAMPLED_KEYS
+        return shares

@@ -32,7 +32,7 @@ PILE_FEATURES, RANK_FEATURES, MOVE_FEATURES = _PILE.size, _RANK.size, _MOVE.size
 _MOST_MOVES = 64  # 16 piles to a space, and 3 to each of 16 piles with room
 
 
-class Features(NamedTuple):
+class PileOnInputs(NamedTuple):
     piles: Array  # (games, places, PILE_FEATURES)
     ranks: Array  # (games, RANKS, RANK_FEATURES)
     links: Array  # (games, RANKS, places * 4): 1 where a pile's k-th run from the top has the rank
@@ -40,9 +40,9 @@ class Features(NamedTuple):
     move_index: Ints  # (moves, 5): game, number within the game, action, source row, target row
 
 
-def encode(observations: Array) -> Features:
+def encode(observations: Array) -> PileOnInputs:
     count, places = len(observations), observations.shape[1] // PILE
-    features = Features(
+    features = PileOnInputs(
         np.zeros((count, places, PILE_FEATURES), np.float32),
         np.zeros((count, RANKS, RANK_FEATURES), np.float32),
         np.zeros((count, RANKS, places * PILE), np.float32),
@@ -51,6 +51,21 @@ def encode(observations: Array) -> Features:
     )
     moves = _encode(observations, np.zeros(1, STATE), *features)
     return features._replace(moves=features.moves[:moves], move_index=features.move_index[:moves])
+
+
+def encode_parts(observations: Array, actions: int) -> dict[str, Array]:
+    """The inputs in arrays of fixed shapes, for `agents.features`."""
+    features = encode(observations)
+    games, places = features.piles.shape[:2]
+    moves = np.zeros((games, actions // PILE, MOVE_FEATURES), np.float32)
+    game, _, action, *_ = features.move_index.T
+    moves[game, action // PILE] = features.moves  # a pair of places has one useful move at most
+    return {
+        "piles": features.piles,
+        "ranks": features.ranks,
+        "links": features.links,
+        "moves": moves.reshape(games, places, places, -1),
+    }
 
 
 @kernel

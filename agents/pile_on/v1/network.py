@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from ....envs.core.arrays import Array
 from ....envs.pile_on.rules import PILE
+from ....envs.pile_on.validity import check_observations
 from ...neural.base import Network, Scores, padded_actions, small
 from .features import MOVE_FEATURES, PILE_FEATURES, RANK_FEATURES, encode
 
@@ -39,7 +40,7 @@ class _Round(nn.Module):
 class PileOnNetwork(Network):
     """Scores the useful moves of a table of any size."""
 
-    useful_only = handmade_inputs = True
+    useful_only = scores_legal_moves = handmade_inputs = True
 
     def __init__(self, width: int = 64, depth: int = 3) -> None:
         super().__init__(width, depth)
@@ -53,7 +54,7 @@ class PileOnNetwork(Network):
         self.value = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 1))
 
     def encode(self, observations: Array) -> Sequence[Array]:
-        features = encode(observations)
+        features = encode(check_observations(observations)[0])
         return *features, padded_actions(features.move_index, len(observations))
 
     def score(self, *inputs: Tensor) -> Scores:
@@ -69,6 +70,3 @@ class PileOnNetwork(Network):
         logits = self.move(torch.cat([*ends, table.index_select(0, game), moves], 1))
         values = self.value(torch.cat([table, piles.amax(1)], 1))
         return Scores.from_moves(logits, game, number, actions, values)
-
-
-NETWORK = PileOnNetwork

@@ -63,7 +63,7 @@ RANK_FIELDS = _floats(
 PILE_FEATURES, RANK_FEATURES = PILE_FIELDS.itemsize // 4, RANK_FIELDS.itemsize // 4
 
 
-class Features(NamedTuple):
+class DigInputs(NamedTuple):
     piles: Array  # (games, most mixed piles, PILE_FEATURES)
     ranks: Array  # (games, RANKS, RANK_FEATURES)
     runs: Ints  # (games, most mixed piles, PILE): the rank of each run from the top, or 0
@@ -71,7 +71,7 @@ class Features(NamedTuple):
     forced: Array  # (games,): whether the only move is one that tidies, given in the first column
 
 
-def encode(observations: Array) -> Features:
+def encode(observations: Array) -> DigInputs:
     count = len(observations)
     games = np.zeros(count, STATE)
     rows = max(1, _read(observations, games))
@@ -80,7 +80,7 @@ def encode(observations: Array) -> Features:
     forced = np.zeros(count, np.bool_)
     ways = np.empty((_WAYS, _RANK_LANES, _RANK_LANES), np.float32)
     _encode(games, piles, ranks, runs, actions, forced, ways)
-    return Features(
+    return DigInputs(
         piles.view(np.float32).reshape(count, rows, PILE_FEATURES),
         ranks.view(np.float32).reshape(count, RANKS, RANK_FEATURES),
         runs,

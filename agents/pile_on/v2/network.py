@@ -6,10 +6,11 @@ from torch import Tensor, nn
 from ....envs.core.arrays import Array
 from ....envs.core.cards import RANKS
 from ....envs.pile_on.rules import PILE
+from ....envs.pile_on.validity import check_observations
 from ...neural.base import RULED_OUT, Network, Scores, small
-from .features import PILE_FEATURES, RANK_FEATURES, Features, encode
+from .features import PILE_FEATURES, RANK_FEATURES, DigInputs, encode
 
-_CERTAIN = 20.0  # the verdict on a move that tidies
+_CERTAIN = 20.0  # the solvability logit of a move that tidies
 
 
 class _Round(nn.Module):
@@ -41,15 +42,14 @@ class _Round(nn.Module):
 class DigNetwork(Network):
     """Scores one move for each pile that can be dug, on a table of any size.
 
-    A move's verdict is the logit of the chance that the game can be won after it, if it can now.
+    `verdicts` holds the logit of the probability that a solvable game stays so after each move.
 
     Args:
         width: Units for each mixed pile. A rank has a quarter as many.
         depth: Rounds of messages between piles and ranks.
     """
 
-    useful_only = True
-    handmade_inputs = True
+    useful_only = scores_legal_moves = handmade_inputs = True
 
     def __init__(self, width: int = 64, depth: int = 8) -> None:
         super().__init__(width, depth)
@@ -62,8 +62,8 @@ class DigNetwork(Network):
         for weights in self.value.parameters():  # so that it says 0 unless rewards train it
             nn.init.zeros_(weights)
 
-    def encode(self, observations: Array) -> Features:
-        return encode(observations)
+    def encode(self, observations: Array) -> DigInputs:
+        return encode(check_observations(observations)[0])
 
     def score(self, *inputs: Tensor) -> Scores:
         piles, ranks, runs, actions, forced = inputs
@@ -78,6 +78,3 @@ class DigNetwork(Network):
         logits, verdicts = digs.masked_fill(actions.unsqueeze(2) == 0, RULED_OUT).unbind(2)
         values = self.value(torch.bmm(shares, piles)[:, 0]).to(shares.dtype)
         return Scores(logits, actions, values, verdicts)
-
-
-NETWORK = DigNetwork

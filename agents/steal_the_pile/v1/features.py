@@ -37,7 +37,7 @@ SEAT_FEATURES, MOVE_FEATURES = _SEAT.size, _MOVE.size
 _MOST_MOVES = MAX_HAND + MAX_PLAYERS
 
 
-class Features(NamedTuple):
+class StealInputs(NamedTuple):
     tables: Array  # (games, TABLE_FEATURES)
     ranks: Array  # (games, RANKS, RANK_FEATURES)
     seats: Array  # (seats, SEAT_FEATURES): the seats of all games, one after the other
@@ -46,7 +46,7 @@ class Features(NamedTuple):
     move_index: Ints  # (moves, 5): game, number within the game, action, rank row, seat row
 
 
-def encode(observations: Array) -> Features:
+def encode(observations: Array) -> StealInputs:
     count = len(observations)
     tables = np.zeros((count, TABLE_FEATURES), np.float32)
     ranks = np.zeros((count, RANKS, RANK_FEATURES), np.float32)
@@ -57,9 +57,23 @@ def encode(observations: Array) -> Features:
     seated, legal = _encode(
         observations, np.zeros(1, STATE), tables, ranks, seats, seat_games, moves, index
     )
-    return Features(
+    return StealInputs(
         tables, ranks, seats[:seated], seat_games[:seated], moves[:legal], index[:legal]
     )
+
+
+def encode_parts(observations: Array, actions: int) -> dict[str, Array]:
+    """The inputs in arrays of fixed shapes, for `agents.features`."""
+    features = encode(observations)
+    moves = np.zeros((len(observations), actions, MOVE_FEATURES), np.float32)
+    game, _, action, *_ = features.move_index.T
+    moves[game, action] = features.moves
+    return {
+        "table": features.tables,
+        "ranks": features.ranks,
+        "seats": features.seats.reshape(len(observations), -1, SEAT_FEATURES),
+        "moves": moves,
+    }
 
 
 @kernel

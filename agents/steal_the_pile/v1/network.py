@@ -20,7 +20,7 @@ def _layers(inputs: int, width: int, depth: int) -> nn.Sequential:
 class StealThePileNetwork(Network):
     """Scores the legal moves at a table of any size. Observations may be padded with zeros."""
 
-    handmade_inputs = True
+    scores_legal_moves = handmade_inputs = True
 
     def __init__(self, width: int = 64, depth: int = 2) -> None:
         super().__init__(width, depth)
@@ -49,6 +49,3 @@ class StealThePileNetwork(Network):
         all_moves = moves.new_zeros(tables.shape[0], moves.shape[1]).index_add(0, game, moves)
         values = self.value(torch.cat([tables, all_moves / 2], 1))
         return Scores.from_moves(self.logit(moves), game, number, actions, values)
-
-
-NETWORK = StealThePileNetwork

@@ -30,7 +30,7 @@ ADDED = {"table": TABLE.size, "rank": RANK.size, "seat": SEAT.size, "move": MOVE
 _ALL_RIVALS = 0  # in the chances of lacking a rank, the row that the observer does not need
 
 
-def encode(observations: Array) -> first.Features:
+def encode(observations: Array) -> first.StealInputs:
     plain = first.encode(observations)
     described = plain.tables, plain.ranks, plain.seats, plain.moves
     added = [

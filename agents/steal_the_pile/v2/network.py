@@ -11,7 +11,7 @@ from . import features
 
 
 class HistoryNetwork(StealThePileNetwork):
-    """Scores the legal moves at a table of any size, and reads the rivals' hands off their play.
+    """Scores the legal moves at a table of any size, and reads the others' hands off their play.
 
     Args:
         width: Units in a layer. A rank or a seat has half as many.
@@ -30,6 +30,3 @@ class HistoryNetwork(StealThePileNetwork):
     def encode(self, observations: Array) -> Sequence[Array]:
         encoded = features.encode(observations)
         return *encoded, padded_actions(encoded.move_index, len(observations))
-
-
-NETWORK = HistoryNetwork

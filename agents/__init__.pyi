@@ -1,0 +1,13 @@
+from . import features as features
+from .base import Agent as Agent
+from .external import batched as batched
+from .language import from_text as from_text
+from .loading import beam as beam
+from .loading import load as load
+from .loading import names as names
+from .openspiel import from_openspiel as from_openspiel
+from .openspiel import to_openspiel as to_openspiel
+from .pile_on.difficulty import difficulty as difficulty
+from .pile_on.solver import solve as solve
+from .registry import GameAgents as GameAgents
+from .registry import register_agents as register_agents

@@ -1,0 +1,57 @@
+"""How a learned policy picks its moves: greedily, by sampling, or greedily until it would loop."""
+
+import collections
+import functools
+
+import numpy as np
+
+from ..envs.core.arrays import Array, Ints
+from .base import Agent
+
+_PLAIN_SAMPLES = 4  # repeats of a position in which the policy samples at temperature 1
+
+
+class LearnedAgent(Agent):
+    """An agent whose `deterministic` is True, False, or None for greedy until a repeat."""
+
+    deterministic: bool | None = None
+
+    @property
+    def _avoids_loops(self) -> bool:
+        return self.deterministic is None and self.game.repeats
+
+    def _mode(self) -> str:
+        if self._avoids_loops:
+            return "greedy-until-repeat"
+        return "sample" if self.deterministic is False else "greedy"
+
+
+def new_visits(seats: int) -> Array:
+    """For each seat, a count of its visits to each position."""
+    return np.fromiter((collections.Counter() for _ in range(seats)), object, seats)
+
+
+def visit(visits: Array, observations: Array) -> Array:
+    """Count these positions, and return the temperature to sample at: 0 on a first visit.
+
+    After a few repeats it doubles with each one, so that even a sharply peaked policy gets out.
+    """
+    repeats = np.empty(len(visits))
+    for row, (counts, position) in enumerate(zip(visits, row_hashes(observations).tolist(), strict=True)):
+        repeats[row] = counts[position]
+        counts[position] += 1
+    temperatures: Array = (repeats > 0) * 2 ** (repeats - _PLAIN_SAMPLES).clip(0, 20)
+    return temperatures
+
+
+def row_hashes(observations: Array) -> Ints:
+    """A 64-bit hash of each row."""
+    if observations.dtype.kind == "f":
+        observations = observations.astype(np.float32, copy=False).view(np.int32)
+    hashes: Ints = observations @ _factors(observations.shape[1])
+    return hashes
+
+
+@functools.cache
+def _factors(size: int) -> Ints:
+    return np.random.default_rng(0).integers(2**63, size=size)

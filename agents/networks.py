@@ -1,0 +1,131 @@
+"""From the description of a network, as a weights header holds it, to the network and its agent.
+
+Its "policy" is "shared" (a game's own network, by "version"), "mlp", "relational", or a user's
+`module:Class`. Stored weights depend on our networks, so a version never changes.
+"""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from ..envs.core import checks
+from ..envs.games import Game
+from .digests import digest
+from .external import import_policy
+from .network_agent import NetworkAgent
+from .neural.base import Network
+from .neural.custom import CustomNetwork
+from .neural.mlp import MlpNetwork
+from .neural.weights import all_finite, load_tensors, unpack
+from .registry import find_agents
+
+Description = Mapping[str, Any]
+GIVEN_CLASSES: dict[str, type[nn.Module]] = {}  # TEMP
+
+
+def shared_network(game: Game, version: int = 1) -> type[Network]:
+    """The class of a game's own network."""
+    networks = find_agents(game).networks()
+    if checks.whole_number("the network version", version, 1) not in networks:
+        raise ValueError(f"{game.name} has no shared network v{version} in this pilegym")
+    return networks[version]
+
+
+def user_class(name: str) -> type[nn.Module]:
+    """The class `module:Class`. Importing it can run any code."""
+    if name in GIVEN_CLASSES:  # TEMP
+        return GIVEN_CLASSES[name]
+    # A class from a function's body cannot be imported, but it may be alive in this process.
+    alive = (each for each in _subclasses(nn.Module) if class_name(each) == name)
+    found = list(alive)[-1:] if "<locals>" in name else []
+    cls = found[0] if found else import_policy(name, instantiate=False)
+    if not (isinstance(cls, type) and issubclass(cls, nn.Module)):
+        raise ValueError(f"{name} is no subclass of torch.nn.Module")
+    return cls
+
+
+def class_name(cls: type) -> str:
+    return f"{cls.__module__}:{cls.__qualname__}"
+
+
+def _subclasses(cls: type) -> Iterator[type]:
+    for each in cls.__subclasses__():
+        yield each
+        yield from _subclasses(each)
+
+
+def build_network(
+    game: Game, description: Description, cls: type[nn.Module] | None = None
+) -> Network:
+    """A network with first weights from torch's generator. `cls` is the user's class, if any."""
+    policy, size = description["policy"], (description["width"], description["depth"])
+    if ":" in policy:
+        cls = cls or user_class(policy)  # TEMP
+        assert cls is not None, "a user's class is passed in, never imported here"
+        return cls(*size) if issubclass(cls, Network) else CustomNetwork(cls, description)
+    if checks.one_of("the network", policy, ("shared", "mlp")) == "mlp":
+        return MlpNetwork(*size, *(description[key] for key in ("inputs", "categories", "actions")))
+    return shared_network(game, description["version"])(*size, **description.get("options", {}))
+
+
+def build_agent(
+    game: Game,
+    tensors: Mapping[str, Tensor],
+    description: Description,
+    seed: int | None = None,
+    deterministic: bool | None = None,
+    cls: type[nn.Module] | None = None,
+) -> NetworkAgent:
+    """An agent from weights and the description of their network."""
+
+    def build() -> Network:
+        with torch.random.fork_rng(devices=[]):
+            # The run's seed draws again any random constant that the tensors lack.
+            torch.default_generator.manual_seed(description.get("seed", 0))
+            network = build_network(game, description, cls)
+        load_tensors(network, tensors)
+        return network.eval()
+
+    network = build()
+    if cls is not None and digest(network, code=False) != digest(build(), code=False):
+        raise ValueError(
+            f"{description['policy']} holds random values that its weights do not: make them "
+            "parameters or buffers, or draw them from torch's generator"
+        )
+    if not all_finite(network.parameters()):
+        raise ValueError("the weights are damaged: they are not all finite")
+    network.check = game.check_observations
+    agent = NetworkAgent(
+        game,
+        network,
+        seed,
+        deterministic=False if deterministic is None and description.get("samples") else deterministic,
+        useful_only=description.get("useful_only", False),
+        observation_size=description.get("inputs"),
+    )
+    agent.form = description.get("form", network.form)
+    return agent
+
+
+def load_agent(
+    game: Game, path: Path, seed: int | None, deterministic: bool | None, trust: bool
+) -> NetworkAgent:
+    """The agent in a weights file. Without `trust`, nothing that its header names is imported."""
+    tensors, header = unpack("weights", path)
+    if header.get("game") != game.name:
+        raise ValueError(f"{path} holds weights for {header.get('game')}, not for {game.name}")
+    try:
+        if ":" in (policy := str(header["network"]["policy"])) and not trust:
+            raise ValueError(
+                f"{path} needs the network {policy!r}, whose import can run any code: "
+                "pass --trust (or trust=True) if you know where it came from"
+            )
+        cls = user_class(policy) if ":" in policy else None
+        agent = build_agent(game, tensors, header["network"], seed, deterministic, cls)
+    except (KeyError, TypeError, AttributeError, RuntimeError) as error:
+        raise ValueError(f"the weights in {path} do not fit the network it describes") from error
+    agent.track, agent.trained_on_test_deals = header["track"], header["trained_on_test_deals"]
+    return agent
