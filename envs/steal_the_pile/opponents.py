@@ -1,110 +1,123 @@
 """Who holds the other seats beside a learner, and how they are asked for their moves."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core import checks
-from ..core.arrays import Array, Ints, Masks
+from ..core.arrays import Array, Ints
+from ..core.policy import Actor, Policy
+from ..kernels.prng import derive_each
 from . import stepping
 from .options import Room
 from .render import text
 from .rules import MAX_PLAYERS
 
 MAX_OPPONENTS = 62
+_SEATING_KEYS = 2**16  # far from the indices of the keys that `stepping` derives
 
 
-class Opponent(Protocol):
-    """What the engine needs from the holder of a seat. Every `pilegym.agents.Agent` is one.
+class Opponent(NamedTuple):
+    """One entry of the list that the other seats are drawn from."""
 
-    It also heeds an agent's `form`, and asks one that is not `stateless` through its `seats`.
-    A compiled one may set `reads_games` and have `play_turns(games, entries)`. That plays legal
-    moves wherever `stepping.is_turn_of` says so, from what the seat on turn sees alone, and returns
-    whether a game awaits another opponent.
-    """
-
-    thread_safe: bool
-
-    def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        """An action for each row. Any randomness in it should come from that row's key."""
-
-    def reset(self, seed: int | None = None) -> None: ...
-
-
-class Holder(NamedTuple):
-    opponent: Any
-    entries: int  # bit i is set if it is entry i of the list that seats are drawn from
-    history: bool  # whether it is shown the history
-    seats: Any  # its memories, or None
+    policy: Policy | Actor
+    name: str = ""
+    weight: float = 1.0
 
 
 class Lineup:
-    """The opponents of a batch. One that is listed twice is drawn twice as often."""
+    """The opponents of a batch. One that is listed twice is drawn twice as often.
+
+    Args:
+        history: Whether an opponent that names no observation format is shown the history.
+        strict: Whether an opponent's illegal move raises an error, instead of forfeiting.
+        in_order: Whether they sit in the order of the list from the learner's left, with no draw.
+    """
 
     def __init__(
-        self, opponents: Sequence[Opponent], games: int, room: Room, history: bool, strict: bool
+        self,
+        opponents: Sequence[Opponent],
+        games: int,
+        room: Room,
+        *,
+        history: bool,
+        strict: bool,
+        in_order: bool,
     ) -> None:
         checks.whole_number("the number of opponents", len(opponents), 1, MAX_OPPONENTS)
-        self._room, self._strict = room, strict
-        self.holders = []
-        opponent: Any
-        for opponent in {id(each): each for each in opponents}.values():
-            entries = sum(1 << index for index, each in enumerate(opponents) if each is opponent)
-            form = getattr(opponent, "form", "plain")
-            remembers = not getattr(opponent, "stateless", True) and hasattr(opponent, "seats")
-            seats = opponent.seats(games, room.players) if remembers else None
-            shown = history if form is None else form == "history"
-            self.holders.append(Holder(opponent, entries, shown, seats))
-        self.remembers = any(each.seats is not None for each in self.holders)
-        self.thread_safe = not self.remembers and all(each.thread_safe for each in opponents)
+        policies, self._names, weights = zip(*opponents, strict=True)
+        self._room, self._history, self._strict = room, history, strict
+        self._in_order = in_order and len(opponents) > 1
+        self._shares = np.cumsum(weights) / sum(weights) if len(set(weights)) > 1 else None
+        # Bit i of the key is set if the policy is entry i of the list.
+        self._actors = {
+            sum(1 << index for index, each in enumerate(policies) if each is policy): (
+                policy if isinstance(policy, Actor) else Actor(policy, games, room.players)
+            )
+            for policy in {id(each): each for each in policies}.values()
+        }
+        # Each game's opponents by name, if there is a choice of them
+        self.drawn = np.empty(games, object) if len(set(self._names)) > 1 else None
+        remembers = any(actor.remembers for actor in self._actors.values())
+        reseats = self._in_order or self._shares is not None
+        self.needs_start = remembers or reseats or self.drawn is not None
+        self.thread_safe = not remembers and all(a.policy.thread_safe for a in self._actors.values())
 
     def reseed(self, seed: int) -> None:
-        """For those that have chance of their own, and no memory that each game seeds."""
-        for holder in self.holders:
-            if holder.seats is None:
-                holder.opponent.reset(seed=seed + holder.entries.bit_length() - 1)
+        """Reseed the opponents that have no state, which each game would seed."""
+        for entries, actor in self._actors.items():
+            if not actor.remembers and actor.policy.stateless:
+                actor.policy.reset(seed=seed + entries.bit_length() - 1)
 
     def start(self, games: Array, rows: Ints) -> None:
-        """Give every seat of these games a fresh memory."""
-        for holder in self.holders:
-            if holder.seats is not None:
-                held, seeds = np.empty((2, len(rows) * self._room.players), np.int64)
-                if count := stepping.held_seats(games, rows, holder.entries, held, seeds):
-                    slots = self._slots(*np.divmod(held[:count], MAX_PLAYERS))
-                    holder.seats.start(slots, seeds[:count])
+        """Seat the opponents in these new games, each with a fresh state."""
+        if not (self.needs_start and len(rows)):
+            return
+        players = games["players"][rows, None]
+        from_left = (games["seat"][rows, None] + np.arange(1, self._room.players)) % players
+        if self._in_order:
+            games["lineup"][rows[:, None], from_left] = np.arange(from_left.shape[1]) % len(self._names)
+        elif self._shares is not None:
+            for seat in range(self._room.players):
+                draws = derive_each(games["key"][rows], _SEATING_KEYS + seat) % 2**48 / 2**48
+                entries = np.searchsorted(self._shares[:-1], draws, "right")
+                games["lineup"][rows, seat] = entries * (seat < players[:, 0])
+        if self.drawn is not None:
+            names = np.array(self._names, object)[games["lineup"][rows[:, None], from_left]]
+            self.drawn[games["row"][rows]] = np.fromiter(map(tuple, names.tolist()), object)
+        for entries, actor in self._actors.items():
+            held, seeds = np.empty((2, len(rows) * self._room.players), np.int64)
+            if actor.remembers and (count := stepping.held_seats(games, rows, entries, held, seeds)):
+                actor.start(held[:count] // MAX_PLAYERS, held[:count] % MAX_PLAYERS, seeds[:count])
 
     def play(self, games: Array) -> None:
         """Play on until the learner is on turn in every game that has not ended."""
         waiting = True
         while waiting:
             waiting = False
-            for holder in self.holders:
-                if getattr(holder.opponent, "reads_games", False):
-                    waiting |= holder.opponent.play_turns(games, holder.entries)
+            for entries, actor in self._actors.items():
+                if fused := actor.policy.fused:
+                    waiting |= fused(games, entries)
                     continue
                 rows, seats, keys = np.empty((3, len(games)), np.int64)
-                if count := stepping.gather(games, holder.entries, rows, seats, keys):
-                    actions = self._ask(holder, games, rows[:count], seats[:count], keys[:count])
+                if count := stepping.gather(games, entries, rows, seats, keys):
+                    actions = self._ask(entries, games, rows[:count], seats[:count], keys[:count])
                     waiting |= stepping.answer(games, rows, actions)
 
-    def _ask(self, holder: Holder, games: Array, rows: Ints, seats: Ints, keys: Ints) -> Ints:
-        shape = len(rows), self._room.observation_sizes[holder.history]
-        observations = np.empty(shape, np.float32)
+    def _ask(self, entries: int, games: Array, rows: Ints, seats: Ints, keys: Ints) -> Ints:
+        actor = self._actors[entries]
+        history = self._history if actor.form is None else actor.form == "history"
+        observations = np.empty((len(rows), self._room.observation_sizes[history]), np.float32)
         masks = np.empty((len(rows), self._room.num_actions), np.int8)
-        stepping.observe(games, rows, seats, holder.history, observations, masks)
-        if holder.seats is None:
-            chosen = holder.opponent.choose(observations, masks, keys)
-        else:
-            slots = self._slots(games["row"][rows], seats)
-            chosen = holder.seats.choose(slots, observations, masks, keys)
+        stepping.observe(games, rows, seats, history, observations, masks)
+        chosen = actor.act(games["row"][rows], seats, observations, masks, keys)
         actions = checks.action_array(chosen, len(rows))
+        name = self._names[entries.bit_length() - 1]
+        whose = f"the opponent {name}'s action" if name else "an opponent's action"
         worst = actions[actions.view(np.uint64).argmax()]  # negative actions turn into huge ones
-        checks.whole_number("an opponent's action", worst, 0, self._room.num_actions - 1)
+        checks.whole_number(whose, worst, 0, self._room.num_actions - 1)
         if self._strict and (index := stepping.first_illegal(games[rows], actions)) >= 0:
             reason = text.explain_illegal(games[rows[index]], int(actions[index]))
-            raise ValueError(f"an opponent's action {actions[index]} is illegal: {reason}")
+            raise ValueError(f"{whose} {actions[index]} is illegal: {reason}")
         return actions
-
-    def _slots(self, rows: Array, seats: Ints) -> Ints:
-        return rows.astype(np.int64) * self._room.players + seats

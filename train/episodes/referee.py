@@ -1,94 +1,123 @@
-"""Stands between an engine and a player: shows it its form, and notes what it does wrong."""
+"""An `Actor` that shows a policy its observation format, and keeps a record of what it does."""
 
 import contextlib
 import threading
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...agents.base import Agent
+from ...agents.base import COUNTERS, Agent
+from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints, Masks
+from ...envs.core.policy import Actor
 
-EFFORTS = ("simulated_steps", "network_evaluations")
+EFFORTS = (*COUNTERS, "calls")
 
 
 class PolicyError(ValueError):
-    """A policy raised an error. The message names the deal that reproduces it."""
+    """A policy raised an error, or an opponent played illegally. The message names the deal."""
 
 
-class Place(NamedTuple):
-    """Which games a batch holds, for a message."""
+class Batch(NamedTuple):
+    """The games that are being played."""
 
     deals: Ints
-    seats: Ints | None  # the agent's, in a game for several
+    seats: Ints  # the agent's
+    players: int
     seed: int
+    transcripts: list[list[dict[str, Any]]]  # each game's calls of text policies
 
-    def blame(self, name: str, error: BaseException, rows: Ints) -> PolicyError:
+    def error(self, name: str, deed: str, cause: Any, rows: Ints) -> PolicyError:
         low, high = self.deals[rows].min(), self.deals[rows].max()
         where, narrower = f"one of deals {low} to {high}", " --batch-size 1"
         if low == high:
             where, narrower = f"deal {low}", ""
-        if self.seats is not None and len(set(rows.tolist())) == 1:
+        if self.players > 1 and len(set(rows.tolist())) == 1:
             where += f" with the agent in seat {self.seats[rows[0]]}"
         return PolicyError(
-            f"{name} raised {type(error).__name__} on {where}: {error} "
+            f"{name} {deed} on {where}: {cause} "
             f"(to reproduce: --deals {low}-{high} --seed {self.seed}{narrower})"
         )
 
 
-class Referee:
-    """One player in one batch. To an engine it is an opponent with seats of its own."""
+class Referee(Actor):
+    """Runs one policy in one batch.
 
-    stateless = thread_safe = False
+    Args:
+        form: The observation format for a policy that names none.
+        lock: Held during each call, if other threads play too and the policy takes one at a time.
+        may_forfeit: False for an opponent, whose illegal move would hand the agent a win.
+    """
+
+    policy: Agent
 
     def __init__(
-        self, agent: Agent, name: str, form: str, place: Place, turns: "threading.Lock | None"
+        self,
+        policy: Agent,
+        name: str,
+        batch: Batch,
+        form: str,
+        lock: "threading.Lock | None",
+        may_forfeit: bool,
     ) -> None:
-        self.form = agent.form or form
-        self._agent, self._name, self._place = agent, name, place
-        self._turns = (
-            turns or contextlib.nullcontext()
-        )  # for a player that takes no two calls at once
-        games = len(place.deals)
-        self.illegal_action = np.full(games, "", object)  # as the player gave it
+        games = len(batch.deals)
+        super().__init__(policy, games, batch.players)
+        self.form = policy.form or form
+        self._name, self._batch, self._may_forfeit = name, batch, may_forfeit
+        self._lock = lock or contextlib.nullcontext()
+        self._moves = np.zeros((games, batch.players), np.int64)
+        self.illegal_action = np.full(games, "", object)  # as the policy gave it
         self.unparsable = np.zeros(games, np.bool_)
         self.efforts = {name: np.zeros(games) for name in EFFORTS}
 
-    def reset(self, seed: int | None = None) -> None:
-        """`start` does all that is needed."""
+    def start(self, games: Ints, seats: Ints | int, seeds: Ints) -> None:
+        with self._blamed(games):
+            super().start(games, seats, seeds)
 
-    def seats(self, games: int, players: int) -> "Referee":
-        self._seats = self._agent.seats(games, players)
-        return self
-
-    def start(self, slots: Ints, seeds: Ints) -> None:
-        with self._answering(slots // self._seats.players):
-            self._seats.start(slots, seeds)
-
-    def choose(self, slots: Ints, observations: Array, masks: Masks, keys: Ints) -> Ints:
+    def act(
+        self, games: Ints, seats: Ints | int, observations: Array, masks: Masks, keys: Ints
+    ) -> Ints:
         """An action outside the space becomes an illegal one inside it, which loses the game."""
-        rows = slots // self._seats.players
-        observations, shown, to_given = self._agent.game.to_form(observations, masks, self.form)
-        with self._answering(rows):
-            before = [self._seats.total(name) for name in EFFORTS]
-            given = np.asarray(self._seats.choose(slots, observations, shown, keys))
-            if given.shape != slots.shape or given.dtype.kind not in "iu":
-                raise ValueError(f"expected {len(slots)} whole numbers, one for each game")
-            for name, total in zip(EFFORTS, before, strict=True):
-                self.efforts[name][rows] += (self._seats.total(name) - total) / len(rows)
+        observations, shown, to_given = self.policy.game.to_form(observations, masks, self.form)
+        with self._blamed(games):
+            before = self._counters(games, seats)
+            given = super().act(games, seats, observations, shown, keys)
+            given = checks.action_array(given, len(games))
+            for name, spent in zip(COUNTERS, self._counters(games, seats) - before, strict=True):
+                self.efforts[name][games] += spent / len(games)
+        if (exchanges := self.policy.exchanges(self.state(games, seats))) is not None:
+            self._transcribe(games, seats, exchanges)
         outside = (given < 0) | (given >= shown.shape[1])
         actions = np.where(outside, masks.argmin(1), to_given(np.where(outside, 0, given)))
-        self.unparsable[rows] = unparsable = self._seats.unparsable[slots]
-        doubtful = (masks[np.arange(len(masks)), actions] == 0) & ~unparsable
-        self.illegal_action[rows] = ""
-        self.illegal_action[rows[doubtful]] = list(map(str, given[doubtful].tolist()))
+        for row in np.flatnonzero(masks[np.arange(len(masks)), actions] == 0):
+            action = "" if self.unparsable[games[row]] else str(given[row])
+            # The mask may be narrower than the rules, so the engine has the last word on the agent.
+            self.illegal_action[games[row]] = action
+            if not self._may_forfeit:
+                deed = f"played the illegal action {action}" if action else "named no move"
+                cause = "no score may rest on an opponent's forfeit"
+                raise self._batch.error(self._name, deed, cause, games[[row]])
         return actions
 
+    def _counters(self, games: Ints, seats: Ints | int) -> Ints:
+        state = self.state(games, seats)
+        return np.array([self.policy.counted(state, name) for name in COUNTERS])
+
+    def _transcribe(self, games: Ints, seats: Ints | int, exchanges: list[Any]) -> None:
+        self._moves[games, seats] += 1
+        for game, move, calls in zip(games, self._moves[games, seats], exchanges, strict=True):
+            self._batch.transcripts[game] += [
+                {"player": self._name, "move": int(move), **call} for call in calls
+            ]
+            self.efforts["calls"][game] += len(calls)
+            self.unparsable[game] = bool(calls) and calls[-1]["action"] is None
+
     @contextlib.contextmanager
-    def _answering(self, rows: Ints) -> Iterator[None]:
+    def _blamed(self, games: Ints) -> Iterator[None]:
         try:
-            with self._turns:
+            with self._lock:
                 yield
         except (Exception, SystemExit) as error:
-            raise self._place.blame(self._name, error, rows) from error
+            deed = f"raised {type(error).__name__}"
+            raise self._batch.error(self._name, deed, error, games) from error
