@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...agents.loading import load
-from ...envs.core import checks
-from ...envs.core.arrays import Array, Ints, Masks
-from ...envs.core.engine import Outputs
-from ...envs.games import Game
-from ..sets import deal_numbers
-from ..tasks import find_task
-from .matches import MAX_SEED, Match
+from ..agents.loading import load, name_of
+from ..envs.core import checks
+from ..envs.core.arrays import Array, Ints, Masks
+from ..envs.core.engine import Outputs
+from ..envs.games import Game
+from .episodes.matches import MAX_SEED, Match
+from .registry import find_setup
+from .sets import deal_numbers
 
 _DEALS_AT_ONCE = 250  # their steps are all held until the last one ends
 
@@ -20,14 +20,14 @@ _DEALS_AT_ONCE = 250  # their steps are all held until the last one ends
 class Episode(NamedTuple):
     """One game, from the agent's seat.
 
-    Args:
-        deal: Its number.
-        seat: The agent's.
-        observations: One before each move, and one after the last.
-        action_masks: Likewise.
-        actions: One for each move.
-        rewards: The env's, for each move.
-        terminated: Whether the game is over, and was not merely cut off.
+    Attributes:
+        deal: The deal's number.
+        seat: The agent's seat.
+        observations: The agent's observation before each move, and one after the last.
+        action_masks: The mask of each observation.
+        actions: The agent's moves.
+        rewards: The env's reward for each move.
+        terminated: Whether the game is over, and was not truncated.
         score: 1 for a win, or the share of it.
     """
 
@@ -53,22 +53,30 @@ def play_out(
     """Play games exactly as `evaluate` does, and yield each with all that the agent saw.
 
     Args:
-        game: "pile-on" or "steal-the-pile".
+        game: "pile-on", "steal-the-pile", or any of their env ids.
         agent: Whatever `agents.load` takes.
         deals: A range or a list of deal numbers. For training data, keep clear of the benchmark's.
             A deal that is won as it lies gives no episode.
-        opponent: Holds the other seats of Steal the Pile; by default `counting`.
+        opponent: Holds the other seats of Steal the Pile; by default `counting`. A list has one
+            for each seat, in playing order.
         seed: Decides the agents' random choices.
-        options: Those of `evaluate`, such as `mask` or `players`.
+        **options: The options of `evaluate`, such as `mask`, `compact` or `players`, and the env's
+            `reward`.
     """
-    task = find_task(game)
-    (rival,) = task.opponents(None if opponent is None else [opponent]) or [None]
+    reward = {"reward": options.pop("reward")} if "reward" in options else {}
+    task, _, options, form = find_setup(game, options)
+    if task.usual_opponent is None and opponent is not None:
+        raise ValueError(f"{task.title} is a game for one, and takes no opponents")
+    given = task.usual_opponent if opponent is None else opponent
+    others = list(given) if checks.is_list(given) else [given] * (given is not None)
     match = Match(
-        task.game,
+        task,
         load(game, agent),
-        None if rival is None else load(game, rival),
-        task.options(options),
+        [load(game, each) for each in others],
+        options | reward,
         checks.whole_number("seed", seed, 0, MAX_SEED),
+        opponent_names=[f"the opponent {name_of(each)}" for each in others],
+        form=form,
     )
     numbers = deal_numbers(deals)
     starts = range(0, len(numbers), _DEALS_AT_ONCE)

@@ -8,6 +8,7 @@ import numpy as np
 from ..core import checks
 from ..core.arrays import Array, Ints
 from ..core.engine import BLOCK, Engine, Outputs
+from ..core.policy import Actor, Policy
 from ..kernels.threads import for_blocks
 from . import stepping
 from .engine import AllSeatsEngine
@@ -21,6 +22,8 @@ class StealThePileEngine(AllSeatsEngine):
     Args:
         num_games: The size of the batch.
         opponents: Each other seat is drawn from these when a game is dealt.
+        in_order: Seats them in the order of the list from the learner's left instead.
+        opponents_forfeit: If False, an opponent's illegal move raises an error that names it.
         options: Those of `AllSeatsEngine`.
     """
 
@@ -33,18 +36,23 @@ class StealThePileEngine(AllSeatsEngine):
         "opponent_illegal": np.bool_,
     }
     reset_options: ClassVar = {"deck": 1, "seat": 0}
-    _new_outputs = Engine._new_outputs  # one column, the learner's
     _report_kernel = staticmethod(stepping.report_learner)
 
     def __init__(
-        self, num_games: int = 1, *, opponents: Sequence[Opponent], **options: Any
+        self,
+        num_games: int = 1,
+        *,
+        opponents: Sequence[Opponent | Policy | Actor],
+        in_order: bool = False,
+        opponents_forfeit: bool = True,
+        **options: Any,
     ) -> None:
         super().__init__(num_games, **options)
-        self.opponents = list(opponents)
-        self.lineup = Lineup(
-            self.opponents, self.num_games, self.room, self.history, self.raise_on_illegal
-        )
-        self._failure: str | None = None  # what cut the opponents' moves short
+        self.opponents = [each if isinstance(each, Opponent) else Opponent(each) for each in opponents]
+        strict = self.raise_on_illegal or not opponents_forfeit
+        rules = {"history": self.history, "strict": strict, "in_order": in_order}
+        self.lineup = Lineup(self.opponents, self.num_games, self.room, **rules)
+        self._failure: str | None = None  # what interrupted the opponents' moves
 
     def reset(
         self,
@@ -66,6 +74,18 @@ class StealThePileEngine(AllSeatsEngine):
 
     def render(self, row: int, mode: str) -> str | Array:
         return view.render(self.games[row], mode, int(self.games["seat"][row]))
+
+    def _new_outputs(self) -> Outputs:
+        outputs = Engine._new_outputs(self)  # one column, the learner's
+        if self.lineup.drawn is not None:
+            outputs.infos["opponents"] = np.empty(self.num_games, object)
+        return outputs
+
+    def _report(self, games: Array, outputs: Outputs) -> None:
+        if self.lineup.drawn is not None:
+            outputs.infos["opponents"][:] = self.lineup.drawn[games["row"]]
+            outputs = outputs._replace(infos={key: outputs.infos[key] for key in self.info_types})
+        super()._report(games, outputs)
 
     def _for_blocks(self, work: Callable[[slice], None]) -> None:
         for_blocks(work, self.num_games, BLOCK, self.threads if self.lineup.thread_safe else 1)
@@ -91,12 +111,12 @@ class StealThePileEngine(AllSeatsEngine):
             self._failure = None
 
     def _advance(self, games: Array, actions: Ints) -> None:
-        restarts = self.restart and self.lineup.remembers
+        restarts = self.restart and self.lineup.needs_start
         new = np.flatnonzero(games["ended"]) if restarts else None
         self._play_opponents(games, new, actions)
 
     def _play_opponents(self, games: Array, new: Ints | None, actions: Ints | None = None) -> None:
-        """Play the learner's `actions`, start the memories of the `new` rows, and play on."""
+        """Play the learner's `actions`, seat the opponents in the `new` rows, and play on."""
         try:
             if actions is not None:
                 super()._advance(games, actions)

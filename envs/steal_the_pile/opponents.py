@@ -67,7 +67,7 @@ class Lineup:
     def reseed(self, seed: int) -> None:
         """Reseed the opponents that have no state, which each game would seed."""
         for entries, actor in self._actors.items():
-            if not actor.remembers and actor.policy.stateless:
+            if not actor.remembers:
                 actor.policy.reset(seed=seed + entries.bit_length() - 1)
 
     def start(self, games: Array, rows: Ints) -> None:

@@ -4,10 +4,9 @@ A game is known by its *number*, `deal * seats + seat`.
 """
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,46 +16,55 @@ from ...envs.core.engine import Outputs
 from ...envs.core.states import copy_games, raw
 from ...envs.games import Game
 from ...envs.kernels.prng import derive_each
-from ..tasks import find_task
-from ..tasks.base import Columns, Ends
-from .referee import Place, PolicyError, Referee
+from ..task import Columns, Ends, Options, Task
+from .referee import EFFORTS, Batch, PolicyError, Referee
 
-__all__ = ["Match", "PolicyError"]
+__all__ = ["EFFORTS", "Match", "PolicyError"]
 
 MAX_SEED = 2**28 - 1
 _AGENT_KEYS = 2**33  # the agent's keys follow from its game's, far from those that the env uses
 
-# Is shown the numbers of the games that made a step, the outputs before it, the actions and the
-# outputs after it
+# Takes the numbers of the games that made a step, the outputs before it, the actions and the
+# outputs after it, all in the agent's observation format
 Observer = Callable[[Ints, Outputs, Ints, Outputs], None]
 
 
 @dataclass(frozen=True)
 class Match:
-    """An agent, its opponent in all other seats if there are any, and the env's options.
+    """An agent at a task, against one opponent in all other seats or one for each in playing order.
 
     A game's course depends on its deal, the seat and `seed` alone, however games are batched. No
     move is ever asked for twice, since a policy may cost money for each call.
     """
 
-    game: Game
+    task: Task
     agent: Agent
-    opponent: Agent | None
-    options: Mapping[str, Any]
+    opponents: Sequence[Agent]
+    options: Options
     seed: int = 0
     name: str = "the policy"
-    opponent_name: str = "the opponent"
-    form: str = "plain"  # for a policy that names none
-    scores_only: bool = False
+    opponent_names: Sequence[str] = ()
+    form: str = "plain"  # the observation format for a policy that names none
+
+    def __post_init__(self) -> None:
+        if self.seats > 1 and len(self.opponents) not in (1, self.seats - 1):
+            raise ValueError(
+                f"a table of {self.seats} takes one opponent for all other seats, or "
+                f"{self.seats - 1}, not {len(self.opponents)}"
+            )
+
+    @property
+    def game(self) -> Game:
+        return self.task.game
 
     @property
     def seats(self) -> int:
-        return find_task(self.game).seats(self.options)
+        return self.task.seats(self.options)
 
     @property
     def concurrency(self) -> int | None:
         """How many single games are played at a time, or None for a whole batch at once."""
-        limits = [each.concurrency for each in (self.agent, self.opponent) if each is not None]
+        limits = [each.concurrency for each in (self.agent, *self.opponents)]
         return min(filter(None, limits), default=None)
 
     def games_of(self, deals: Sequence[int] | Ints) -> Ints:
@@ -68,8 +76,7 @@ class Match:
         return in_order(list(self.parts(games, observer)), games)
 
     def scores(self, numbers: Sequence[int] | Ints) -> Array:
-        """The column `score` alone, which takes no solver."""
-        return replace(self, scores_only=True).play(numbers)["score"]
+        return self.play(numbers)["score"]
 
     def parts(self, games: Ints, observer: Observer | None = None) -> Iterator[Columns]:
         """The games with these numbers, in parts, each as soon as it is finished."""
@@ -81,11 +88,11 @@ class Match:
             yield from self._side_by_side(games, observer)
 
     def _side_by_side(self, games: Ints, observer: Observer | None) -> Iterator[Columns]:
-        stopped, turns, errors = threading.Event(), threading.Lock(), []
+        stopped, lock, errors = threading.Event(), threading.Lock(), []
 
         def play(game: Ints) -> Columns | None:
             try:
-                return self._play(game, observer, turns, stopped)
+                return self._play(game, observer, lock, stopped)
             except CancelledError:
                 return None
             except Exception as error:
@@ -107,7 +114,7 @@ class Match:
         self,
         games: Ints,
         observer: Observer | None,
-        turns: "threading.Lock | None" = None,
+        lock: "threading.Lock | None" = None,
         stopped: threading.Event | None = None,
     ) -> Columns:
         def go_on() -> bool:
@@ -115,55 +122,52 @@ class Match:
                 raise CancelledError
             return True
 
+        def referee(player: Agent, name: str, may_forfeit: bool = False) -> Referee:
+            own_lock = None if (player.concurrency or 0) > 1 else lock
+            return Referee(player, name, batch, self.form, own_lock, may_forfeit)
+
         go_on()
-        task, rows = find_task(self.game), np.arange(len(games))
-        deals, seats = np.divmod(games, self.seats)
-        place = Place(deals, seats if self.seats > 1 else None, self.seed)
-
-        def referee(player: Agent, name: str) -> Referee:
-            return Referee(player, name, self.form, place, None if player.concurrency else turns)
-
-        agent = referee(self.agent, self.name).seats(len(games), 1)
-        opponent = None if self.opponent is None else referee(self.opponent, self.opponent_name)
-        agent.start(rows, (games + self.seed * 0x9E3779B1) % 2**32)
-        seeds = (self.seed << 36) + games.astype(np.uint64)
-        forms = {each.form for each in (agent, opponent) if each is not None}
-        options = {**self.options, **task.options_for(forms)}
-        engine, outputs, live = task.start(deals, seats, seeds.tolist(), opponent, options)
-        live = np.ones(len(games), np.bool_) if live is None else live
-        keys = derive_each(seeds.view(np.int64), 0)
-        ends, returns = copy_games(engine.games), np.zeros(len(games))
+        rows, (deals, seats) = np.arange(len(games)), np.divmod(games, self.seats)
+        batch = Batch(deals, seats, self.seats, self.seed, [[] for _ in games])
+        agent = referee(self.agent, self.name, may_forfeit=True)
+        names = self.opponent_names or ["the opponent"] * len(self.opponents)
+        opponents = [referee(*each) for each in zip(self.opponents, names, strict=True)]
+        agent.start(rows, 0, (games + self.seed * 0x9E3779B1) % 2**32)
+        forms = {str(each.form) for each in (agent, *opponents)}
+        options = {**self.options, **self.task.options_for(forms)}
+        seeds = env_seeds(self.seed, games)
+        engine = self.task.deal(deals, seats, seeds.tolist(), opponents, options)
+        outputs, keys = engine.observe(), derive_each(seeds.view(np.int64), 0)
+        ends, returns, live = copy_games(engine.games), np.zeros(len(games)), ~outputs.terminated
         steps: list[Ints] = [np.zeros(len(games), np.int64)] * (not live.any())
         while live.any() and go_on():
-            actions = np.zeros(len(games), np.int64)
-            if len(asked := rows[live & outputs.masks.any(1)]):
-                seen = outputs.observations[asked], outputs.masks[asked]
-                step_keys = derive_each(keys[asked], _AGENT_KEYS + len(steps))
-                actions[asked] = agent.choose(asked, *seen, step_keys)
+            actions, moved = np.zeros(len(games), np.int64), rows[live]
+            step_keys = derive_each(keys[moved], _AGENT_KEYS + len(steps))
+            seen = outputs.observations[moved], outputs.masks[moved]
+            actions[moved] = agent.act(moved, 0, *seen, step_keys)
             steps.append(actions)
             before, outputs = outputs, engine.step(actions)
             if observer is not None:
-                moved = rows[live]
-                observer(games[moved], before.rows(moved), actions[moved], outputs.rows(moved))
+                shown = [agent.shown(each.rows(moved)) for each in (before, outputs)]
+                observer(games[moved], shown[0], agent.latest, shown[1])
             returns += outputs.rewards * live
             ended = live & (outputs.terminated | outputs.truncated | outputs.infos["illegal"])
             raw(ends)[ended] = raw(engine.games)[ended]
             live = live & ~ended
         engine.games = ends
-        finished = Ends(engine, deals, seats, returns, np.stack(steps, 1))
-        if self.scores_only:
-            return {"score": task.scores(finished), "_game": games}
-        columns = task.columns(finished)
-        efforts = {f"_{name}": effort for name, effort in agent.efforts.items()}
-        return _with_offences(columns, agent, opponent) | efforts | {"_game": games}
+        columns = self.task.columns(Ends(engine, deals, seats, returns, np.stack(steps, 1)))
+        # `illegal` is true of any game that the agent forfeited, and `unparsable` says how.
+        columns["unparsable"] = agent.unparsable & columns["illegal"]
+        columns["illegal_action"] = np.where(columns["illegal"], agent.illegal_action, "")
+        if any(each.exchanges(np.empty(0)) is not None for each in (self.agent, *self.opponents)):
+            columns["_transcript"] = np.fromiter(batch.transcripts, object)
+        return columns | {f"_{name}": agent.efforts[name] for name in EFFORTS} | {"_game": games}
 
 
-def _with_offences(columns: Columns, agent: Referee, opponent: Referee | None) -> Columns:
-    """`illegal` stays true of any game that the agent forfeited, and `unparsable` says how."""
-    action = np.where(columns["illegal"], agent.illegal_action, "")
-    if opponent is not None:
-        action = np.where(columns["opponent_illegal"], opponent.illegal_action, action)
-    return columns | {"unparsable": agent.unparsable, "illegal_action": action}
+def env_seeds(seed: int, games: Ints) -> Array:
+    """The seed of the env in each of these games, which decides the opponents' random choices."""
+    seeds: Array = (seed << 36) + games.astype(np.uint64)
+    return seeds
 
 
 def in_order(parts: Sequence[Columns], games: Ints) -> Columns:

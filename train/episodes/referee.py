@@ -10,6 +10,7 @@ import numpy as np
 from ...agents.base import COUNTERS, Agent
 from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints, Masks
+from ...envs.core.engine import Outputs
 from ...envs.core.policy import Actor
 
 EFFORTS = (*COUNTERS, "calls")
@@ -89,6 +90,7 @@ class Referee(Actor):
         if (exchanges := self.policy.exchanges(self.state(games, seats))) is not None:
             self._transcribe(games, seats, exchanges)
         outside = (given < 0) | (given >= shown.shape[1])
+        self.latest = np.where(outside, shown.argmin(1), given)  # in the policy's own format
         actions = np.where(outside, masks.argmin(1), to_given(np.where(outside, 0, given)))
         for row in np.flatnonzero(masks[np.arange(len(masks)), actions] == 0):
             action = "" if self.unparsable[games[row]] else str(given[row])
@@ -99,6 +101,11 @@ class Referee(Actor):
                 cause = "no score may rest on an opponent's forfeit"
                 raise self._batch.error(self._name, deed, cause, games[[row]])
         return actions
+
+    def shown(self, outputs: Outputs) -> Outputs:
+        """An engine's outputs in the policy's format."""
+        observations, masks, _ = self.policy.game.to_form(*outputs[:2], self.form)
+        return outputs._replace(observations=observations, masks=masks)
 
     def _counters(self, games: Ints, seats: Ints | int) -> Ints:
         state = self.state(games, seats)
