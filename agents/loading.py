@@ -119,7 +119,12 @@ def beam(
 
 
 def _build(
-    game: Game, cls: Any, seed: int | None, budget: int | None, guide: Any = None, trust: bool = False
+    game: Game,
+    cls: Any,
+    seed: int | None,
+    budget: int | None,
+    guide: Any = None,
+    trust: bool = False,
 ) -> Agent:
     given: dict[str, Any] = {"budget": budget} if cls.default_budget and budget is not None else {}
     if cls.default_guide:

@@ -18,7 +18,9 @@ class LearnedAgent(Agent):
 
     @property
     def _avoids_loops(self) -> bool:
-        return self.deterministic is None and self.game.repeats
+        return self.deterministic is None and getattr(
+            self.game, "repeats", self.game.name != "steal-the-pile"
+        )  # TEMP
 
     def _mode(self) -> str:
         if self._avoids_loops:
@@ -37,7 +39,9 @@ def visit(visits: Array, observations: Array) -> Array:
     After a few repeats it doubles with each one, so that even a sharply peaked policy gets out.
     """
     repeats = np.empty(len(visits))
-    for row, (counts, position) in enumerate(zip(visits, row_hashes(observations).tolist(), strict=True)):
+    for row, (counts, position) in enumerate(
+        zip(visits, row_hashes(observations).tolist(), strict=True)
+    ):
         repeats[row] = counts[position]
         counts[position] += 1
     temperatures: Array = (repeats > 0) * 2 ** (repeats - _PLAIN_SAMPLES).clip(0, 20)

@@ -54,7 +54,9 @@ class NetworkAgent(LearnedAgent):
         self._in_float64: tuple[Any, Network] = None, network
 
     def init(self, seeds: Ints) -> Array | None:
-        return new_visits(len(seeds)) if self._avoids_loops and not self._overrides("choose") else None
+        return (
+            new_visits(len(seeds)) if self._avoids_loops and not self._overrides("choose") else None
+        )
 
     def step(
         self, state: Array | None, observations: Array, masks: Masks, keys: Ints
@@ -144,7 +146,9 @@ class NetworkAgent(LearnedAgent):
             )
         masks_of = find_agents(self.game).masks
         if self.useful_only and not self.network.useful_only and masks_of:
-            return masks & self.game.to_form(observations, masks_of(observations, True), self.form)[1]
+            return (
+                masks & self.game.to_form(observations, masks_of(observations, True), self.form)[1]
+            )
         return masks
 
 

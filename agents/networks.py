@@ -102,7 +102,9 @@ def build_agent(
         game,
         network,
         seed,
-        deterministic=False if deterministic is None and description.get("samples") else deterministic,
+        deterministic=False
+        if deterministic is None and description.get("samples")
+        else deterministic,
         useful_only=description.get("useful_only", False),
         observation_size=description.get("inputs"),
     )

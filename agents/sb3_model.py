@@ -57,7 +57,9 @@ class SB3Agent(StatefulAgent, LearnedAgent):
         self.track = check_track(getattr(model, "track", None))
         self.useful_only = getattr(policy, "useful_only", False)
         self._space = _without_mask(policy.observation_space)
-        self.handmade_inputs = getattr(policy, "handmade_inputs", False) or _is_features(self._space)
+        self.handmade_inputs = getattr(policy, "handmade_inputs", False) or _is_features(
+            self._space
+        )
         self._exploration = getattr(model, "exploration_rate", None)  # how a DQN samples
         self.stateless = not isinstance(policy, RecurrentActorCriticPolicy)
         self._normalization = None
@@ -121,7 +123,11 @@ class SB3Agent(StatefulAgent, LearnedAgent):
         elif hasattr(policy, "action_dist"):
             logits = policy.get_distribution(tensors, **options).distribution.logits
         else:
-            logits = policy.q_net(tensors) if hasattr(policy, "q_net") else policy.quantile_net(tensors).mean(1)
+            logits = (
+                policy.q_net(tensors)
+                if hasattr(policy, "q_net")
+                else policy.quantile_net(tensors).mean(1)
+            )
         return logits.double().cpu().numpy(), lstm
 
     def _inputs(self, state: Any, observations: Array, masks: Masks) -> tuple[Any, Any, Any]:

@@ -113,7 +113,9 @@ class TreePolicy:
         products = (np.square(residuals.sum(1)).sum() - np.square(residuals).sum()) / 2
         latest = products, (squares - 2 * cubes + squares**2).sum() * (_AUDITED_DRAWS - 1) / 2
         self._misfit += latest
-        fits = all(misfit < 8 * abs(variance) ** 0.5 + 16 for misfit, variance in (latest, self._misfit))
+        fits = all(
+            misfit < 8 * abs(variance) ** 0.5 + 16 for misfit, variance in (latest, self._misfit)
+        )
         if not (fits and stated[played > 0].all()):
             raise ValueError(
                 "the policy's moves do not follow its probabilities, which must give the chance "
@@ -126,7 +128,9 @@ class TreePolicy:
         self._answers += count
         # An object that is its own state gets one row at a time, so that it need not be copied.
         size = 1 if self._agent.remembers and self._agent.concurrency else _BATCH
-        parts = [self._ask(_rows(turns, slice(at, at + size)), play) for at in range(0, count, size)]
+        parts = [
+            self._ask(_rows(turns, slice(at, at + size)), play) for at in range(0, count, size)
+        ]
         stated, fits, played = map(np.concatenate, zip(*parts, strict=True))
         return _checked(stated, turns[-1].masks), np.where(fits, 1, _STRAY)[:, None], played
 

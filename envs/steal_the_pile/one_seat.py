@@ -48,7 +48,9 @@ class StealThePileEngine(AllSeatsEngine):
         **options: Any,
     ) -> None:
         super().__init__(num_games, **options)
-        self.opponents = [each if isinstance(each, Opponent) else Opponent(each) for each in opponents]
+        self.opponents = [
+            each if isinstance(each, Opponent) else Opponent(each) for each in opponents
+        ]
         strict = self.raise_on_illegal or not opponents_forfeit
         rules = {"history": self.history, "strict": strict, "in_order": in_order}
         self.lineup = Lineup(self.opponents, self.num_games, self.room, **rules)

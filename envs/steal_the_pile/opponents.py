@@ -62,7 +62,9 @@ class Lineup:
         remembers = any(actor.remembers for actor in self._actors.values())
         reseats = self._in_order or self._shares is not None
         self.needs_start = remembers or reseats or self.drawn is not None
-        self.thread_safe = not remembers and all(a.policy.thread_safe for a in self._actors.values())
+        self.thread_safe = not remembers and all(
+            a.policy.thread_safe for a in self._actors.values()
+        )
 
     def reseed(self, seed: int) -> None:
         """Reseed the opponents that have no state, which each game would seed."""
@@ -77,7 +79,9 @@ class Lineup:
         players = games["players"][rows, None]
         from_left = (games["seat"][rows, None] + np.arange(1, self._room.players)) % players
         if self._in_order:
-            games["lineup"][rows[:, None], from_left] = np.arange(from_left.shape[1]) % len(self._names)
+            games["lineup"][rows[:, None], from_left] = np.arange(from_left.shape[1]) % len(
+                self._names
+            )
         elif self._shares is not None:
             for seat in range(self._room.players):
                 draws = derive_each(games["key"][rows], _SEATING_KEYS + seat) % 2**48 / 2**48
@@ -88,7 +92,9 @@ class Lineup:
             self.drawn[games["row"][rows]] = np.fromiter(map(tuple, names.tolist()), object)
         for entries, actor in self._actors.items():
             held, seeds = np.empty((2, len(rows) * self._room.players), np.int64)
-            if actor.remembers and (count := stepping.held_seats(games, rows, entries, held, seeds)):
+            if actor.remembers and (
+                count := stepping.held_seats(games, rows, entries, held, seeds)
+            ):
                 actor.start(held[:count] // MAX_PLAYERS, held[:count] % MAX_PLAYERS, seeds[:count])
 
     def play(self, games: Array) -> None:
