@@ -22,7 +22,7 @@ _STORES = ("STORE_ATTR", "STORE_GLOBAL", "STORE_DEREF")
 
 
 def digest(*parts: Any, ignored: Collection[str] = (), code: bool = True) -> str:
-    """A SHA-256 of `parts`. With `code=False`, only their weights and the strings they hold count."""
+    """A SHA-256 of `parts`. With `code=False`, only the weights and strings in them count."""
     total, seen = hashlib.sha256(), {}
 
     def add(thing: Any, values: bool) -> None:

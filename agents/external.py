@@ -22,7 +22,7 @@ from .tracks import check_track
 
 
 class ExternalAgent(StatefulAgent):
-    """Takes its track, format, digest and so on from the attributes of `policy` with those names."""
+    """Takes its track, format, digest and so on from the attributes of `policy`."""
 
     def __init__(self, game: Game, policy: Any, seed: int | None = None) -> None:
         super().__init__(game, seed)
@@ -237,7 +237,7 @@ def _like(name: str, returned: Any, expected: Array) -> Array:
 
 @contextlib.contextmanager
 def no_exit() -> Iterator[None]:
-    """Turn `sys.exit()` into an error, or a policy could end the program as if all had gone well."""
+    """Turn `sys.exit()` into an error, or a policy could end the program as if all went well."""
     try:
         yield
     except SystemExit as stop:

@@ -43,7 +43,7 @@ def encode_parts(game: str | Game, observations: Any) -> dict[str, Array]:
 
 
 def encode(game: str | Game, observations: Any) -> Array:
-    """What `Features` shows for these observations: the parts of `encode_parts`, flat and in order."""
+    """What `Features` shows for observations: the parts of `encode_parts`, flat and in order."""
     rows = np.shape(observations)[:-1]
     parts = encode_parts(game, observations).values()
     return np.concatenate([part.reshape(*rows, -1) for part in parts], axis=-1)

@@ -172,7 +172,7 @@ def _normalizer(model: Any) -> Any:
 
 
 def _normalization(model: Any) -> tuple[Any, float] | None:
-    """The statistics of a `VecNormalize` as plain arrays, which can go to a worker, and its clip."""
+    """The statistics of a `VecNormalize` as arrays, which can go to a worker, and its clip."""
     if (env := _normalizer(model)) is None or not env.norm_obs:
         return None
     moments = env.obs_rms if isinstance(env.obs_rms, dict) else {None: env.obs_rms}
@@ -204,7 +204,7 @@ def _check_inputs(game: Game, model: Any) -> None:
         known &= env is not None or hasattr(model.policy, "handmade_inputs")
     if shown is None and env is not None:
         with contextlib.suppress(Exception):  # not every env can be copied
-            shown = copy.deepcopy((normalizer.venv if normalizer else env)).reset()
+            shown = copy.deepcopy(normalizer.venv if normalizer else env).reset()
     if not known or not (shown is None or _shows_the_game(game, _without_mask(shown), space)):
         raise ValueError(
             f"this model was not trained on the observations of {game.name} as they are, or does "

@@ -2,8 +2,6 @@ from .benchmark.evaluation import Evaluation as Evaluation
 from .benchmark.evaluation import ScoreWarning as ScoreWarning
 from .config import TrainConfig as TrainConfig
 from .config import make_config as make_config
-from .episodes.trajectories import Episode as Episode
-from .episodes.trajectories import play_out as play_out
 from .evaluate import evaluate as evaluate
 from .exploitability import Exploitability as Exploitability
 from .exploitability import exploit as exploit
@@ -19,3 +17,5 @@ from .runs.seeds import train_seeds as train_seeds
 from .runs.training import resume as resume
 from .runs.training import train as train
 from .task import Task as Task
+from .trajectories import Episode as Episode
+from .trajectories import play_out as play_out

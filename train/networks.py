@@ -1,6 +1,6 @@
 """The networks of `agents` that `pilegym.train` offers. A lazy name must come from a submodule."""
 
-from ..agents.neural.agent import NetworkAgent
+from ..agents.network_agent import NetworkAgent
 from ..agents.neural.base import Network, Scores
 
 __all__ = ["Network", "NetworkAgent", "Scores"]

@@ -47,7 +47,7 @@ class StealThePileTask(Task):
         decks = {"deck": sets.decks(deals, table.decks, table.ranks)}
         if opponents:
             engine: Engine = StealThePileEngine(
-                len(deals), opponents=opponents, restart=False, **options
+                len(deals), opponents=opponents, in_order=True, restart=False, **options
             )
             engine.reset(seeds, decks | {"seat": seats})
         else:

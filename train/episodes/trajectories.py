@@ -1,4 +1,0 @@
-"""TEMP"""
-
-from ..trajectories import Episode as Episode  # TEMP
-from ..trajectories import play_out as play_out
