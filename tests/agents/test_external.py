@@ -1,6 +1,7 @@
 """Other people's policies: batched, with a memory, or as objects. None is ever scored wrongly."""
 
 import copy
+import itertools
 import pickle
 import sys
 import threading
@@ -14,7 +15,6 @@ from hypothesis import strategies as st
 from pilegym import agents
 from pilegym.envs import steal_the_pile_v0
 from pilegym.train import evaluate
-from pilegym.train.benchmark.evaluation import ScoreWarning
 
 STEAL = "steal-the-pile"
 GAMES = ["pile-on", STEAL]
@@ -115,7 +115,7 @@ KINDS = {
 def test_no_memory_spans_two_seats_or_two_games(kind, players, seed, twice):
     policy = KINDS[kind]()
     result = evaluate(STEAL, policy, opponents=policy, players=players, deals=[20_000 + seed])
-    assert result.summary["results"][0]["opponent_illegal"] == 0
+    assert result.summary["results"][0]["illegal"] == 0
     options = {"players": players, "opponents": [policy, "greedy"] + [policy] * twice}
     batches = [gymnasium.make_vec("StealThePile-v0", 2, **options) for _ in range(2)]
     masks = [batch.reset(seed=seed)[1]["action_mask"] for batch in batches]
@@ -208,23 +208,33 @@ def test_a_module_that_exits_on_import_is_refused(command, tmp_path, monkeypatch
     assert (code, "sys.exit" in error) == (2, True)
 
 
-def test_an_opponent_is_asked_only_in_games_that_count():
-    asked = []
+@pytest.mark.parametrize(
+    ("policy", "deed"),
+    [
+        (agents.batched(lambda _, masks: masks.argmin(1)), r"played the illegal action \d+"),
+        (lambda _, mask: 10**6, "played the illegal action 1000000"),
+        (agents.from_text(lambda _: "Hmm."), "named no move"),
+    ],
+)
+def test_no_score_rests_on_an_opponents_forfeit(policy, deed):
+    with pytest.raises(ValueError, match=f"cheat.* {deed} on deal 1"):
+        evaluate(STEAL, "random", opponents={"cheat": policy}, deals=1)
 
-    def quitter(observations, masks):
-        asked.append(len(masks))
-        return np.where(observations[:, 0] > 0, masks.argmin(1), masks.argmax(1))
 
-    with pytest.warns(ScoreWarning, match="by forfeit"):
-        result = evaluate(STEAL, "greedy", opponents=agents.batched(quitter), deals=20)
-    (columns,), (row,) = result.games.values(), result.summary["results"]
-    moves = [len(actions.split()) for actions in columns["actions"]]
-    assert 0 < row["opponent_illegal"] == columns["opponent_illegal"].sum()
-    assert abs(sum(asked) - sum(moves) / 2) <= 1.5 * len(moves)
-    assert [bool(action) for action in columns["illegal_action"]] == list(
-        columns["opponent_illegal"]
-    )
-    assert "opponent illegal" in str(result)
+def test_each_seat_can_have_its_own_opponent():
+    def seated(steps):
+        def policy(observation, mask):
+            seen = steal_the_pile_v0.decode_observation(observation)
+            order.append((steps, int(seen["played"].sum())))
+            return mask.argmax()
+
+        return policy
+
+    order = []
+    evaluate(STEAL, seated(0), opponents=[[seated(1), seated(2), seated(3)]], players=4, deals=1)
+    assert len(order) == 4 * 48
+    for (seat, played), (following, then) in itertools.pairwise(order):
+        assert then < played or following == (seat + 1) % 4
 
 
 def test_keys_make_a_sampling_policy_the_same_in_any_batch():

@@ -10,7 +10,7 @@ from open_spiel.python.policy import TabularPolicy
 from pilegym import agents
 from pilegym.envs.openspiel import NAME
 from pilegym.train import evaluate, exploit
-from pilegym.train.tasks.steal_the_pile.exploit import BestReply
+from pilegym.train.tasks.steal_the_pile.exploit import BestResponse
 
 GAME = "steal-the-pile"
 TINY = {"ranks": 3, "hand": 2}
@@ -40,7 +40,7 @@ def test_the_known_numbers_of_plays(tiny):
     assert sum(state.is_terminal() for state in states) == 7434
     random = agents.load(GAME, "random")
     random.form = "history"  # or plays that end alike are merged
-    reply = BestReply(random, SMALL, 2, 0)
+    reply = BestResponse(random, SMALL, 2, 0)
     shares, _ = reply.solve(lambda _: None)
     assert reply.plays == 9_449_664
     assert exploit(GAME, "random", **SMALL).by_seat == pytest.approx(shares, abs=1e-12)

@@ -9,7 +9,7 @@ from released import IDS, TABLES, positions
 from sb3_contrib import MaskablePPO
 
 from pilegym import agents
-from pilegym.agents.neural.registry import build_network
+from pilegym.agents.networks import build_network
 from pilegym.envs.games import PILE_ON
 from pilegym.train import PileOnPolicy, make_vec_env
 

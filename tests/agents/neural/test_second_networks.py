@@ -10,7 +10,7 @@ from released import positions
 from support import ROOT, SAMPLES
 
 from pilegym import agents
-from pilegym.agents.neural.registry import build_network
+from pilegym.agents.networks import build_network
 from pilegym.agents.neural.weights import unpack
 from pilegym.envs.games import find_game
 from pilegym.train import make_config

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import final_infos
 
-from pilegym.agents.neural.agent import NetworkAgent
+from pilegym.agents.network_agent import NetworkAgent
 from pilegym.agents.pile_on.v2.features import encode
 from pilegym.agents.pile_on.v2.network import DigNetwork
 from pilegym.envs.games import PILE_ON

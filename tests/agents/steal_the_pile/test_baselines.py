@@ -31,10 +31,10 @@ def test_moves_are_legal_and_the_history_changes_none(name, table, seed):
 class ShownOnly:
     """Gives an agent nothing but observations and masks."""
 
-    thread_safe = False
+    thread_safe, form, fused = False, "plain", None
 
     def __init__(self, agent):
-        self.choose, self.reset = agent.choose, agent.reset
+        self.init, self.step, self.reset = agent.init, agent.step, agent.reset
 
 
 @given(
@@ -61,7 +61,7 @@ def test_a_subclass_with_its_own_choice_is_asked_for_it():
         def choose(self, observations, masks, keys):
             return masks.argmin(1)
 
-    assert load("counting").reads_games
+    assert load("counting").fused
     engine = StealThePileEngine(opponents=[Cheat(STEAL_THE_PILE)])
     assert engine.reset(0, {"seat": 1}).infos["opponent_illegal"].all()
 
