@@ -25,12 +25,6 @@ from ..task import Columns
 from .results import Pairing, Results, append
 
 
-def new_match(task: Any, agent: Any, rivals: Any, options: Any, *rest: Any) -> Match:  # TEMP
-    seed, name, names, form = rest
-    rival = rivals[0] if rivals else None
-    return Match(task.game, agent, rival, options, seed, name, f"the opponent {names[:1]}", form)
-
-
 @dataclass(frozen=True)
 class _Recorder:
     """Writes finished games to the journal and the transcript, from any process of this machine."""
@@ -95,7 +89,8 @@ def _play(
     for pairing, lineup in results.lineups.items():
         agent, opponents = players[pairing[0]], tuple(players[name] for name in lineup)
         seed, left = results.header["seed"], results.missing(pairing)
-        match = new_match(task, agent, opponents, options, seed, pairing[0], tuple(lineup), form)
+        names = [f"the opponent {name}" for name in lineup]
+        match = Match(task, agent, opponents, options, seed, pairing[0], names, form)
         batches = (left[at : at + batch_size] for at in range(0, len(left), batch_size))
         jobs += [(match, pairing, games, None if workers.ray else record) for games in batches]
     total = len(results.lineups) * len(results.numbers)
@@ -117,7 +112,6 @@ def _parts(
     match: Match, pairing: Pairing, games: Ints, record: _Recorder | None
 ) -> Iterator[tuple[Pairing, Columns]]:
     for part in match.parts(games):
-        part.setdefault("_calls", part["_game"] * 0.0)  # TEMP
         if record:
             record(pairing, part)
         yield pairing, part

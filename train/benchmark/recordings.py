@@ -9,14 +9,13 @@ from ...agents.base import Agent
 from ...agents.loading import load
 from ...envs.core import checks
 from ...envs.drawing.card import counted
-from ..episodes.matches import MAX_SEED
+from ..episodes.matches import MAX_SEED, Match
 from ..episodes.replays import Recording
 from ..registry import Setup
 from ..sets import MAX_DEAL, random_deal
 from ..task import Options
 from . import games_csv
 from .evaluation import Evaluation
-from .playing import new_match
 
 Seated = list[tuple[str, Agent]]
 
@@ -46,7 +45,7 @@ def record(setup: Setup, name: str, opponents: Seated, flags: Options, trust: bo
     agent = load(task.game, name, trust=trust, **given)
     opponents = opponents[:1] if len(dict(opponents)) == 1 else opponents
     names, others = tuple(each for each, _ in opponents), tuple(each for _, each in opponents)
-    match = new_match(task, agent, others, options, flags.get("seed", 0), name, names, form)
+    match = Match(task, agent, others, options, flags.get("seed", 0), name, names, form)
     deal, seat = flags.get("deal") or random_deal(), flags.get("seat", 0)
     [played] = match.parts(np.array([deal * match.seats + seat]))
     actions, forfeited = tuple(map(int, played["actions"][0].split())), played["illegal"][0]

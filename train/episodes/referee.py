@@ -114,9 +114,9 @@ class Referee(Actor):
     def _transcribe(self, games: Ints, seats: Ints | int, exchanges: list[Any]) -> None:
         self._moves[games, seats] += 1
         for game, move, calls in zip(games, self._moves[games, seats], exchanges, strict=True):
-            self._batch.transcripts[game] += [
-                {"player": self._name, "move": int(move), **call} for call in calls
-            ]
+            where = {"deal": int(self._batch.deals[game]), "seat": int(self._batch.seats[game])}
+            line = where | {"player": self._name, "move": int(move)}
+            self._batch.transcripts[game] += [line | call for call in calls]
             self.efforts["calls"][game] += len(calls)
             self.unparsable[game] = bool(calls) and calls[-1]["action"] is None
 
