@@ -97,6 +97,11 @@ def test_ratings_find_the_true_strengths_and_cover_them(players, monkeypatch):
     assert np.mean(covered) > 0.85
 
 
+def test_an_unbeaten_agents_rating_has_an_interval_of_some_width():
+    found = ratings({("a", "b"): np.ones(10), ("b", "a"): np.zeros(10)}, 2)["a"]
+    assert found["high"] - found["low"] > 100
+
+
 def test_cross_play_is_rated():
     rated = evaluate(STEAL, ["random", "greedy"], deals=400).summary["ratings"]
     assert [row["agent"] for row in rated] == ["counting", "greedy", "random"]
