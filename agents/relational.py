@@ -1,0 +1,48 @@
+"""The relational network for any env whose game declares a layout."""
+
+from typing import Any
+
+from gymnasium import spaces
+
+from ..envs.core import checks
+from .neural.relational import Layout, RelationalNetwork
+from .pile_on.layout import layout as pile_on_layout  # TEMP
+from .steal_the_pile.layout import layout as steal_the_pile_layout  # TEMP
+
+
+class Relational(RelationalNetwork):
+    """A torch module from an env's own observations to logits and values, for either game.
+
+    It takes `(games, inputs)` and gives logits `(games, actions)`, which are not masked, and values
+    `(games,)`. Its `state_dict` fits every table size and action format of the same game.
+
+    Args:
+        observation_space: The space of one game's flat observation.
+        action_space: The space of one game's action.
+        width: The size of a pile's state.
+        depth: Rounds of messages, each from the piles to the ranks and back.
+    """
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        width: int = 64,
+        depth: int = 4,
+    ) -> None:
+        super().__init__(
+            find_layout(observation_space, action_space),
+            checks.whole_number("width", width, 8),
+            checks.whole_number("depth", depth, 1),
+        )
+
+
+def find_layout(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> Layout:  # TEMP
+    for layout in (pile_on_layout, steal_the_pile_layout):
+        if isinstance(actions, spaces.Discrete) and (found := layout(observations, actions)):
+            return found
+    raise ValueError(
+        f"no game has a layout for observations of shape {observations.shape} with the actions "
+        f"{actions}: the relational network takes one game's own flat observation, with no "
+        "wrapper, history or padding"
+    )
