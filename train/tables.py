@@ -20,6 +20,11 @@ class TextTable(NamedTuple):
     rows: list[list[str]]
 
 
+def printable(text: str) -> str:
+    """A name from someone else's file must not bring control codes to the terminal."""
+    return "".join(each if each.isprintable() else "?" for each in text)
+
+
 def show(estimate: Any, style: str) -> str:
     """A number, or an estimate with its interval."""
     if not isinstance(estimate, Mapping):
@@ -59,10 +64,10 @@ def print_tables(tables: Iterable[TextTable], console: Console | None = None) ->
         shown = rich.table.Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
         for index, name in enumerate(table.header):
             side: Any = "left" if index == 0 or name.endswith("track") else "right"
-            shown.add_column(Text(name), justify=side, overflow="fold")
+            shown.add_column(Text(printable(name)), justify=side, overflow="fold")
         for row in table.rows:
-            shown.add_row(*map(Text, row))  # as Text, a name is never read as markup
-        console.print(Text(f"\n{table.title}", "bold"))
+            shown.add_row(*(Text(printable(cell)) for cell in row))  # Text is never markup
+        console.print(Text(f"\n{printable(table.title)}", "bold"))
         console.print(shown)
 
 

@@ -155,19 +155,6 @@ class Task(ABC):
         """Write the files of the test sets anew, and yield each one's path."""
         return iter(())
 
-    def start(self, deals: Any, seats: Any, seeds: Any, rivals: Any, options: Any) -> Any:  # TEMP
-        listed = rivals if isinstance(rivals, list | tuple) else [rivals] * (rivals is not None)
-        outputs = (engine := self.deal(deals, seats, seeds, listed, options)).observe()
-        return engine, outputs, ~outputs.terminated
-
-    def scores(self, ends: Ends) -> Array:  # TEMP
-        return self.columns(ends)["score"]
-
-    def opponents(self, given: Any) -> Any:  # TEMP
-        if self.usual_opponent is None and given is not None:
-            raise ValueError(f"{self.title} is a game for one, and takes no opponents")
-        return [each for each in [self.usual_opponent] if each] if given is None else given
-
     def training(self) -> Any:  # TEMP
         return self.game.module("training", "train.tasks").TRAINING
 

@@ -13,6 +13,7 @@ from typing import NoReturn
 import typer
 
 from pilegym.agents.extras import MissingExtraError
+from pilegym.train.tables import printable
 
 from . import demo, evaluate, exploit, play, solve, train
 
@@ -57,7 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
 
 
 def _say(message: str) -> None:
-    print(f"pilegym: {' '.join(message.split())}", file=sys.stderr)
+    print(f"pilegym: {printable(' '.join(message.split()))}", file=sys.stderr)
 
 
 def _fail(message: str) -> NoReturn:

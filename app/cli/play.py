@@ -75,8 +75,7 @@ def play(
     from pilegym.envs.drawing import colour
     from pilegym.terminal import registry, sitting
     from pilegym.train.benchmark import recordings
-    from pilegym.train.episodes.gifs import write_gif
-    from pilegym.train.episodes.replays import Film
+    from pilegym.train.episodes.films import Film
     from pilegym.train.registry import find_setup
 
     flags = shared.given(
@@ -108,7 +107,7 @@ def play(
     if gif is None:
         sitting.watch(film, delay)
     else:
-        write_gif(film, gif, delay)
+        film.write_gif(gif, delay)
         colour.show(f"{film.title}\n{film.closing}\nSaved as {gif}")
 
 

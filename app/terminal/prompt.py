@@ -9,6 +9,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 
 from pilegym.envs.drawing import colour
+from pilegym.train.tables import printable
 
 QUIT = {"quit": "quit", "exit": "quit"}
 HELP = {"help": "help", "?": "help"}
@@ -40,7 +41,7 @@ def typed_lines() -> Iterator[str]:
             return
         line = " ".join(unicodedata.normalize("NFKC", line).lower().split())
         if not keyboard:  # a transcript shows what was answered
-            colour.show("".join(filter(str.isprintable, line)))
+            colour.show(printable(line))
         if line:
             yield line
 

@@ -14,12 +14,12 @@ from ...agents.tracks import UNDECLARED
 from ...envs.core import checks
 from ...envs.games import SUITE, Game
 from ..episodes.matches import MAX_SEED
-from ..io.files import check_writable, decode_text
+from ..io.files import check_writable, decode_text, write_atomically
 from ..jobs import Workers
 from ..tables import tables_as_text
 from ..task import Columns
-from . import games_csv
-from .players import default_agents, identity, load_players
+from .games_csv import as_csv
+from .players import default_agents, load_players
 from .playing import play
 from .printout import headline, tables
 from .results import Pairing, Results, blaming, chunks, joined
@@ -114,7 +114,7 @@ class Evaluation:
         if not self.games:
             self._with_moves()
         check_writable(Path(path), overwrite)
-        games_csv.write_games(self.summary, self.games, Path(path))
+        write_atomically(Path(path), as_csv(self.summary, self.games))
 
     def _with_moves(self) -> Results:
         if self._results is None:
@@ -171,7 +171,7 @@ def evaluate(
             for Steal the Pile. `compact=True` or `history=True` shows your policy that form.
     """
     selection = select(game, deals, set, options)
-    task, env_id, options, _ = selection.setup
+    task, env_id, *_ = selection.setup
     seed = checks.whole_number("seed", seed, 0, MAX_SEED)
     batch_size = checks.whole_number("batch_size", batch_size, 1, 100_000)
     workers = Workers.of(workers)
@@ -179,9 +179,6 @@ def evaluate(
     players = load_players(
         task, agents, opponents, track, cross_play=env_id not in SUITE, **loading
     )
-    for lineup in players.lineups:
-        if len(lineup) not in (1, others := task.seats(options) - 1):
-            raise ValueError(f"the opponents {lineup} must be one for each of {others} other seats")
     header = {
         "pilegym": importlib.metadata.version("pilegym"),
         "seed": seed,
@@ -189,7 +186,7 @@ def evaluate(
         "agents": players.agents,
         "opponents": players.lineups,
         "groups": players.groups,
-        "identities": {name: identity(agent) for name, agent in players.loaded.items()},
+        "identities": {name: agent.identity() for name, agent in players.loaded.items()},
         "extra": {},
     }
     results = Results(selection, header)

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ...envs.games import find_game
-from ..episodes.replays import Recording
-from ..io.files import decode_text, write_atomically
+from ..episodes.films import Recording
+from ..io.files import decode_text
 from ..io.spreadsheets import Row, read_rows
 from ..registry import find_setup
 from ..tables import Summary
@@ -19,10 +19,6 @@ from .summary import Games
 FORMAT_VERSION = 1
 _FORMULA_STARTS = ("=", "+", "-", "@", "'")
 _CLAIMS = ("moves", "cards", "offender")  # that a replay must bear out, beside the score
-
-
-def write_games(summary: Summary, games: Games, path: Path) -> None:
-    write_atomically(path, as_csv(summary, games))
 
 
 def as_csv(summary: Summary, games: Games) -> str:

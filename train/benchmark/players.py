@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ...agents.base import Agent
 from ...agents.extras import has_extra
 from ...agents.language import TextAgent
-from ...agents.loading import RUN_WEIGHTS, load, shipped
+from ...agents.loading import RUN_WEIGHTS, load, name_of, needs_torch, seed_runs, shipped
 from ...agents.tracks import UNDECLARED, check_track
 from ...envs.core import checks
 from ...envs.games import Game
@@ -18,19 +18,6 @@ from ..registry import find_task
 from ..task import Task
 
 _MAY_DIFFER = ("seed", "device", "threads")  # among the runs of one config
-
-
-def name_of(source: Any) -> str:  # TEMP
-    if isinstance(source, str | os.PathLike):
-        return str(os.fspath(source))
-    return str(getattr(source, "__name__", type(source).__name__))
-
-
-def seed_runs(source: Any) -> list[Path]:  # TEMP
-    if not isinstance(source, str | os.PathLike) or (Path(source) / RUN_WEIGHTS[0]).exists():
-        return []
-    runs = [weights.parent for weights in Path(source).glob(f"seed-*/{RUN_WEIGHTS[0]}")]
-    return sorted(runs, key=lambda run: (len(run.name), run.name))
 
 
 class Players(NamedTuple):
@@ -41,11 +28,8 @@ class Players(NamedTuple):
 
 
 def default_agents(game: Game) -> list[str]:
-    slow, networks = find_task(game).slow_agents, has_extra("train")
-    usable = [
-        name for name, each in shipped(game).items() if networks or not isinstance(each, Path)
-    ]
-    return [name for name in usable if name not in slow]
+    usable = [name for name in shipped(game) if has_extra("torch") or not needs_torch(game, name)]
+    return [name for name in usable if name not in find_task(game).slow_agents]
 
 
 def load_players(
@@ -79,15 +63,16 @@ def load_players(
             taken = [each for each in found if each in sources]
             if not taken or (as_opponent and all(_same(sources[n], found[n]) for n in taken)):
                 break
-        if runs:
+        if runs and not as_opponent:
             _check_runs(runs)
-            groups.update({} if as_opponent else {free: list(found)})
+            groups[free] = list(found)
         sources.update(found | sources)
         return list(found)
 
     names = [each for name, source in given for each in enter(name, source, False)]
-    mode = {} if deterministic is None else {"deterministic": deterministic}  # TEMP
-    loaded = {name: load(game, sources[name], **mode, **loading) for name in names}
+    loaded = {
+        name: load(game, sources[name], deterministic=deterministic, **loading) for name in names
+    }
     loaded = _with_tracks(loaded, track)
     lineups = []
     for name, source in rivals:
@@ -118,21 +103,16 @@ def _same(source: Any, other: Any) -> bool:
 
 def _is_shipped(game: Game, name: str, source: Any) -> bool:
     if isinstance(source, Agent):
-        return bool(identity(source)["digest"] == identity(load(game, name))["digest"])
+        return bool(source.identity()["digest"] == load(game, name).identity()["digest"])
     return _same(source, name)
-
-
-def identity(agent: Any) -> dict[str, Any]:  # TEMP
-    if hasattr(agent, "identity"):
-        return dict(agent.identity())
-    keys = ("track", "mode", "budget", "form", "useful_only", "handmade_inputs")
-    return {"digest": type(agent).__name__} | {key: getattr(agent, key, None) for key in keys}
 
 
 def _check_runs(runs: list[Path]) -> None:
     """Seeds are averaged as one config, so each must have it and have trained to its end."""
     from ...agents.neural.weights import unpack
 
+    for begun in {record.parent for record in runs[0].parent.glob("seed-*/run.json")} - {*runs}:
+        raise ValueError(f"{begun} has no weights yet: finish it with --resume, or remove it")
     first: dict[str, Any] = {}
     for run in runs:
         latest = run / RUN_WEIGHTS[1]

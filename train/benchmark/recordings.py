@@ -9,8 +9,8 @@ from ...agents.base import Agent
 from ...agents.loading import load
 from ...envs.core import checks
 from ...envs.drawing.card import counted
+from ..episodes.films import Recording
 from ..episodes.matches import MAX_SEED, Match
-from ..episodes.replays import Recording
 from ..registry import Setup
 from ..sets import MAX_DEAL, random_deal
 from ..task import Options
@@ -36,6 +36,8 @@ def seat_opponents(setup: Setup, names: list[str] | None, **loading: Any) -> Sea
             f"a table of {others + 1} has room for {room}, not {len(names)}; see --players"
         )
     loaded = {name: load(task.game, name, **loading) for name in names}
+    for agent in loaded.values():  # or one opponent's history would be shown to all
+        agent.form = agent.form or setup.form
     return [(name, loaded[name]) for name in (names * others)[:others]]
 
 

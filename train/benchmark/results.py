@@ -25,11 +25,11 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.loading import load, shipped
+from ...agents.loading import load, needs_torch, shipped
 from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints
 from ...envs.games import find_game
-from ..episodes.matches import MAX_SEED, in_order
+from ..episodes.matches import EFFORTS, MAX_SEED, in_order
 from ..episodes.replays import Replayed, replay
 from ..io.files import locked, real_path, write_atomically
 from ..registry import find_setup
@@ -38,7 +38,6 @@ from ..task import Columns, action_matrix, as_matrix
 from .selection import Selection, deal_sets, select, set_label
 
 FORMAT_VERSION = 2  # 1 was a journal alone, with every column written out
-EFFORTS = ("simulated_steps", "network_evaluations", "calls")  # TEMP
 Pairing = tuple[str, str | None]  # an agent's name and its opponent's
 
 _AT_ONCE = 10_000  # games in a line, and in a replay
@@ -93,7 +92,7 @@ class Results:
     def verify(self, games: Mapping[Pairing, Columns]) -> None:
         """Replay the games. A shipped opponent that needs no torch must make its moves again."""
         game = self.task.game
-        rerun = {name for name, each in shipped(game).items() if not isinstance(each, Path)}
+        rerun = {name for name in shipped(game) if not needs_torch(game, name)}
         for pairing, lineup in self.lineups.items():
             budgets = {name: self.header["identities"][name].get("budget") for name in lineup}
             known = lineup if rerun.issuperset(lineup) else []
@@ -147,7 +146,7 @@ class Results:
                 str(game): None if unparsable else action
                 for game, action, unparsable in zip(*forfeits, strict=True)
             },
-            "effort": {key: float(np.sum(part.get(f"_{key}", 0))) for key in EFFORTS},
+            "effort": {key: float(part[f"_{key}"].sum()) for key in EFFORTS},
         }
         return json.dumps(entry, separators=(",", ":")) + "\n"
 
@@ -164,6 +163,8 @@ class Results:
             named = header["set"] and sets[checks.one_of("its set", header["set"], sets)]
             selection = select(header["env"], _from_ranges(header["deals"]), named, given)
             checks.whole_number("seed", header["seed"], 0, MAX_SEED)
+            if not (header["agents"] and header["opponents"]):
+                raise ValueError("it names no agent, or no opponents")
             keys = ("pilegym", "seed", "budget", "agents", "opponents", "groups", "identities")
             results = cls(selection, {key: header[key] for key in (*keys, "extra")})
             results._add(map(_columns, entries), indexed=True)
@@ -187,7 +188,7 @@ class Results:
     def _resume(self, header: dict[str, Any], entries: list[Any]) -> None:
         self._check_settings(header, header["form"])
         played = {name for entry in entries for name in (entry["agent"], entry["opponent"])}
-        played |= {name for lineup in header["opponents"] for name in lineup if entries}
+        played |= {name for lineup in played for name in str(lineup).split(", ")}
         ours = self.header["identities"]
         for name in played.intersection(header["identities"]):
             for key, value in header["identities"][name].items():

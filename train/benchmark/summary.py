@@ -8,9 +8,11 @@ import numpy as np
 
 from ...envs.core.arrays import Array
 from .. import intervals
+from ..episodes.matches import EFFORTS
+from ..tables import printable
 from ..task import Columns
 from .ratings import ratings
-from .results import EFFORTS, Pairing, Results
+from .results import Pairing, Results
 
 FORMAT_VERSION = 1
 Games = Mapping[Pairing, Columns]
@@ -62,7 +64,9 @@ def summarise(results: Results, games: Games) -> dict[str, Any]:
             for name, runs in header["groups"].items()
         ],
         "ratings": _ratings(results, games, tracks),
-        "warnings": [f"{row['agent']} {each}" for row in rows for each in _warnings(results, row)],
+        "warnings": [
+            printable(f"{row['agent']} {each}") for row in rows for each in _warnings(results, row)
+        ],
     }
 
 
@@ -70,14 +74,14 @@ def _row(results: Results, pairing: Pairing, columns: Columns) -> dict[str, Any]
     identities, games = results.header["identities"], len(columns["score"])
     row = {"agent": pairing[0], **identities[pairing[0]], "opponent": pairing[1]}
     row["form"] = row["form"] or results.selection.setup.form
-    totals = {key: round(np.sum(columns.get(f"_{key}", 0))) for key in EFFORTS}
+    totals = {key: round(columns[f"_{key}"].sum()) for key in EFFORTS}
     row |= {key: total / games or None for key, total in totals.items()}
     row["calls"] = totals["calls"] or None  # they are paid for, so their sum matters
     if row["simulated_steps"] and row["track"] in _WITHOUT_SIMULATOR:
         row["track"] = "planning"
     if lineup := results.lineups[pairing]:
         row["opponent_track"] = ", ".join(identities[name]["track"] for name in lineup)
-        row["opponent_illegal"] = int(columns["opponent_illegal"].sum())
+        row["opponent_illegal"] = 0  # one would have stopped the evaluation
     return row | {
         "games": games,
         "illegal": int((columns["illegal"] & ~columns["unparsable"]).sum()),

@@ -1,23 +1,15 @@
-"""Playing stored moves again: to check games, and to watch one."""
+"""Playing stored moves again, many games at once."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...agents.base import Agent
-from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints
 from ...envs.core.states import copy_games, raw
-from ..sets import MAX_DEAL
-from ..task import Columns, Ends, Options, Task, as_matrix
-
-_ROUNDING = 0.0051  # a spreadsheet may save a win share with two decimals
-
-
-def env_seeds(seed: int, games: Ints) -> Array:  # TEMP
-    return (seed << 36) + games.astype(np.uint64)
+from ..task import Columns, Ends, Options, Task
+from .matches import env_seeds
 
 
 class Replayed(NamedTuple):
@@ -72,9 +64,8 @@ def replay(
         movers[rows, step] = outputs.infos.get("seat", seats)[rows]
         outputs = engine.step(actions[:, step].clip(0))
         made[rows] += 1
-        returns[rows] += outputs.rewards.reshape(len(games), -1)[
-            rows, seats[rows] if outputs.rewards.ndim == 2 else 0
-        ]
+        rewards = outputs.rewards  # an engine of all seats has a column for each
+        returns[rows] += rewards[rows, seats[rows]] if rewards.ndim == 2 else rewards[rows]
         ended = rows[~fits | (outputs.terminated | outputs.truncated)[rows]]
         raw(ends)[ended], live[ended] = raw(engine.games)[ended], False
     for row in np.flatnonzero(made < lengths + forfeited).tolist():
@@ -84,61 +75,3 @@ def replay(
         positions.append(ends)
     columns = task.columns(Ends(engine, deals, seats, returns, actions))
     return Replayed(columns, indices, movers, faults)
-
-
-@dataclass(frozen=True)
-class Recording:
-    """One played game, in the least that is needed to show it again."""
-
-    task: Task
-    options: Options
-    deal: int
-    seat: int  # the agent's
-    actions: tuple[int, ...]  # the legal ones, of all seats
-    forfeited: bool  # whether an illegal one followed them
-    agent: str
-    opponent: str | None = None
-    row: int | None = None  # in the file that it was read from
-    claims: Mapping[str, float] = field(default_factory=dict, compare=False)  # columns of that file
-
-
-class Film:
-    """Every position of a recorded game, with notes on the moves that decided it."""
-
-    def __init__(self, recording: Recording, flags: Options | None = None) -> None:
-        self._task, self._flags = recording.task, flags or {}
-        players = self._task.seats(recording.options)
-        self._seat = checks.whole_number("seat", recording.seat, 0, players - 1)
-        deal = checks.whole_number("deal", recording.deal, 1, MAX_DEAL)
-        positions: list[Array] = []
-        replayed = replay(
-            self._task,
-            recording.options,
-            np.array([deal * players + self._seat]),
-            as_matrix([recording.actions]),
-            np.array([recording.forfeited]),
-            positions=positions,
-        )
-        contradictions = [
-            f"the file has {name} = {claim:g}, and its moves give {replayed.columns[name][0]:g}"
-            for name, claim in recording.claims.items()
-            if name in replayed.columns and not abs(replayed.columns[name][0] - claim) < _ROUNDING
-        ]
-        for fault in (*replayed.faults.values(), *contradictions):
-            raise ValueError(f"row {recording.row}, deal {deal}, is damaged: {fault}")
-        games = np.concatenate(list(map(raw, positions))).view(positions[0].dtype)
-        engine = self._task.deal(
-            np.array([deal]), np.array([self._seat]), [0], (), recording.options
-        )
-        self._engine, self.length = engine.holding(games), len(games)
-        self.notes, self.closing = self._task.comment(
-            games, self._seat, replayed.columns["score"][0]
-        )
-        title = f"Deal {deal}" if recording.row is None else f"Row {recording.row}, deal {deal}"
-        title += f": {recording.agent}"
-        title += f" as player_{self._seat} against {recording.opponent}" * (players > 1)
-        # A name from a file must not bring control codes to the terminal.
-        self.title = "".join(each if each.isprintable() else "?" for each in title)
-
-    def draw(self, position: int, mode: str) -> str | Array:
-        return self._task.draw(self._engine, position, mode, self._seat, self._flags)

@@ -24,7 +24,7 @@ def first_legal(observation, mask):
 
 
 def clumsy(observation, mask):
-    return -3 if int(observation[::3].sum() * 100) % 9 == 0 else np.flatnonzero(mask)[-1]
+    return -3 if int(observation[::3].sum() * 100) % 3 == 0 else np.flatnonzero(mask)[-1]
 
 
 def rewritten(path, change):
@@ -90,9 +90,7 @@ def without_last(_, line):
             "deal 1 does not hold",
         ),
         (
-            lambda _, line: line.update(
-                games="3", moves=[""], scores=[1], forfeits={"3": "7"}
-            ),
+            lambda _, line: line.update(games="3", moves=[""], scores=[1], forfeits={"3": "7"}),
             "an opponent's forfeit",
         ),
         (lambda header, _: header.update(deals="1-6"), "deal 6 .* it is missing"),
@@ -117,17 +115,17 @@ def test_a_weak_opponent_cannot_pass_for_counting(tmp_path):
         Evaluation.load(path).verify()
 
 
-@pytest.mark.parametrize("game", ["pile-on", STEAL])
-def test_stored_results_verify_without_torch(game):
-    script = (
-        "import sys; sys.modules['torch'] = None; from pilegym.train import Evaluation\n"
-        "loaded = Evaluation.load(sys.argv[1]); loaded.verify()\n"
-        "print([float(games['score'].sum()) for games in loaded.games.values()])"
-    )
-    sample = SAMPLES / f"results-v2-{game}.jsonl"
-    lines = map(json.loads, sample.read_text().splitlines()[1:])
-    printed = subprocess.check_output([sys.executable, "-c", script, sample])
-    assert json.loads(printed) == [sum(line["scores"]) for line in lines]
+def test_stored_results_verify_without_torch():
+    script = """
+import sys
+from pilegym.train import Evaluation
+for loaded in map(Evaluation.load, sys.argv[1:]):
+    loaded.verify()
+    print([games["score"].sum().item() for games in loaded.games.values()], "torch" in sys.modules)
+"""
+    samples = sorted(SAMPLES.glob("results-v2-*.jsonl"))
+    printed = subprocess.check_output([sys.executable, "-c", script, *samples], text=True)
+    assert printed == "[3.0, 0.0] False\n[0.0] False\n"
 
 
 @pytest.mark.parametrize("env_id", SUITE[2::2])
@@ -202,7 +200,7 @@ def test_a_journal_is_refused_for_another_player_or_table(tmp_path, agent, setti
 
 
 def test_a_journal_knows_a_networks_weights_and_mode_and_a_declared_track(tmp_path):
-    usual = {"ranks": 4, "deals": 2, "journal": tmp_path / "journal"}
+    usual = {"ranks": 4, "deals": 2, "mask": "useful", "journal": tmp_path / "journal"}
     first = evaluate("pile-on", {"net": "student", "own": first_legal}, **usual)
     assert [row["mode"] for row in first.summary["results"]] == ["greedy-until-repeat", None]
     for players, settings, key in (

@@ -12,7 +12,7 @@ from support import SAMPLES
 from pilegym.cli import main
 from pilegym.train import evaluate
 from pilegym.train.benchmark.games_csv import read_game
-from pilegym.train.episodes.replays import Film
+from pilegym.train.episodes.films import Film
 
 PILE_ON = SAMPLES / "pile_on_games.csv"
 STEAL_THE_PILE = PILE_ON.with_name("steal_the_pile_games.csv")
@@ -99,9 +99,7 @@ def test_replays_of_pile_on_agree_with_the_evaluation(tmp_path, options):
         assert shown.title.endswith((": =tips", ": any"))
 
 
-@pytest.mark.parametrize(
-    ("agent", "deals"), [("random", range(1, 2)), (wild, range(9000, 9002))]
-)
+@pytest.mark.parametrize(("agent", "deals"), [("random", range(1, 2)), (wild, range(9000, 9002))])
 @pytest.mark.parametrize("players", [2, 12])
 def test_replays_of_steal_the_pile_agree_with_the_evaluation(tmp_path, players, agent, deals):
     path = tmp_path / "games.csv"

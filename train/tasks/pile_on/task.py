@@ -139,7 +139,7 @@ class PileOnTask(Task):
 
     def cautions(self, row: Result, options: Options) -> list[str]:
         """A user's policy need not say which mask it learned on. The suite's ids have only one."""
-        may_help = options["mask"] == "legal" and "losing_move" in row and not row["useful_only"]
+        may_help = options["mask"] == "legal" and "losing_move" in row and row["track"] != "rules"
         return [
             f"ran out of moves in {row['timeouts']:,} of {row['games']:,} games. If it was trained "
             'on the useful mask, add --mask useful (or mask="useful").'
