@@ -1,3 +1,4 @@
+from . import suite as suite
 from .benchmark.evaluation import Evaluation as Evaluation
 from .benchmark.evaluation import ScoreWarning as ScoreWarning
 from .config import TrainConfig as TrainConfig

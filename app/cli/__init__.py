@@ -15,7 +15,7 @@ import typer
 from pilegym.agents.extras import MissingExtraError
 from pilegym.train.tables import printable
 
-from . import demo, evaluate, exploit, play, solve, train
+from . import demo, evaluate, exploit, play, solve, suite, train
 
 app = typer.Typer(
     help="Train, benchmark and play two card games: Pile-On and Steal the Pile.",
@@ -27,6 +27,8 @@ app = typer.Typer(
 app.command("demo")(demo.demo)
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
+app.command("compare")(suite.compare)
+app.command("verify")(suite.verify)
 app.command("exploit")(exploit.exploit)
 app.command("solve")(solve.solve)
 app.command("play")(play.play)

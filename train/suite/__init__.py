@@ -1,0 +1,5 @@
+"""The benchmark suite: six tasks, one protocol, shipped baselines, and results that replay."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

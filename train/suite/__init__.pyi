@@ -1,0 +1,12 @@
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
+from .comparison import verify as verify
+from .protocol import CURVE as CURVE
+from .protocol import PROTOCOL as PROTOCOL
+from .protocol import REFERENCES as REFERENCES
+from .protocol import SEEDS as SEEDS
+from .protocol import STEPS as STEPS
+from .protocol import TASKS as TASKS
+from .results import baselines as baselines
+from .results import record as record
+from .results import scores as scores
