@@ -233,8 +233,8 @@ def test_each_seat_can_have_its_own_opponent():
     order = []
     evaluate(STEAL, seated(0), opponents=[[seated(1), seated(2), seated(3)]], players=4, deals=1)
     assert len(order) == 4 * 48
-    for (seat, played), (following, then) in itertools.pairwise(order):
-        assert then < played or following == (seat + 1) % 4
+    for (seat, _), (following, then) in itertools.pairwise(order):
+        assert (then - 4) % 16 == 0 or following == (seat + 1) % 4
 
 
 def test_keys_make_a_sampling_policy_the_same_in_any_batch():
