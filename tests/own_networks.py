@@ -1,5 +1,6 @@
 """Networks as a user would write them for `--policy`."""
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -21,6 +22,42 @@ class Plain(nn.Module):
         return self.logits(hidden), self.value(hidden)[:, 0]
 
 
+class Awkward(nn.Module):
+    """With a lazy layer, an infinite buffer, a random one that is not saved, and work in place."""
+
+    def __init__(self, observation_space, action_space):
+        super().__init__()
+        self.layer = nn.LazyLinear(action_space.n + 1)
+        self.register_buffer("floor", torch.tensor(-torch.inf))
+        self.register_buffer("noise", torch.randn(observation_space.shape), persistent=False)
+
+    def forward(self, observations):
+        outputs = self.layer(observations.add_(self.noise)).maximum(self.floor)
+        return outputs[:, 1:], outputs[:, 0]
+
+
+class Copying(Awkward):
+    def forward(self, observations):
+        return super().forward(observations.clone())
+
+
+class Forgetful(Awkward):
+    def __init__(self, observation_space, action_space):
+        super().__init__(observation_space, action_space)
+        self.offset = None
+
+    def forward(self, observations):
+        if self.offset is None:
+            self.offset = torch.as_tensor(np.random.default_rng().random())
+        return super().forward(observations + self.offset)
+
+
+class Squeezing(Plain):
+    def forward(self, observations):
+        logits, values = super().forward(observations)
+        return logits, values.squeeze()
+
+
 class WithoutValues(Plain):
     def forward(self, observations):
         return super().forward(observations)[0]
@@ -39,3 +76,11 @@ class WithoutSpaces(nn.Linear):
 
 class LikeOurs(PileOnNetwork):
     pass
+
+
+def first_legal(observation, mask):
+    return int(mask.argmax())
+
+
+def first_illegal(observation, mask):
+    return int(mask.argmin())

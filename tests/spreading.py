@@ -27,6 +27,11 @@ def tiny_config(game, **settings):
     return make_config(game, **TINY_RUN | settings)
 
 
+def learner_of(game, **settings):
+    config = tiny_config(game, **settings)
+    return config.learned_by.learner(config)
+
+
 def flags(settings):
     return [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
 
@@ -41,9 +46,9 @@ def wait_until(condition):
 def run_contents(run):
     """All of a run folder that does not depend on the clock."""
     with (run / "progress.csv").open() as file:
-        history = [(row["steps"], row["validation"]) for row in csv.DictReader(file)]
+        history = [(row["steps"], row.get("validation")) for row in csv.DictReader(file)]
     return {
-        "files": sorted(str(path.relative_to(run)) for path in run.rglob("[!.]*")),
+        "files": sorted(path.name for path in run.glob("[!.]*")),
         "config": (run / "config.toml").read_text(),
         "history": history,
         "checkpoint": unpack("checkpoint", run / "checkpoint.safetensors")[1]["sha256"],

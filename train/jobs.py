@@ -1,13 +1,12 @@
 """The one place where work is spread over threads, processes or a Ray cluster."""
 
-import collections
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ..agents.extras import require_extra
 from ..envs.core import checks
-from .parallel.pools import process_pool, thread_pool
+from .parallel.pools import Job, process_pool, thread_pool
 
 Result = TypeVar("Result")
 
@@ -35,11 +34,7 @@ class Workers:
 
     @classmethod
     def of(cls, workers: "int | Workers") -> "Workers":
-        """What a `workers` argument means.
-
-        Args:
-            workers: A count on this machine, or a `Workers`, which is returned as it is.
-        """
+        """A count on this machine as a `Workers`. A `Workers` is returned as it is."""
         return workers if isinstance(workers, Workers) else cls(workers)
 
     def disconnect(self) -> None:
@@ -65,8 +60,9 @@ class Workers:
         *,
         cpus: int = 1,
         gpus: int = 0,
+        ordered: bool = True,
     ) -> Iterator[Result]:
-        """`function(*job)` for each job, in order.
+        """`function(*job)` for each job.
 
         Args:
             function: On a cluster it must do nothing but compute its result, since the job of a
@@ -75,6 +71,7 @@ class Workers:
             nogil: Whether the function releases the GIL, so that threads will do.
             cpus: The CPUs that a cluster reserves for each job.
             gpus: The GPUs that a cluster reserves for each job.
+            ordered: Whether results come in the order of the jobs, or as they finish.
         """
         if self.ray is not None:
             from .parallel.ray_pool import cluster_total, ray_pool
@@ -85,12 +82,21 @@ class Workers:
         else:
             yield from (function(*job) for job in jobs)
             return
-        waiting: collections.deque[Callable[[], Result]] = collections.deque()
+        waiting: list[Job] = []
         with pool as submit:
             for job in jobs:
                 waiting.append(submit(function, job))
                 size = max(1, cluster_total(self.ray, "CPU")) if self.ray else self.count
                 if len(waiting) > 4 * size:  # keeps memory flat however many jobs there are
-                    yield waiting.popleft()()
+                    yield _take(waiting, ordered)
             while waiting:
-                yield waiting.popleft()()
+                yield _take(waiting, ordered)
+
+
+def _take(waiting: list[Job], ordered: bool) -> Any:
+    """Waits in short spells, since on Windows Ctrl-C cannot break a wait."""
+    while True:
+        for index, job in enumerate(waiting[:1] if ordered else waiting):
+            if job.wait(0):
+                return waiting.pop(index).result()
+        waiting[0].wait(0.1)

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..envs.core import checks
-from ..envs.games import PILE_ON, STEAL_THE_PILE, Game, find_env, find_game
+from ..envs.games import GAMES, PILE_ON, STEAL_THE_PILE, Game, find_env, find_game
+from .learning.algorithms import Algorithm
 
 if TYPE_CHECKING:
     from .task import Options, Task
-    from .tasks.training import Training
 
 
 class _Loaders(NamedTuple):
     task: Callable[[], Task]
-    training: Callable[[], Training] | None = None
+    algorithms: Callable[[], Sequence[Algorithm]]
     best_response: Callable[[], Any] | None = None
 
 
@@ -27,10 +27,10 @@ def _pile_on() -> Task:
     return PileOnTask()
 
 
-def _pile_on_training() -> Training:
-    from .tasks.pile_on.training import TRAINING
+def _pile_on_algorithms() -> Sequence[Algorithm]:
+    from .tasks.pile_on.training import ALGORITHMS
 
-    return TRAINING
+    return ALGORITHMS
 
 
 @functools.cache
@@ -40,10 +40,10 @@ def _steal_the_pile() -> Task:
     return StealThePileTask()
 
 
-def _steal_the_pile_training() -> Training:
-    from .tasks.steal_the_pile.training import TRAINING
+def _steal_the_pile_algorithms() -> Sequence[Algorithm]:
+    from .tasks.steal_the_pile.training import ALGORITHMS
 
-    return TRAINING
+    return ALGORITHMS
 
 
 def _steal_the_pile_best_response() -> Any:
@@ -53,23 +53,23 @@ def _steal_the_pile_best_response() -> Any:
 
 
 _TASKS = {
-    PILE_ON.name: _Loaders(_pile_on, _pile_on_training),
+    PILE_ON.name: _Loaders(_pile_on, _pile_on_algorithms),
     STEAL_THE_PILE.name: _Loaders(
-        _steal_the_pile, _steal_the_pile_training, _steal_the_pile_best_response
+        _steal_the_pile, _steal_the_pile_algorithms, _steal_the_pile_best_response
     ),
 }
 
 
-def register_task(task: Task, training: Callable[[], Training] | None = None) -> None:
+def register_task(task: Task, algorithms: Sequence[Algorithm] = ()) -> None:
     """Let `evaluate`, `pilegym play` and the trainer take a registered game of your own.
 
     Args:
         task: The game as a benchmark.
-        training: Returns what the game adds to plain PPO. Only this may import torch.
+        algorithms: The ways to learn it. By default there is plain PPO alone.
     """
     if task.game.name in _TASKS and type(find_task(task.game)) is not type(task):
         raise ValueError(f"{task.game.name} has another task already")
-    _TASKS[task.game.name] = _Loaders(lambda: task, training)
+    _TASKS[task.game.name] = _Loaders(lambda: task, lambda: algorithms or [Algorithm()])
 
 
 def _loaders(game: str | Game) -> _Loaders:
@@ -83,10 +83,18 @@ def find_task(game: str | Game) -> Task:
     return _loaders(game).task()
 
 
-def find_training(game: str | Game) -> Training:
-    from .tasks.training import Training
+def find_algorithms(game: str | Game) -> Sequence[Algorithm]:
+    return _loaders(game).algorithms()
 
-    return (_loaders(game).training or Training)()
+
+def all_algorithms() -> dict[str, Algorithm]:
+    """Every game's algorithms, under labels such as "pile-on imitation" and "pile-on raw"."""
+    return {
+        f"{game} {'raw' if each.track == 'raw' else each.name}": each
+        for game, loaders in _TASKS.items()
+        if game in GAMES
+        for each in loaders.algorithms()
+    }
 
 
 def find_best_response(game: str | Game) -> Any:

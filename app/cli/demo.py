@@ -1,15 +1,22 @@
-"""`pilegym demo`."""
+"""`pilegym demo`: a short training run for each game, measured beside the shipped agents."""
 
+import math
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pilegym.agents.extras import require_extra
-from pilegym.train.benchmark.tables import headline, tables
+from pilegym.envs.games import GAMES
+from pilegym.train.config import make_config
+from pilegym.train.jobs import Workers
+from pilegym.train.registry import find_task
 
 from . import shared
 from .train import new_folder
+
+_DEALS = 2000
 
 
 def demo(
@@ -23,11 +30,14 @@ def demo(
 ) -> None:
     """Train an agent for each game, and show it beside the baselines and the shipped agent."""
     require_extra("train", "the demo")
-
-    from pilegym.demo import run_demo
+    from pilegym.train.benchmark.tables import headline, tables
 
     out = out or new_folder("demo")
-    summaries = run_demo(out, scale)
+    for folder in (out / game for game in GAMES if (out / game).exists()):
+        raise ValueError(f"{folder} exists already; choose another --out")
+    workers = Workers(min(len(GAMES), os.cpu_count() or 1))
+    jobs = [(game, out / game, scale) for game in GAMES]
+    summaries = dict(zip(GAMES, workers.map(_train_and_evaluate, jobs), strict=True))
     if as_json:
         shared.print_json(summaries)
         return
@@ -35,3 +45,16 @@ def demo(
         print(f"\n{headline(summary)}")
         shared.print_tables(tables(summary)[:1])
     print(f"\nThe new agents and their learning curves are in {out}.")
+
+
+def _train_and_evaluate(game: str, folder: Path, scale: float) -> dict[str, Any]:
+    from pilegym.train.benchmark.evaluation import default_agents, evaluate
+    from pilegym.train.runs.training import train
+
+    full, task = make_config(game, f"{game}-short"), find_task(game)
+    sizes = {name: math.ceil(getattr(full, name) * scale) for name in ("steps", "validation_deals")}
+    train(full.replace(**sizes), folder, progress=True)
+    agents: dict[str, Any] = {name: name for name in default_agents(task.game)}
+    agents |= {"ppo (shipped)": agents.pop("ppo"), "ppo (just trained)": folder}
+    deals = math.ceil(_DEALS * scale)
+    return evaluate(game, agents, opponents=task.usual_opponent, deals=deals).summary

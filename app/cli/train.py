@@ -1,23 +1,26 @@
-"""`pilegym train`, with a flag for each setting of `TrainConfig`."""
+"""`pilegym train`, with a flag for each setting."""
 
 import contextlib
-import inspect
 import itertools
 import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from pilegym.agents.extras import require_extra
-from pilegym.train.config import SETTINGS, make_config, read_settings
+from pilegym.envs.games import find_env
+from pilegym.train.config import RECORD, code_in, make_config, read_settings, refuse_code
 from pilegym.train.io.shell import shell_line
 
 from . import shared
-from .settings import flag_for, parse_flags, parse_numbers
+from .settings import parse_flags, parse_numbers, with_setting_flags
+
+_SIZES = ("ranks", "spaces", "players", "hand")  # the settings that `eval` has as flags too
 
 
+@with_setting_flags()
 def train(
     game: shared.GameArgument,
     config: Annotated[
@@ -36,83 +39,81 @@ def train(
     ] = None,
     workers: shared.WorkersOption = 1,
     ray: shared.RayOption = None,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Import the code that a stored run or opponent names.")
+    ] = False,
     as_json: shared.JsonFlag = False,
     **flags: str | None,
 ) -> None:
-    """Train an agent into a run folder."""
-    settings = (read_settings(config) if config else {}) | parse_flags(shared.given(**flags))
-    if settings.pop("game", game) != game:
-        raise ValueError(f"{config} is not a config for {game}")
-    wanted = None if resume else make_config(game, **settings)
+    """Train an agent into a run folder. Your own network gets the defaults of mlp."""
+    settings = parse_flags(flags)
+    wanted = None if resume else make_config(game, config, trust=trust, **settings)
     if resume and (out is None or overwrite):
         raise ValueError("--resume needs the run folder as --out, and no --overwrite")
     if seeds is None and (workers, ray) != (1, None):
         raise ValueError(
             "--workers and --ray share out the runs of --seeds; for a single run see --threads"
         )
-    if seeds is not None and flags["seed"] is not None:
+    if seeds is not None and "seed" in settings:
         raise ValueError("give --seed or --seeds, not both")
     numbers = None if seeds is None else parse_numbers("--seeds", seeds)
     require_extra("train", "training")
 
-    from pilegym.train.runs import training
-    from pilegym.train.runs.folder import RECORD, RunFolder
+    from pilegym.train.runs.folder import RunFolder
     from pilegym.train.runs.seeds import train_seeds
+    from pilegym.train.runs.training import train_into
 
-    given_out, out = out, out or new_folder(game)
+    given_out, out = out, out or new_folder(game.removeprefix("pilegym:"))
     folders = [out] if numbers is None else [out / f"seed-{seed}" for seed in numbers]
     if wanted is None:  # what is not given again is as the run began
-        begun = [] if numbers is None else sorted(out.glob(f"seed-*/{RECORD}"))
-        before = RunFolder(begun[0].parent if begun else out).config()
-        if before.game != game:
+        begun = next(out.glob(f"seed-*/{RECORD}"), out / RECORD) if numbers else out / RECORD
+        before = RunFolder(begun.parent).config()
+        if before.env.id != find_env(game).id:
             raise ValueError(f"the run in {out} is for {before.game}, not for {game}")
-        wanted = make_config(**before.settings() | settings)
+        wanted = before.replace(**(read_settings(config) if config else {}) | settings, trust=trust)
+        if not trust:
+            refuse_code({k: v for k, v in wanted.values.items() if k not in settings}, begun)
 
     def records() -> set[tuple[int, int]]:
         found = [(path / RECORD).stat() for path in folders if (path / RECORD).exists()]
         return {(each.st_ino, each.st_mtime_ns) for each in found}
 
     replaced = set() if resume else records()
+    trusting = ["--trust"] * bool(trust or code_in(wanted.values))
     try:
-        if numbers is not None:
-            with shared.working_on(workers, ray) as pool:
-                runs = train_seeds(
-                    wanted,
-                    numbers,
-                    out,
-                    workers=pool,
-                    overwrite=overwrite,
-                    resuming=resume,
-                    progress=True,
-                )
-        elif resume:
-            RunFolder(out).check_same(wanted)
-            runs = [training.resume(out, progress=True, steps=wanted.steps)]
+        if numbers is None:
+            train_into(wanted, out, resume, overwrite, progress=True)
         else:
-            runs = [training.train(wanted, out, overwrite=overwrite, progress=True)]
+            with shared.working_on(workers, ray) as pool:
+                how = {"overwrite": overwrite, "resuming": resume, "progress": True}
+                train_seeds(wanted, numbers, out, workers=pool, **how)
     except KeyboardInterrupt:
         hint = "Stopped before the run had begun. To start it, give the same command again."
         if records() and not records() & replaced:
             kept = {"out": out, "seeds": seeds, "workers": workers if workers > 1 else None}
             kept |= {"ray": ray, "steps": settings.get("steps") if resume else None}
-            again = [word for k, v in shared.given(**kept).items() for word in (f"--{k}", str(v))]
-            hint = f"Stopped. To go on: pilegym train {game} {shell_line(again)} --resume"
+            words = shell_line([*_as_flags(kept), *trusting])
+            hint = f"Stopped. To go on: pilegym train {game} {words} --resume"
         print(hint, file=sys.stderr)
         raise
     finally:
         if given_out is None:
             with contextlib.suppress(OSError):
                 os.removedirs(out)  # they are empty if the run was refused
-    results = [RunFolder(run).outcome() for run in runs]
+    results = [RunFolder(folder).outcome() for folder in folders]
     if as_json:
         shared.print_json(results if seeds else results[0])
         return
-    for result in results:
+    for result in (each for each in results if each["validation"] is not None):
         baselines = ", ".join(f"{name} {score:.3f}" for name, score in result["baselines"].items())
         beside = f" ({baselines})" if baselines else ""
         print(f"{result['run']}: best validation score {result['validation']:.3f}{beside}")
-    words = ["--agent", str(out), *["--trust"] * (":" in wanted.policy)]
-    print(f"To benchmark it: pilegym eval {game} {shell_line(words)}")
+    # With a folder's bare name, `eval` might mean a shipped agent or a module.
+    path = f"./{out}" if len(out.parts) == 1 and not out.anchor else out
+    table, usual = wanted.tables()[0], make_config(game).tables()[0]
+    sizes = {key: table[key] for key in _SIZES if table.get(key) != usual.get(key)}
+    words = shell_line([*_as_flags({"agent": path} | sizes), *trusting])
+    print(f"To benchmark it: pilegym eval {game} {words}")
 
 
 def new_folder(name: str) -> Path:
@@ -124,8 +125,5 @@ def new_folder(name: str) -> Path:
     return folder
 
 
-# Typer reads the signature, so the dataclass stays the only list of settings.
-_OWN = list(inspect.signature(train).parameters.values())[:-1]
-train.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
-    _OWN + [flag_for(name) for name in SETTINGS if name != "game"]
-)
+def _as_flags(values: dict[str, Any]) -> list[str]:
+    return [word for k, v in shared.given(**values).items() for word in (f"--{k}", str(v))]

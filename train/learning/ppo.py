@@ -1,22 +1,27 @@
-"""PPO with action masks, on a game's batch engine."""
+"""PPO with action masks, from top to bottom: rollout, advantages, loss, optimiser step.
 
-import collections
-import math
+With none of its optional arguments it learns from the env exactly as it is: the track `raw`.
+"""
+
 import time
-from abc import abstractmethod
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ...agents.neural.weights import Tensors, flat, nested
+from ...agents.base import Agent
+from ...agents.neural.base import Scores
+from ...agents.neural.weights import Tensors, flat, load_tensors, nested, tensors_of
 from ...envs.core.arrays import Array, Ints, Masks
-from ..config import TrainConfig
-from .learner import Learner
-from .snapshots import SnapshotPool
+from ...envs.core.engine import Engine
+from ..settings import PPOSettings, Settings
+from .learner import Learner, Metrics, mean_of
+from .model import Model
 
-_RECENT_GAMES = 2000  # of which the mean return and length are given
+_RECENT_EPISODES = 2000  # of which the mean return and length are reported
+_LATEST_SHARE = 0.5  # of the rollouts meet the newest snapshot, and the others any
 
 
 class Rollout(NamedTuple):
@@ -24,156 +29,224 @@ class Rollout(NamedTuple):
 
     observations: Array
     masks: Masks
-    picks: Ints  # the move's column in the network's `Scores`
+    choices: Ints  # the action's column in the network's `Scores`
     log_probs: Array
     values: Array
     advantages: Array
 
 
-class ClippedPolicyGradient(Learner):
-    """PPO's update, on the rollouts that a subclass collects."""
+class Curriculum(Protocol):
+    """An engine that chooses where games restart, and keeps some arrays for that."""
 
-    @abstractmethod
-    def collect(self) -> Rollout:
-        """Play `config.rollout_size` steps. Torch records no gradients meanwhile."""
+    def dump(self) -> dict[str, Array]: ...
 
-    def entropy_weight(self) -> float:
-        return self.config.ent_coef
+    def restore(self, stored: dict[str, Array]) -> None: ...
 
-    def gains(self, advantages: Tensor) -> Tensor:
-        """What a minibatch's moves are reinforced by."""
-        return (advantages - advantages.mean()) / (advantages.std() + 1e-8)
 
-    def update(self) -> dict[str, float]:
-        config = self.config
-        self.network.eval()
-        with torch.no_grad():
-            rollout = self.collect()
-        self.network.train()
-        losses = []
-        for _ in range(config.epochs):
-            order = torch.randperm(len(rollout.picks)).numpy()
-            for rows in np.array_split(order, math.ceil(len(order) / config.batch_size)):
-                losses.append(self._learn_from(Rollout._make(part[rows] for part in rollout)))
+class Snapshots:
+    """The learner's past weights. `agent` plays one at a time, so its moves form one batch."""
+
+    def __init__(self, model: Model, size: int) -> None:
+        self.agent = model.agent(model.weights(), deterministic=False)
+        self.weights: list[Tensors] = []
+        self.size = size
+
+    def add(self, weights: Tensors) -> None:
+        self.weights = [*self.weights, weights][-self.size :]
+
+    def draw(self, random: np.random.Generator) -> None:
+        index = -1 if random.random() < _LATEST_SHARE else random.integers(len(self.weights))
+        load_tensors(self.agent.network, self.weights[index])
+
+
+class PPO(Learner):
+    """The learner holds one seat in each game of the engine.
+
+    Args:
+        settings: The run's.
+        model: The network and its optimiser.
+        engine: The games: an env's own engine, or one with a shaped reward.
+        curriculum: The engine again, if it restarts games at positions that it has kept.
+        extra_loss: Maps a minibatch's observations, masks and scores to a further loss.
+        snapshots: Gets the weights at each checkpoint. Its agent is an opponent in the engine.
+        validation_opponent: Holds the other seats in validation.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        model: Model,
+        engine: Engine,
+        *,
+        curriculum: Curriculum | None = None,
+        extra_loss: Callable[[Array, Masks, Scores], Tensor] | None = None,
+        snapshots: Snapshots | None = None,
+        validation_opponent: Agent | None = None,
+    ) -> None:
+        super().__init__(settings, model, validation_opponent)
+        self.ppo, self.curriculum = settings[PPOSettings], curriculum
+        self.engine, self.extra_loss, self.snapshots = engine, extra_loss, snapshots
+        self._running = np.zeros((engine.num_games, 2))  # each game's return and length so far
+        self._finished = np.zeros((0, 2))  # those of recent episodes
+        self._env_seconds = 0.0
+
+    def update(self, steps: int, random: np.random.Generator) -> Metrics:
+        started, self._env_seconds = time.perf_counter(), 0.0
+        if self.snapshots:
+            if self.steps % self.run.checkpoint_interval == 0 or not self.snapshots.weights:
+                self.snapshots.add(tensors_of(self.model.network))
+            self.snapshots.draw(random)
+        if not self.engine.started:
+            self.engine.reset(int(random.integers(2**62)))
+
+        self.model.network.eval()
+        with torch.no_grad(), self.model.autocast():
+            rollout = self.collect(steps // self.engine.num_games)
+
+        self.model.network.train()
+        losses = [
+            self.optimise(Rollout._make(column[rows] for column in rollout))
+            for _ in range(self.optim.epochs)
+            for rows in self.minibatches(len(rollout.values), random)
+        ]
         variance = float(np.var(rollout.values + rollout.advantages)) or np.nan
-        return {
-            **{name: float(np.mean([each[name] for each in losses])) for name in losses[0]},
+        return self.episode_metrics() | {
+            **mean_of(losses),
             "explained_variance": 1 - float(np.var(rollout.advantages)) / variance,
+            "env_share": self._env_seconds / (time.perf_counter() - started),
         }
 
-    def _learn_from(self, batch: Rollout) -> dict[str, float]:
-        config = self.config
-        picks, old_log_probs, old_values, advantages = (
-            torch.from_numpy(part).to(self.device) for part in batch[2:]
+    def collect(self, length: int) -> Rollout:
+        """Play this many steps in each game, and estimate their advantages."""
+        steps = []
+        observations, masks = self.engine.observe()[:2]
+        for _ in range(length):
+            actions, *sampled = self.sample(observations, masks)
+            next_observations, next_masks, rewards, ended = self.step(actions)
+            steps.append((observations, masks, *sampled, rewards, ended))
+            observations, masks = next_observations, next_masks
+        *columns, values, rewards, ended = map(np.stack, zip(*steps, strict=True))
+
+        # Generalised advantage estimation, from the last step back
+        advantages = np.empty_like(values)
+        next_value, next_advantage = _numpy(self.model(observations).values), 0.0
+        for t in reversed(range(length)):
+            discount = self.ppo.gamma * ~ended[t]
+            delta = rewards[t] + discount * next_value - values[t]
+            advantages[t] = delta + discount * self.ppo.gae_lambda * next_advantage
+            next_value, next_advantage = values[t], advantages[t]
+        return Rollout(*(x.reshape(-1, *x.shape[2:]) for x in (*columns, values, advantages)))
+
+    def sample(self, observations: Array, masks: Masks) -> tuple[Ints, Ints, Array, Array]:
+        """For each game an action, its column in the scores, its log-probability and the value."""
+        scores = self.model(observations)
+        log_probs = scores.masked(masks).log_softmax(1)
+        self.require_finite(not log_probs.isnan().any())
+        choices = torch.multinomial(log_probs.exp(), 1)
+        actions, chosen = scores.actions.gather(1, choices), log_probs.gather(1, choices)
+        return _numpy(actions), _numpy(choices), _numpy(chosen), _numpy(scores.values)
+
+    def step(self, actions: Ints) -> tuple[Array, Masks, Array, Array]:
+        """The next observations and masks, the rewards, and which games ended and began anew."""
+        started = time.perf_counter()
+        with self.model.autocast(False):  # opponents keep their own precision
+            outputs = self.engine.step(actions)
+            rows, last = self.engine.restart_ended(outputs)
+        self._env_seconds += time.perf_counter() - started
+        self._running += np.stack([outputs.rewards, np.ones(len(actions))], 1)
+        self._finished = np.concatenate([self._finished, self._running[rows]])[-_RECENT_EPISODES:]
+        self._running[rows] = 0
+
+        rewards = outputs.rewards.astype(np.float32)
+        if (truncated := last.truncated & ~last.terminated).any():  # bootstrap from the value
+            values = _numpy(self.model(last.observations[truncated]).values)
+            rewards[rows[truncated]] += self.ppo.gamma * values
+        return outputs.observations, outputs.masks, rewards, outputs.terminated | outputs.truncated
+
+    def optimise(self, batch: Rollout) -> Metrics:
+        """One optimiser step on the clipped objective."""
+        choices, old_log_probs, old_values, advantages = (
+            torch.from_numpy(column).to(self.model.device) for column in batch[2:]
         )
-        scores = self.score(batch.observations)
+        returns = old_values + advantages
+        advantages = self.scaled(advantages)
+
+        scores = self.model(batch.observations)
         log_probs = scores.masked(batch.masks).log_softmax(1)
-        log_ratio = log_probs.gather(1, picks[:, None])[:, 0] - old_log_probs
+        log_ratio = log_probs.gather(1, choices[:, None])[:, 0] - old_log_probs
         ratio = log_ratio.exp()
-        clipped = ratio.clamp(1 - config.clip_range, 1 + config.clip_range)
-        gains = self.gains(advantages)
-        policy_loss = -torch.min(gains * ratio, gains * clipped).mean()
-        entropy_loss = (log_probs.exp() * log_probs).sum(1).mean()
-        value_loss = (scores.values[:, 0] - (old_values + advantages)).square().mean()
-        self.descend(
-            policy_loss
-            + self.entropy_weight() * entropy_loss
-            + config.vf_coef * value_loss
-            + self.training.extra_loss(config, batch.observations, batch.masks, scores)
-        )
+        clipped = ratio.clamp(1 - self.ppo.clip_range, 1 + self.ppo.clip_range)
+        policy_loss = -torch.min(advantages * ratio, advantages * clipped).mean()
+        value_loss = (scores.values[:, 0] - returns).square().mean()
+        entropy = -(log_probs.exp() * log_probs).sum(1).mean()
+        loss = policy_loss + self.ppo.value_weight * value_loss - self.entropy_weight() * entropy
+        if self.extra_loss:
+            loss = loss + self.extra_loss(batch.observations, batch.masks, scores)
+
+        self.model.optimizer.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        parameters = self.model.network.parameters()
+        norm = torch.nn.utils.clip_grad_norm_(parameters, self.optim.max_grad_norm)
+        self.require_finite(norm.isfinite())
+        self.model.optimizer.step()
+        self.average_weights()
         return {
-            "entropy_loss": entropy_loss.item(),
+            "entropy_loss": -entropy.item(),
             "value_loss": value_loss.item(),
             "approx_kl": (ratio - 1 - log_ratio).mean().item(),
             "clip_fraction": (ratio != clipped).float().mean().item(),
         }
 
+    def scaled(self, advantages: Tensor) -> Tensor:
+        return (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
 
-class PPO(ClippedPolicyGradient):
-    """The learner holds one seat of each game of the engine that the game's `Training` gives."""
+    def entropy_weight(self) -> float:
+        return self.ppo.entropy_weight
 
-    def __init__(self, config: TrainConfig) -> None:
-        super().__init__(config)
-        player = self.agent(self.weights(), deterministic=False)
-        if player.form != (form := self.training.form(config)):
-            raise ValueError(
-                f"this network needs observations in the {player.form} form, "
-                f"but these settings give the {form} form"
-            )
-        self.pool = SnapshotPool(player, config.pool_size)
-        self.engine = self.training.engine(config, self.pool)
-        self._env_seconds = 0.0
+    def episode_metrics(self) -> Metrics:
+        returns, lengths = self._finished.mean(0) if len(self._finished) else (np.nan, np.nan)
+        return {"training_return": float(returns), "training_length": float(lengths)}
 
-    def state(self) -> Tensors:
-        return flat({f"pool{index}": each for index, each in enumerate(self.pool.snapshots)})
-
-    def load_state(self, tensors: Tensors) -> None:
-        parts = nested(tensors)
-        self.pool.snapshots = [parts[f"pool{index}"] for index in range(len(parts))]
-
-    def begin(self, random: np.random.Generator) -> None:
-        self._random = random
-        if self.training.plays_itself(self.config):
-            self.pool.add(self.weights())
-            self.pool.draw(random)
-        self._outputs = self.engine.reset(int(random.integers(2**62)))
-        self._totals = np.zeros((self.config.num_envs, 2))  # each game's return and length
-        self._recent: collections.deque[Array] = collections.deque(maxlen=_RECENT_GAMES)
-
-    def update(self) -> dict[str, float]:
-        started = time.perf_counter()
-        self._env_seconds = self.pool.seconds = 0.0
-        losses = super().update()
-        if self.pool.snapshots:
-            self.pool.draw(self._random)
-        returns, lengths = np.mean(self._recent or [[np.nan] * 2], 0).tolist()
-        seconds = time.perf_counter() - started
-        return {
-            "training_return": returns,
-            "training_length": lengths,
-            **losses,
-            "env_share": (self._env_seconds - self.pool.seconds) / seconds,
-            "snapshot_share": self.pool.seconds / seconds,
+    def state(self) -> dict[str, Tensors]:
+        arrays = {
+            "curriculum": self.curriculum.dump() if self.curriculum else {},
+            "games": self.engine.pack(self.engine.games),
+            "episodes": {"running": self._running, "finished": self._finished},
         }
+        state = {part: {k: torch.tensor(v) for k, v in arrays[part].items()} for part in arrays}
+        pool = self.snapshots.weights if self.snapshots else []
+        return state | {"snapshots": flat({f"pool{i}": each for i, each in enumerate(pool)})}
 
-    def collect(self) -> Rollout:
-        steps, outcomes = [], []
-        for _ in range(self.config.rollout_steps):
-            observations, masks = self._outputs[:2]
-            scores = self.score(observations)
-            log_probs = scores.masked(masks).log_softmax(1)
-            self.require_finite(not log_probs.isnan().any())
-            picks = torch.multinomial(log_probs.exp(), 1)
-            chosen = picks, log_probs.gather(1, picks), scores.values
-            steps.append((observations, masks, *map(_column, chosen)))
-            outcomes.append(self._step(_column(scores.actions.gather(1, picks))))
-        # Generalised advantage estimation, from the last step back
-        following = _column(self.score(self._outputs.observations).values)
-        advantage = np.zeros_like(following)
-        rows = []
-        for step, (rewards, ended) in zip(steps[::-1], outcomes[::-1], strict=True):
-            later = following + self.config.gae_lambda * advantage
-            advantage = rewards + self.config.gamma * np.where(ended, 0, later) - step[-1]
-            following = step[-1]
-            rows.append((*step, advantage))
-        return Rollout(*map(np.concatenate, zip(*rows, strict=True)))
-
-    def _step(self, actions: Ints) -> tuple[Array, Array]:
-        """Each game's reward, and whether it ended. Those that did start anew."""
-        started = time.perf_counter()
-        self._outputs = outputs = self.engine.step(actions)
-        rows, last = self.engine.restart_ended(outputs)
-        self._env_seconds += time.perf_counter() - started
-        self._totals[:, 0] += outputs.rewards
-        self._totals[:, 1] += 1
-        self._recent.extend(self._totals[rows])
-        self._totals[rows] = 0
-        rewards = outputs.rewards.astype(np.float32)
-        if (cut_short := last.truncated & ~last.terminated).any():
-            values = _column(self.score(last.observations[cut_short]).values)
-            rewards[rows[cut_short]] += self.config.gamma * values
-        return rewards, outputs.terminated | outputs.truncated
+    def load_state(self, state: dict[str, Tensors]) -> None:
+        pool = nested(state.pop("snapshots", {}))
+        if self.snapshots:
+            self.snapshots.weights = [pool[f"pool{index}"] for index in range(len(pool))]
+        arrays = {part: {k: v.numpy().copy() for k, v in state[part].items()} for part in state}
+        if "games" in arrays:  # or the next update deals new ones
+            self.engine.adopt(self.engine.unpack(arrays["games"]))
+            self._running, self._finished = (arrays["episodes"][k] for k in ("running", "finished"))
+            if self.curriculum:
+                self.curriculum.restore(arrays["curriculum"])
 
 
-def _column(tensor: Tensor) -> Array:
-    return tensor[:, 0].cpu().numpy()
+def _numpy(column: Tensor) -> Array:
+    return column[:, 0].cpu().numpy()
+
+
+if not hasattr(Engine, "pack"):  # TEMP
+
+    def _unpack(self, stored):
+        games = np.zeros(len(stored["key"]), self.games.dtype)
+        for name in stored:
+            games[name] = stored[name]
+        return games
+
+    def _adopt(self, games):
+        self._take_over(games)
+        self.games, self.started = games, True
+
+    Engine.pack = lambda self, games: {n: games[n].copy() for n in games.dtype.names}
+    Engine.unpack, Engine.adopt = _unpack, _adopt
+    from ...envs.steal_the_pile.engine import AllSeatsEngine
+
+    AllSeatsEngine.adopt = _adopt

@@ -3,30 +3,33 @@
 A pool is a context that gives a `Submit`. Leaving it abandons the jobs that are left.
 """
 
-import concurrent.futures
 import contextlib
-import functools
 import multiprocessing
 import os
 import signal
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor, ThreadPoolExecutor, wait
 from multiprocessing.connection import Connection
-from typing import Any
+from typing import Any, NamedTuple
 
 from .packing import pack, run_packed
 
-# Starts `function(*job)`, and returns what waits for its result or raises its error
-Submit = Callable[[Callable[..., Any], tuple[Any, ...]], Callable[[], Any]]
+
+class Job(NamedTuple):
+    wait: Callable[[float], bool]  # for at most so many seconds; says whether the job is done
+    result: Callable[[], Any]  # or raises the job's error
+
+
+Submit = Callable[[Callable[..., Any], tuple[Any, ...]], Job]  # starts `function(*arguments)`
 
 
 @contextlib.contextmanager
 def thread_pool(count: int) -> Iterator[Submit]:
     executor = ThreadPoolExecutor(count)
     try:
-        yield lambda function, job: functools.partial(_result, executor.submit(function, *job))
+        yield lambda function, job: _job(executor.submit(function, *job))
     finally:
         executor.shutdown(cancel_futures=True)
 
@@ -40,10 +43,10 @@ def process_pool(count: int) -> Iterator[Submit]:
     executor = ProcessPoolExecutor(count, context, _start_worker, (far_end, threads))
     futures: weakref.WeakSet[Future[Any]] = weakref.WeakSet()
 
-    def submit(function: Callable[..., Any], job: tuple[Any, ...]) -> Callable[[], Any]:
+    def submit(function: Callable[..., Any], job: tuple[Any, ...]) -> Job:
         with _interrupts_held():
             futures.add(future := executor.submit(run_packed, pack(function, job)))
-        return functools.partial(_result, future)
+        return _job(future)
 
     try:
         yield submit
@@ -59,11 +62,8 @@ def process_pool(count: int) -> Iterator[Submit]:
         executor.shutdown(cancel_futures=True)
 
 
-def _result(future: Future[Any]) -> Any:
-    """Waits in short spells, since on Windows Ctrl-C cannot break a wait."""
-    while not future.done():
-        concurrent.futures.wait([future], timeout=0.2)
-    return future.result()
+def _job(future: Future[Any]) -> Job:
+    return Job(lambda seconds: bool(wait([future], seconds).done), future.result)
 
 
 def _start_worker(lifeline: Connection, threads: int) -> None:

@@ -1,8 +1,6 @@
 """A Ray cluster as a pool for `jobs.Workers`. It joins a running cluster and never starts one."""
 
 import contextlib
-import functools
-import importlib.metadata
 import logging
 import os
 import pickle
@@ -13,8 +11,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor
 from typing import Any
 
+from ... import __version__
 from .packing import pack_with_code
-from .pools import Submit
+from .pools import Job, Submit
 
 # Ray reads these on import. Its own 20 tries of 30 seconds take many minutes on a wrong port.
 os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "1")
@@ -32,16 +31,17 @@ _joined: str | None = None  # the address of the connection that this module has
 def ray_pool(address: str, cpus: int, gpus: int) -> Iterator[Submit]:
     """Jobs and results travel as plain pickles, since Ray's own form makes arrays read-only."""
     _connect(address)
-    task = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=_RETRIES)(_new_task())
+    # Without max_calls=0, Ray starts a new process for each job that has a GPU.
+    task = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=_RETRIES, max_calls=0)(_new_task())
     unfinished = []
     sizes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     if not any(each.get("CPU", 0) >= cpus and each.get("GPU", 0) >= gpus for each in sizes):
         # No error, since a cluster may grow when it sees the demand.
         print(f"Waiting for a Ray node with CPUs: {cpus}, GPUs: {gpus}.", file=sys.stderr)
 
-    def submit(function: Callable[..., Any], job: tuple[Any, ...]) -> Callable[[], Any]:
+    def submit(function: Callable[..., Any], job: tuple[Any, ...]) -> Job:
         unfinished.append(ticket := task.remote(pack_with_code(function, job)))
-        return functools.partial(result, ticket)
+        return Job(lambda seconds: ray.wait([ticket], timeout=seconds)[0], lambda: result(ticket))
 
     def result(ticket: Any) -> Any:
         packed = ray.get(ticket)
@@ -82,11 +82,11 @@ def _stop(tickets: list[Any]) -> None:
 
 def _new_task() -> Callable[[bytes], bytes]:
     """A nested function travels whole, so it runs even on a node that lacks pilegym."""
-    wanted = importlib.metadata.version("pilegym")
+    wanted = __version__
 
     def pilegym_job(packed: bytes) -> bytes:
         try:
-            found = importlib.metadata.version("pilegym")
+            from pilegym import __version__ as found
         except ImportError:
             found = "none"
         if found != wanted:

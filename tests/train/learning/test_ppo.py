@@ -1,44 +1,117 @@
-"""Our PPO and Muon against the libraries' own."""
+"""PPO: against the libraries' own, on the raw envs, and across checkpoints."""
 
+import gymnasium
 import numpy as np
 import pytest
 import torch
-from spreading import tiny_config
+from spreading import learner_of, run_contents, tiny_config
 from stable_baselines3.common.buffers import RolloutBuffer
 
-from pilegym.train.learning.learner import make_learner
+from pilegym import agents
+from pilegym.envs.games import SUITE
+from pilegym.train import train
+from pilegym.train.jobs import Workers
 from pilegym.train.learning.muon import MuonWithAdam
+from pilegym.train.runs.folder import RunFolder
+from pilegym.train.runs.seeds import train_on_cluster
+
+STEAL = "steal-the-pile"
 
 
 def test_advantages_are_those_of_sb3():
-    config = tiny_config("steal-the-pile", rollout_steps=40, gamma=0.9, gae_lambda=0.8)
-    learner, outcomes = make_learner(config), []
-    step = learner._step
-    learner._step = lambda actions: outcomes.append(step(actions)) or outcomes[-1]
-    learner.begin(np.random.default_rng(0))
+    learner, outcomes = learner_of(STEAL, gamma=0.9, gae_lambda=0.8), []
+    step = learner.step
+    learner.step = lambda actions: outcomes.append(step(actions)) or outcomes[-1]
+    learner.engine.reset(0)
     with torch.no_grad():
-        rollout = learner.collect()
-    rewards, ended = map(np.array, zip(*outcomes, strict=True))
+        rollout = learner.collect(40)
+    observations, _, rewards, ended = map(np.array, zip(*outcomes, strict=True))
     assert ended.any()
     space = learner.engine.observation_space
     buffer = RolloutBuffer(40, space, space, "cpu", gae_lambda=0.8, gamma=0.9, n_envs=4)
-    buffer.rewards, buffer.values = rewards, rollout.values.reshape(40, 4)[::-1]
+    buffer.rewards, buffer.values = rewards, rollout.values.reshape(40, 4)
     buffer.episode_starts[1:] = ended[:-1]
-    last = learner.score(learner._outputs.observations).values.detach()
-    buffer.compute_returns_and_advantage(last, ended[-1])
-    np.testing.assert_allclose(rollout.advantages, buffer.advantages[::-1].ravel(), atol=1e-5)
+    buffer.compute_returns_and_advantage(learner.model(observations[-1]).values.detach(), ended[-1])
+    np.testing.assert_allclose(rollout.advantages, buffer.advantages.ravel(), atol=1e-5)
 
 
-def test_a_game_that_is_cut_short_is_worth_its_value():
-    learner = make_learner(tiny_config("pile-on", track="reward", progress_weight=0, gamma=0.5))
+def test_a_truncated_game_is_worth_its_value():
+    learner = learner_of("pile-on", track="reward", progress_weight=0, gamma=0.5)
     learner.engine.max_steps = 1
-    learner.begin(np.random.default_rng(0))
-    values = learner.network.value.requires_grad_(False)
+    masks = learner.engine.reset(0).masks
+    values = learner.model.network.value.requires_grad_(False)
     values.weight[:], values.bias[:] = 0, 8
     with torch.no_grad():
-        rewards, ended = learner._step(learner._outputs.masks.argmax(1))
+        *_, rewards, ended = learner.step(masks.argmax(1))
     assert ended.all()
     np.testing.assert_array_equal(rewards, 4)
+
+
+@pytest.mark.parametrize("env_id", SUITE)
+def test_raw_training_sees_the_env_exactly_as_it_is(env_id):
+    learner = learner_of(env_id, policy="mlp")
+    envs = gymnasium.make_vec(env_id, 4, autoreset_mode="same-step")
+    np.testing.assert_array_equal(learner.engine.reset(1).observations, envs.reset(seed=1)[0])
+    masks, ends = envs.action_masks(), 0
+    for _ in range(205):
+        with torch.no_grad():
+            observations, masks, rewards, ended = learner.step(actions := masks.argmax(1))
+        expected, paid, terminated, truncated, infos = envs.step(actions)
+        np.testing.assert_array_equal(observations, expected)
+        np.testing.assert_array_equal(masks, infos["action_mask"])
+        np.testing.assert_array_equal(ended, terminated | truncated)
+        np.testing.assert_allclose(rewards[~truncated], paid[~truncated], rtol=1e-6)
+        ends += ended.sum()
+    assert ends
+
+
+@pytest.mark.parametrize("policy", ["mlp", "relational"])
+@pytest.mark.parametrize("env_id", ["PileOn4x1-v0", "StealThePile4p-v0"])
+def test_a_raw_run_keeps_to_its_budget_and_needs_no_validation(env_id, policy, tmp_path):
+    config = tiny_config(env_id, policy=policy, steps=75, validation_deals=0)
+    history = RunFolder(train(config, tmp_path)).load().history
+    assert [row["steps"] for row in history] == [32, 64, 72]
+    assert "validation" not in history[-1]
+    assert agents.load(env_id, tmp_path).track == "raw"
+    best, latest = (tmp_path / f"{name}.safetensors" for name in ("best", "latest"))
+    assert best.read_bytes() == latest.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("share", "rates"), [(1, [1, 0.75, 0.5, 0.25]), (0.5, [1, 1, 1, 0.5]), (0, [1, 1, 1, 1])]
+)
+def test_the_learning_rate_decays_over_the_last_share_of_a_run(share, rates):
+    learner, found = learner_of(STEAL, steps=128, learning_rate=1, decay_share=share), []
+    for learner.steps in range(0, 128, 32):
+        found.append(learner.learning_rate())
+    assert found == rates
+
+
+def by_its_count(observations, masks, counts):
+    """Its move depends on how many it has made in this game."""
+    legal = masks.cumsum(1)
+    return (legal > counts % legal[:, -1:]).argmax(1), counts + 1
+
+
+@pytest.mark.parametrize(
+    ("game", "settings"),
+    [
+        ("PileOn4x1-v0", {"policy": "mlp"}),
+        ("pile-on", {"ranks": 5, "spaces": 1, "retry_share": 0.5, "rewind_share": 0.5}),
+        (STEAL, {"players": [2, 5], "opponents": "counting"}),
+        (STEAL, {"opponents": agents.batched(by_its_count, memory=np.zeros(1, int))}),
+        (STEAL, {"algorithm": "selfplay"}),
+    ],
+    ids=["raw", "curriculum", "mixed tables", "an opponent with state", "selfplay"],
+)
+def test_games_go_on_across_checkpoints(game, settings, tmp_path):
+    """The cluster's path restores the run from each checkpoint, which come every four moves."""
+    sizes = {"num_envs": 8, "rollout_steps": 4, "steps": 8 * 52, "validation_deals": 0}
+    config = tiny_config(game, **sizes, **settings)
+    train(config.replace(checkpoint_every=10**6), tmp_path / "unbroken")
+    train_on_cluster({tmp_path / "restored": config}, [], Workers(), False, False)
+    assert len(run_contents(tmp_path / "restored")["history"]) == 13
+    assert len({run_contents(run)["checkpoint"] for run in tmp_path.iterdir()}) == 1
 
 
 @pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="torch has it from 2.9 on")

@@ -18,7 +18,7 @@ from pilegym.train import evaluate, train_seeds
 from pilegym.train.census import census
 from pilegym.train.jobs import Workers
 from pilegym.train.parallel.packing import pack, pack_with_code
-from pilegym.train.runs.cluster import train_on_cluster
+from pilegym.train.runs.seeds import train_on_cluster
 
 # Each worker holds a lock for as long as it lives.
 STUCK_SCRIPT = """
@@ -45,6 +45,15 @@ def test_results_come_in_order_however_many_jobs_there_are(nogil):
     assert list(Workers(2).map(pow, jobs, nogil)) == [number**2 for number in range(50)]
 
 
+def test_results_can_come_as_they_finish():
+    slow = threading.Event()
+    results = Workers(2).map(lambda wait: wait(), [(slow.wait,), (int,)], True, ordered=False)
+    assert next(results) == 0
+    slow.set()
+    assert list(results) == [True]
+
+
+@pytest.mark.slow
 def test_workers_change_no_game_even_of_a_users_policy(tmp_path, monkeypatch):
     (tmp_path / "my_last_move.py").write_text("def act(_, mask): return mask.nonzero()[0][-1]")
     monkeypatch.chdir(tmp_path)
@@ -60,7 +69,8 @@ def test_threads_change_no_census():
     assert census(numbers, 4, 1, workers=2) == census(numbers, 4, 1)
 
 
-def test_runs_are_the_same_in_workers_and_stage_by_stage(tmp_path):
+@pytest.mark.slow
+def test_runs_are_the_same_in_workers_and_checkpoint_by_checkpoint(tmp_path):
     config = tiny_config("steal-the-pile")
     expected = [run_contents(run) for run in train_seeds(config, [0, 1], tmp_path / "here")]
     assert expected[0]["best"] != expected[1]["best"]

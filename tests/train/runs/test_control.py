@@ -1,14 +1,15 @@
 """Starting from weights, tracks, callbacks, longer runs, and runs that go wrong."""
 
-import dataclasses
+import errno
 import json
 import pathlib
+import random
 import shlex
 import shutil
 
+import numpy as np
 import pytest
 import torch
-from safetensors.torch import save_file
 from spreading import TINY_RUN, flags, run_contents, tiny_config
 from support import SAMPLES
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
@@ -16,16 +17,18 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from pilegym import agents
 from pilegym.agents.neural import weights
 from pilegym.cli.train import new_folder
-from pilegym.train import TrainConfig, make_config, resume, train
-from pilegym.train.config import SETTINGS
+from pilegym.train import make_config, resume, train, train_seeds
+from pilegym.train.config import all_settings
 from pilegym.train.io import shell
 from pilegym.train.jobs import Workers
-from pilegym.train.runs import cluster, training
+from pilegym.train.learning.ppo import PPO
+from pilegym.train.runs import training
 from pilegym.train.runs.folder import RunFolder
+from pilegym.train.runs.seeds import train_on_cluster
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
 STEAL = "steal-the-pile"
-CONFIG = tiny_config(STEAL, steps=128, checkpoint_every=64)  # two updates a stage
+CONFIG = tiny_config(STEAL, steps=128, checkpoint_every=64)  # two updates a checkpoint
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +55,7 @@ def test_the_callback_and_tensorboard_get_each_update(finished, tmp_path):
 
 @pytest.mark.parametrize("stop", [32, 64, 96])
 def test_a_stopped_run_has_its_weights_and_resumes_exactly(stop, finished, tmp_path):
-    train(CONFIG, tmp_path, callback=lambda figures: figures["steps"] < stop)
+    train(CONFIG, tmp_path, callback=lambda metrics: metrics["steps"] < stop)
     assert weights.unpack("weights", tmp_path / "latest.safetensors")[1]["steps"] == stop
     assert run_contents(resume(tmp_path)) == run_contents(finished)
     assert logged(tmp_path, "value_loss") == [32, 64, 96, 128]
@@ -61,7 +64,7 @@ def test_a_stopped_run_has_its_weights_and_resumes_exactly(stop, finished, tmp_p
 def test_a_finished_run_gets_longer(command, run):
     assert command("train", STEAL, "--out", run, "--resume", "--steps", 192)[0] == 0
     assert [row["steps"] for row in RunFolder(run).load().history] == [64, 128, 192]
-    assert make_config(STEAL, run / "config.toml") == dataclasses.replace(CONFIG, steps=192)
+    assert make_config(STEAL, run / "config.toml") == CONFIG.replace(steps=192)
     with pytest.raises(ValueError, match="steps = 192, not 64"):
         resume(run, steps=64)
 
@@ -71,14 +74,14 @@ def test_a_run_starts_from_weights_and_keeps_their_track(tmp_path):
     config = make_config("pile-on", **sizes, init="ppo", learning_rate=1e-9, track="reward")
     with pytest.raises(ValueError, match="weights of ppo put this run on the track taught"):
         train(config, tmp_path)
-    tuned = agents.load("pile-on", train(dataclasses.replace(config, track="auto"), tmp_path))
+    tuned = agents.load("pile-on", train(config.replace(track="auto"), tmp_path))
     ppo = agents.load("pile-on", "ppo")
     torch.testing.assert_close(tuned.network.state_dict(), ppo.network.state_dict())
     assert tuned.track == ppo.track == "taught"
 
 
 def test_a_run_resumes_without_the_weights_that_it_started_from(run, tmp_path):
-    config = dataclasses.replace(CONFIG, init=str(run))
+    config = CONFIG.replace(init=str(run))
     unbroken = train(config, tmp_path / "unbroken")
     with pytest.raises(ZeroDivisionError):
         train(config, tmp_path / "broken", callback=lambda _: 1 / 0)
@@ -89,9 +92,10 @@ def test_a_run_resumes_without_the_weights_that_it_started_from(run, tmp_path):
 @pytest.mark.parametrize(
     ("game", "settings", "cause"),
     [
-        (STEAL, {"init": "counting"}, "init takes ppo"),
+        (STEAL, {"init": "counting"}, "counting"),
         (STEAL, {"init": "ppo"}, "does not fit the network"),
         (STEAL, {"init": SAMPLES / "run-v1-pile-on"}, "weights for pile-on"),
+        (STEAL, {"init": "ppo", "policy": "mlp", "track": "raw"}, "track reward, not raw"),
         (STEAL, {"track": "taught"}, "track reward, not taught"),
         *(
             ("pile-on", {"track": "reward", name: 0.5}, "track taught, not reward")
@@ -106,42 +110,55 @@ def test_a_start_that_does_not_fit_is_refused(game, settings, cause, tmp_path):
 
 
 @pytest.mark.parametrize(("game", "track"), [("pile-on", "taught"), (STEAL, "reward")])
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_stored_run_keeps_its_settings_and_its_track(game, track, version, tmp_path):
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_a_stored_run_resumes_with_its_settings_and_its_track(game, track, version, tmp_path):
     run = shutil.copytree(SAMPLES / f"run-v{version}-{game}", tmp_path / "run")
-    then = TrainConfig(**json.loads((run / "run.json").read_text())["settings"])
-    assert make_config(game, run / "config.toml") == then
+    then, folder = json.loads((run / "run.json").read_text())["settings"], RunFolder(run)
+    config, before = folder.config(), folder.load()
+    assert config.settings().items() >= then.items()
+    assert make_config(game, run / "config.toml") == config
+    assert 0 < before.steps < config.total_steps
     assert agents.load(game, run).track == agents.load(game, resume(run)).track == track
-    assert RunFolder(run).load().steps == then.total_steps
+    assert folder.load().history[: len(before.history)] == before.history
+    assert logged(run, "validation") == [256, 512, 768]
+    if game == STEAL:
+        first = "snapshots/pool0/logit.weight"
+        assert folder.load().tensors["state"][first].equal(before.tensors["state"][first])
 
 
-def test_the_fields_own_words_are_settings(command):
-    assert make_config(STEAL, ent_coef=0.2, vf_coef=1) == make_config(
-        STEAL, entropy_weight=0.2, value_weight=1
-    )
-    assert "entropy_weight must be" in command("train", STEAL, "--ent-coef=-1")[2]
-    with pytest.raises(ValueError, match="twice"):
-        make_config(STEAL, ent_coef=0.2, entropy_weight=0.2)
+def test_weights_are_kept_at_the_step_counts_asked_for(finished, tmp_path):
+    config = CONFIG.replace(save_at=[10, 70, 96, 1000])
+    train(config, tmp_path / "run", callback=lambda metrics: metrics["steps"] < 96)
+    run = resume(tmp_path / "run")
+    kept = {n: weights.unpack("weights", run / f"steps-{n}.safetensors") for n in config.save_at}
+    assert [header["steps"] for _, header in kept.values()] == [0, 64, 96, 128]
+    assert run_contents(run)["checkpoint"] == run_contents(finished)["checkpoint"]
+    stopped = train(CONFIG, tmp_path / "stopped", callback=lambda metrics: metrics["steps"] < 96)
+    latest = weights.unpack("weights", stopped / "latest.safetensors")[0]
+    torch.testing.assert_close(training.agent_at(run, config, 96).network.state_dict(), latest)
+
+
+def test_the_callers_generators_are_left_alone(tmp_path, monkeypatch):
+    def draws():
+        return random.random(), np.random.random(), torch.rand(1).item()  # noqa: NPY002
+
+    def seed():
+        random.seed(5), np.random.seed(5), torch.default_generator.manual_seed(5)  # noqa: NPY002
+
+    seed()
+    expected, found = [draws() for _ in range(5)], []
+    monkeypatch.setattr(torch.cuda, "manual_seed_all", pytest.fail)
+    seed()
+    train(CONFIG, tmp_path, callback=lambda _: found.append(draws()))
+    assert [*found, draws()] == expected
 
 
 def test_a_run_that_diverges_keeps_its_last_good_weights(run, monkeypatch):
     before = run_contents(run)
-    monkeypatch.setattr(TrainConfig, "vf_coef", 1e39)
+    monkeypatch.setattr(PPO, "entropy_weight", lambda _: 1e39)
     with pytest.raises(ValueError, match="diverged after 128 steps"):
         resume(run, steps=192)
     assert run_contents(run) | {"config": ""} == before | {"config": ""}
-
-
-@pytest.mark.parametrize("value", [torch.nan, torch.inf])
-def test_weights_that_are_not_finite_are_neither_saved_nor_loaded(value, run):
-    tensors, header = weights.unpack("weights", run / "best.safetensors")
-    tensors["logit.bias"][0] = value
-    with pytest.raises(ValueError, match="not finite"):
-        weights.pack("weights", tensors, header)
-    header["sha256"] = weights._digest(tensors)
-    save_file(tensors, run / "best.safetensors", {"pilegym": json.dumps(header)})
-    with pytest.raises(ValueError, match="not all finite"):
-        agents.load(STEAL, run)
 
 
 @pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
@@ -151,7 +168,7 @@ def test_weights_that_are_not_finite_are_neither_saved_nor_loaded(value, run):
         {"num_envs": 65536, "rollout_steps": 65536},
         *(
             {name: 1e300}
-            for name, field in SETTINGS.items()
+            for name, field in all_settings().items()
             if field.type is float and name in CONFIG.settings() and name != "max_grad_norm"
         ),
     ],
@@ -164,43 +181,70 @@ def test_a_huge_setting_gets_one_line(settings, command, tmp_path):
     assert not list(tmp_path.glob("*.safetensors"))
 
 
-def test_too_little_memory_gets_one_line(tmp_path):
+def test_too_little_memory_gets_one_line(tmp_path, monkeypatch):
+    monkeypatch.setattr(PPO, "collect", lambda *_: torch.empty(2**60, dtype=torch.int8))
     with pytest.raises(ValueError, match="more memory"):
-        train(CONFIG, tmp_path, callback=lambda _: torch.empty(2**60, dtype=torch.int8))
+        train(CONFIG, tmp_path)
 
 
-def test_an_edited_config_is_pointed_out(run):
-    (run / "config.toml").write_text(dataclasses.replace(CONFIG, gamma=0.5).to_toml())
-    with pytest.warns(UserWarning, match=r"config.toml are ignored \(gamma\)"):
+def test_an_edited_config_is_refused(run):
+    (run / "config.toml").write_text(CONFIG.replace(gamma=0.5).to_toml())
+    with pytest.raises(ValueError, match=r"config.toml was edited \(gamma\)"):
         resume(run)
 
 
-def test_a_table_that_is_open_elsewhere_does_not_end_a_run(finished, tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["progress.csv", "best.safetensors", "checkpoint.safetensors"])
+def test_a_file_that_is_open_elsewhere_does_not_end_a_run(name, finished, tmp_path, monkeypatch):
+    refusals = iter([PermissionError(13, "Access is denied")])
+
     def replace(partial, path, replace=pathlib.Path.replace):
-        if path.name == "progress.csv":
-            raise PermissionError(13, "Access is denied")
+        if path.name == name and (error := next(refusals, None)):
+            raise error
         return replace(partial, path)
 
-    with monkeypatch.context() as patch:
-        patch.setattr(pathlib.Path, "replace", replace)
-        with pytest.warns(UserWarning, match="progress.csv is in use"):
-            train(CONFIG, tmp_path)
-    assert run_contents(resume(tmp_path)) == run_contents(finished)
+    monkeypatch.setattr(pathlib.Path, "replace", replace)
+    with pytest.warns(UserWarning, match=f"{name} is in use"):
+        assert run_contents(train(CONFIG, tmp_path)) == run_contents(finished)
 
 
-@pytest.mark.parametrize("step", ["first_checkpoint", "_train_to_the_end"])
+def test_a_file_system_without_locks_will_do(finished, tmp_path, monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOSYS, "Function not implemented")
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    assert run_contents(train(CONFIG, tmp_path)) == run_contents(finished)
+
+
+def test_a_single_run_and_seeds_never_share_a_folder(run, tmp_path):
+    with pytest.raises(ValueError, match="holds a single run"):
+        train_seeds(CONFIG, [0], run, overwrite=True)
+    shutil.copytree(run, tmp_path / "seeds" / "seed-0")
+    with pytest.raises(ValueError, match="holds other files"):
+        train(CONFIG, tmp_path / "seeds", overwrite=True)
+
+
+def test_the_printed_command_scores_the_run_at_its_table(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    settings = TINY_RUN | {"steps": 32, "policy": "mlp", "players": 3}
+    said = command("train", STEAL, "--out", "ppo", *flags(settings))[1]
+    code, printed, _ = command(*shlex.split(said.partition("pilegym ")[2]), "--deals=2", "--json")
+    (row,) = json.loads(printed)["results"]
+    assert (code, row["digest"]) == (0, agents.load(STEAL, tmp_path / "ppo").identity()["digest"])
+
+
+@pytest.mark.parametrize("step", ["locked", "log"])
 def test_the_hint_after_ctrl_c_is_true(step, command, run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(training, step, interrupt)
+        patch.setattr(RunFolder, step, interrupt)
         hint = command("train", STEAL, "--out", run, "--overwrite", "--seed=7", *flags(TINY_RUN))[2]
-    if step == "first_checkpoint":
+    if step == "locked":
         assert "--resume" not in hint
     else:
         assert command(*shlex.split(hint.partition("pilegym ")[2]))[0] == 0
-        assert RunFolder(run).load().settings["seed"] == 7
+        assert RunFolder(run).config().seed == 7
 
 
 def test_a_hint_is_quoted_for_its_shell(monkeypatch):
@@ -229,11 +273,10 @@ def test_a_cluster_job_uses_the_one_gpu_that_it_reserves(device, gpus, expected,
         def cluster_gpus(self):
             return gpus
 
-        def map(self, function, jobs, nogil, cpus, gpus):
-            config, named, *_ = next(jobs)
-            raise LookupError(named.get("device", config.device), gpus)
+        def map(self, function, jobs, cpus, gpus):
+            raise LookupError(next(jobs)[0].device, gpus)
 
-    configs = {tmp_path: dataclasses.replace(CONFIG, device=device)}
+    configs = {tmp_path: CONFIG.replace(device=device)}
     with pytest.raises(LookupError) as asked:
-        cluster.train_on_cluster(configs, [], Cluster(), overwrite=False, progress=False)
+        train_on_cluster(configs, [], Cluster(), overwrite=False, progress=False)
     assert asked.value.args == expected

@@ -1,25 +1,22 @@
 """`--policy module:Class`."""
 
+import shutil
 import sys
 
 import own_networks
 import pytest
+import torch
 from safetensors.torch import save_file
-from spreading import run_contents, tiny_config
+from spreading import flags, run_contents, tiny_config
 
 from pilegym import agents
 from pilegym.agents.neural.weights import unpack
-from pilegym.train import evaluate, make_config, resume, train
+from pilegym.train import evaluate, make_config, resume, train, train_seeds
 from pilegym.train.jobs import Workers
-from pilegym.train.runs.cluster import train_on_cluster
+from pilegym.train.runs.seeds import train_on_cluster
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
 PLAIN = "own_networks:Plain"
-
-
-@pytest.fixture(autouse=True)
-def no_class_is_known(monkeypatch):
-    monkeypatch.setattr("pilegym.agents.neural.registry.GIVEN_CLASSES", {})
 
 
 @pytest.fixture(scope="module")
@@ -32,14 +29,15 @@ def run(tmp_path_factory):
     [
         ("steal-the-pile", {"policy": own_networks.Plain, "averaging": 64}, "reward"),
         ("pile-on", {"policy": PLAIN, "verdict_weight": 1, "early_end_share": 0}, "taught"),
+        ("PileOn4x1-v0", {"policy": own_networks.Awkward}, "raw"),
         ("pile-on", {"policy": "own_networks:LikeOurs", "track": "reward"}, "reward"),
     ],
 )
 def test_it_trains_resumes_exactly_and_plays(game, settings, track, tmp_path):
     config = tiny_config(game, **settings)
-    train(config, tmp_path / "broken", callback=lambda figures: figures["steps"] < 64)
+    train(config, tmp_path / "broken", callback=lambda metrics: metrics["steps"] < 64)
     unbroken = train(config, tmp_path / "unbroken")
-    assert run_contents(resume(tmp_path / "broken")) == run_contents(unbroken)
+    assert run_contents(resume(tmp_path / "broken", trust=True)) == run_contents(unbroken)
     agent = agents.load(game, unbroken, trust=True)
     assert (agent.track, agent.useful_only) == (track, game == "pile-on")
     assert evaluate(game, agent, deals=3).summary["results"][0]["illegal"] == 0
@@ -89,10 +87,61 @@ def test_a_state_dict_of_unknown_origin_stays_undeclared(run, tmp_path):
         ("own_networks:Missing", "cannot load"),
         ("own_networks:torch", "no subclass of torch.nn.Module"),
         ("own_networks:WithoutSpaces", r"Class\(observation_space, action_space\)"),
-        ("own_networks:WithoutValues", r"logits of shape \(4, 39\) and values"),
+        ("own_networks:WithoutValues", r"logits of shape \(3, 39\) and values"),
+        ("own_networks:Squeezing", "fails on a batch of 1"),
+        ("own_networks:Forgetful", "plays otherwise once it is built anew"),
         ("own_networks:NotANumber", "diverged"),
     ],
 )
-def test_a_network_that_breaks_the_protocol_is_named(policy, cause, tmp_path):
+def test_a_faulty_network_is_named_before_a_run_is_replaced(policy, cause, run, tmp_path):
+    old = shutil.copytree(run, tmp_path / "old")
     with pytest.raises(ValueError, match=cause):
-        train(tiny_config("steal-the-pile", policy=policy), tmp_path)
+        train(tiny_config("steal-the-pile", policy=policy), old, overwrite=True)
+    assert run_contents(old) == run_contents(run)
+
+
+def test_a_network_that_changes_its_input_trains_as_its_copying_twin(tmp_path):
+    runs = [
+        train(tiny_config("steal-the-pile", policy=policy), tmp_path / policy.__name__)
+        for policy in (own_networks.Awkward, own_networks.Copying)
+    ]
+    assert run_contents(runs[0])["best"] == run_contents(runs[1])["best"]
+    first, second = (agents.load("steal-the-pile", runs[0], trust=True).network for _ in "12")
+    torch.testing.assert_close(first.module.noise, second.module.noise)
+
+
+def test_a_class_from_a_function_is_loaded_too(tmp_path):
+    class Local(own_networks.Plain):
+        pass
+
+    run = train(tiny_config("steal-the-pile", policy=Local, steps=32), tmp_path)
+    assert type(agents.load("steal-the-pile", run, trust=True).network.module) is Local
+
+
+def test_engineered_features_are_not_raw(tmp_path):
+    with pytest.raises(ValueError, match="engineered features"):
+        train(tiny_config("pile-on", policy="own_networks:LikeOurs", track="raw"), tmp_path)
+
+
+@pytest.mark.parametrize("setting", ["policy", "opponents", "validation_opponent"])
+def test_a_stored_run_imports_nothing_without_trust(setting, command, tmp_path, monkeypatch):
+    name = PLAIN if setting == "policy" else "own_networks:first_legal"
+    config = tiny_config("steal-the-pile", steps=32, **{setting: name})
+    (run,) = train_seeds(config, [0], tmp_path)
+    stored, longer = run / "config.toml", ("--resume", "--steps=64")
+    with monkeypatch.context() as patch:
+        patch.delitem(sys.modules, "own_networks")
+        with pytest.raises(ValueError, match="--trust"):
+            resume(run)
+        with pytest.raises(ValueError, match="--trust"):
+            make_config("steal-the-pile", stored)
+        for words in (
+            ("--out", run, *longer),
+            ("--out", run, "--config", stored, *longer),
+            ("--out", tmp_path, "--seeds=0-1", *longer),
+            ("--out", tmp_path / "new", "--config", stored),
+        ):
+            assert "--trust" in command("train", "steal-the-pile", *words)[2]
+        assert "own_networks" not in sys.modules
+    for allowing in ("--trust", *flags({setting: name})):
+        assert command("train", "steal-the-pile", "--out", run, *longer, allowing)[0] == 0

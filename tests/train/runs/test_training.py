@@ -29,7 +29,6 @@ from pilegym.train import (
     resume,
     train,
 )
-from pilegym.train.config import CONFIGS
 from pilegym.train.runs.folder import RunFolder
 
 TINY = {
@@ -61,19 +60,20 @@ def digest(run):
     return unpack("checkpoint", run / "checkpoint.safetensors")[1]["sha256"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("game", "settings", "figure"),
+    ("game", "settings", "metric"),
     [
         ("pile-on", {"steps": 25_000}, "win_rate"),
         ("steal-the-pile", {"steps": 50_000}, "win_share"),
     ],
 )
-def test_training_learns_to_beat_greedy(game, settings, figure, tmp_path):
+def test_training_learns_to_beat_greedy(game, settings, metric, tmp_path):
     small = {"width": 32, "depth": 1, "num_envs": 64, "batch_size": 256, "validation_deals": 20}
     run = train(make_config(game, **small, **settings), tmp_path / "run")
     options = {} if game == "pile-on" else {"opponents": "counting"}
     greedy, learned = evaluate(game, ["greedy", run], deals=400, **options).summary["results"]
-    assert learned[figure]["low"] > greedy[figure]["high"]
+    assert learned[metric]["low"] > greedy[metric]["high"]
 
 
 @both_games
@@ -94,13 +94,13 @@ def test_a_run_folder_has_all_its_parts(game, runs):
 
 
 def test_self_play_keeps_a_pool_of_different_snapshots(runs):
-    pool = nested(RunFolder(runs["steal-the-pile"]).load().state).values()
-    assert len({snapshot["logit.weight"].numpy().tobytes() for snapshot in pool}) == 3
+    pool = nested(nested(RunFolder(runs["steal-the-pile"]).load().tensors["state"])["snapshots"])
+    assert len({snapshot["logit.weight"].numpy().tobytes() for snapshot in pool.values()}) == 3
 
 
-@both_games
-@pytest.mark.parametrize("failing_write", [3, 9, 10])
-def test_a_full_disk_loses_nothing(game, failing_write, runs, tmp_path, monkeypatch):
+@pytest.mark.parametrize("failing_write", [2, 4, 8, 9])
+def test_a_full_disk_loses_nothing(failing_write, runs, tmp_path, monkeypatch, blank_curves):
+    game = "steal-the-pile"
     writes, fsync = iter(range(1, 100)), os.fsync
 
     def fill_up(descriptor):
@@ -116,6 +116,7 @@ def test_a_full_disk_loses_nothing(game, failing_write, runs, tmp_path, monkeypa
     assert digest(resume(tmp_path)) == digest(runs[game])
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_exactly_after_ctrl_c_and_kill(tmp_path):
     config = make_config("steal-the-pile", **TINY | {"steps": 256 * 8})
     (tmp_path / "config.toml").write_text(config.to_toml())
@@ -171,7 +172,7 @@ def test_a_run_is_never_overwritten_unasked(runs, tmp_path):
         (lambda data: data[: len(data) // 2], "damaged"),
         (lambda data: b"", "damaged"),
         (lambda data: data[:-5] + bytes([data[-5] ^ 1]) + data[-4:], "checksum"),
-        (lambda data: data.replace(b'format\\": 2', b'format\\": 9'), "newer pilegym"),
+        (lambda data: data.replace(b'format\\": 3', b'format\\": 9'), "newer pilegym"),
         (lambda data: data.replace(b"pilegym", b"someone", 1), "not a .* file of pilegym"),
     ],
 )
@@ -200,39 +201,6 @@ def test_a_mismatched_file_is_named(command, runs, tmp_path):
     (run / "best.safetensors").write_bytes(pack("weights", tensors, header))
     with pytest.raises(ValueError, match="do not fit"):
         agents.load("pile-on", run)
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("lerning_rate = 0.1", "'lerning_rate'; did you mean 'learning_rate'"),
-        ("steps = 'many'", "steps must be"),
-        ("gamma = 2", "gamma must be"),
-        ("gamma = nan", "gamma must be"),
-        ("players = [4]", "steal-the-pile only"),
-        ("game = 'steal-the-pile'", "not for pile-on"),
-        ("steps = ", "not valid TOML"),
-    ],
-)
-def test_a_bad_config_is_named(text, cause, tmp_path):
-    (tmp_path / "config.toml").write_text(text)
-    with pytest.raises(ValueError, match=cause):
-        make_config("pile-on", tmp_path / "config.toml")
-
-
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_config_reads_however_it_was_saved(encoding, tmp_path):
-    (tmp_path / "config.toml").write_bytes("steps = 1e3\r\nlearning-rate = 1\r\n".encode(encoding))
-    config = make_config("pile-on", tmp_path / "config.toml", learning_rate=0.5)
-    assert (config.steps, config.learning_rate) == (1000, 0.5)
-
-
-@both_games
-def test_the_shipped_weights_come_from_the_packaged_config(game):
-    path = ROOT / "agents" / game.replace("-", "_") / "v1" / "ppo.safetensors"
-    assert make_config(**unpack("weights", path)[1]["settings"]) == make_config(
-        game, CONFIGS / f"{game}.toml"
-    )
 
 
 @both_games

@@ -1,21 +1,25 @@
 """The solver's labels, and the curriculum with and without the solver."""
 
+import itertools
+
 import numpy as np
 import pytest
 from released import positions
-from spreading import tiny_config
+from spreading import learner_of, tiny_config
 
 from pilegym import agents, envs
+from pilegym.envs.games import suite_deals
+from pilegym.envs.pile_on.deals import numbered_games
 from pilegym.envs.pile_on.engine import PileOnEngine
 from pilegym.envs.pile_on.solvability import solvable
-from pilegym.seeds.hard_set import hard_deals
+from pilegym.seeds import hard_deals
+from pilegym.train.registry import find_task
 from pilegym.train.tasks.pile_on.curriculum import _stalling
-from pilegym.train.tasks.pile_on.training import TRAINING
-from pilegym.train.tasks.pile_on.verdicts import winnable_after
+from pilegym.train.tasks.pile_on.labels import winnable_after
 
 
 @pytest.mark.parametrize("options", [{}, {"ranks": 9}])
-def test_each_label_is_the_solvers_verdict(options):
+def test_each_label_is_the_solvers_answer(options):
     simulator = envs.simulator("PileOn-v0", **options)
     observations = positions("pile-on", options)[0][:24]
     observations = observations[~simulator.ended(simulator.determinize(observations))]
@@ -33,10 +37,8 @@ def test_each_label_is_the_solvers_verdict(options):
 
 def endings(**settings):
     """Of games that `tips` plays in the curriculum: the engine as each ended, and after that."""
-    engine, tips = (
-        TRAINING.engine(tiny_config("pile-on", num_envs=64, **settings), None),
-        agents.load("pile-on", "tips", 0),
-    )
+    engine = learner_of("pile-on", num_envs=64, **settings).engine
+    tips = agents.load("pile-on", "tips", 0)
     outputs, before, after, cut = engine.reset(0), [], [], []
     for _ in range(50):
         outputs = engine.step(tips.act(*outputs[:2]))
@@ -69,11 +71,28 @@ def test_a_pool_holds_all_games_and_no_benchmark_deal():
     assert set(restarted["deal"]) == {100_000_001, 100_000_002, 100_000_003}
 
 
+def validation_deals(game, count, **settings):
+    config = tiny_config(game, **settings)
+    return find_task(game).validation_deals(count, config.tables()[0])
+
+
 def test_validation_with_one_space_keeps_clear_of_the_hard_set():
-    usual, one_space = (
-        TRAINING.validation_deals(tiny_config("pile-on", spaces=spaces, validation_deals=10**5))
-        for spaces in (2, 1)
-    )
+    usual, one_space = (validation_deals("pile-on", 10**5, spaces=spaces) for spaces in (2, 1))
     assert len(usual) == len(one_space) == 10**5
     assert np.isin(usual, hard_deals()).any()
     assert not np.isin(one_space, hard_deals()).any()
+
+
+def test_validation_on_the_suite_is_solvable_and_like_no_test_deal():
+    def shapes(deals):
+        """Which cards of each pile are equal, and to which of the other piles', in any order."""
+        piles = numbered_games(deals, 4, 1)["cards"][:, :16].reshape(-1, 4, 4) & 15
+        orders = list(itertools.permutations(range(1, 5)))
+        codes = np.array([(0, *order) for order in orders])[:, piles] @ 5 ** np.arange(4)
+        return (np.sort(codes) @ 625 ** np.arange(4)).min(0)
+
+    deals, tested = validation_deals("PileOn4x1-v0", 1000), shapes(suite_deals("PileOn4x1-v0"))
+    assert len(deals) > 990
+    assert solvable(numbered_games(deals, 4, 1)).all()
+    assert not np.isin(shapes(deals), tested).any()
+    assert np.isin(shapes(np.arange(2_000_001, 2_005_001)), tested).any()

@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from spreading import tiny_config
+from spreading import learner_of, tiny_config
 
 from pilegym import agents
-from pilegym.train.learning.learner import make_learner
+from pilegym.train import train
+from pilegym.train.runs.trainer import Trainer, first_checkpoint
 
 STEAL = "steal-the-pile"
 SIZES = set()
@@ -29,24 +30,31 @@ counts_its_moves = agents.batched(_first_legal, memory=np.zeros(1))
     ],
 )
 def test_small_games_are_learned_and_validated(settings):
-    learner = make_learner(tiny_config(STEAL, **settings))
-    (figures,) = learner.learn(32)
-    assert figures["training_length"] <= 6
-    agent = learner.agent(learner.weights())
-    assert agent.form == ("history" if "history" in settings else "plain")
-    assert 0 <= learner.validate(agent) <= 1
+    config = tiny_config(STEAL, **settings)
+    trainer = Trainer(config, first_checkpoint(config))
+    metrics = next(trainer.updates())
+    assert metrics["training_length"] <= 6
+    assert trainer.learner.model.form == ("history" if "history" in settings else "plain")
+    assert 0 <= metrics["validation"] <= 1
 
 
-def test_an_opponent_with_a_memory_gets_a_fresh_one_for_each_game(monkeypatch):
-    monkeypatch.setattr(agents, "mine", counts_its_moves, raising=False)
-    config = tiny_config(STEAL, opponents="pilegym.agents:mine", rollout_steps=64)
-    (figures,) = make_learner(config).learn(256)
-    assert figures["training_length"] == 24
+def test_an_opponent_with_state_gets_a_fresh_one_for_each_game():
+    learner = learner_of(STEAL, opponents=counts_its_moves, rollout_steps=64)
+    assert learner.update(256, np.random.default_rng(0))["training_length"] == 24
     assert {74} == SIZES
     with pytest.raises(ValueError, match="a single number of players"):
-        make_learner(tiny_config(STEAL, opponents="pilegym.agents:mine", players=[2, 3]))
+        learner_of(STEAL, opponents=counts_its_moves, players=[2, 3])
+
+
+@pytest.mark.parametrize("setting", ["opponents", "validation_opponent"])
+@pytest.mark.parametrize("game", [STEAL, "StealThePile2p-v0"])
+def test_an_opponent_that_forfeits_stops_the_run(game, setting, tmp_path):
+    config = tiny_config(game, policy="mlp", **{setting: "own_networks:first_illegal"})
+    with pytest.raises(ValueError, match=r"own_networks:first_illegal.* illegal"):
+        train(config, tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_network_is_never_shown_a_form_that_it_does_not_take():
     with pytest.raises(ValueError, match="plain form, but these settings give the history form"):
-        make_learner(tiny_config(STEAL, history=True))
+        learner_of(STEAL, history=True)

@@ -1,7 +1,7 @@
 """Games of Pile-On arranged so that training spends its steps where games are lost.
 
 Early ends and retries ask the solver which positions to practise; the policy never sees its
-verdict. Cuts and rewinds do the like without it.
+answer. Cuts and rewinds do the like without it.
 """
 
 from typing import Any
@@ -16,7 +16,7 @@ from ....envs.kernels.prng import below, derive, uniform
 from ....envs.pile_on import rules, tuned
 from ....envs.pile_on.engine import PileOnEngine
 from ....envs.pile_on.solvability import MAX_BREAKS, find_digs
-from ...config import TrainConfig
+from .settings import CurriculumSettings
 
 _MOST_DIGS_BACK = 4  # from the losing move, in a retry
 _MOST_DIGS_REWOUND = 14  # from the dead end
@@ -62,7 +62,7 @@ def _reward(games: Array, progress_weight: float, early_end_share: float) -> Non
 
 @allocating_kernel
 def _cut_easy(games: Array, cut_share: float, max_steps: int) -> None:
-    """Let some easy games run out of time, so that the learner's own value stands for the rest."""
+    """Truncate some easy games, so that their return is bootstrapped from the value head."""
     for row in range(len(games)):
         if uniform(games[row].key, _CUT) < cut_share and _is_easy(games[row]):
             games[row].steps = max_steps
@@ -93,13 +93,30 @@ def _take_back(games: Array, trails: Array, retry_share: float, rewind_share: fl
 
 
 class CurriculumEngine(PileOnEngine):
-    """For a learner that starts new games through `restart_ended`."""
+    """Pile-On with the trainer's shaped reward, for a learner that calls `restart_ended`.
 
-    def __init__(self, config: TrainConfig, **options: Any) -> None:
-        super().__init__(config.num_envs, **options)
-        self.config = config
+    A win earns 1, each break that is removed its part of `progress_weight`, and a move that makes
+    no progress costs a little.
+    """
+
+    def __init__(self, num_games: int, shares: CurriculumSettings, **options: Any) -> None:
+        super().__init__(num_games, **options)
+        self.shares = shares
         # Each game's latest position at every number of breaks
         self._trails: Array = np.zeros((self.num_games, MAX_BREAKS + 1), rules.STATE)
+
+    def dump(self) -> dict[str, Array]:
+        """The positions that a retry may go back to."""
+        self.games["reward"] = self._trails["reward"] = 0  # a shaped one fits no stored state
+        return self.pack(self._trails[self._earlier()])
+
+    def restore(self, stored: dict[str, Array]) -> None:
+        self._trails[self._earlier()] = self.unpack(stored)
+
+    def _earlier(self) -> Array:
+        breaks, games = np.arange(MAX_BREAKS + 1), self.games[:, None]
+        earlier: Array = (games["breaks"] < breaks) & (breaks <= games["dealt_breaks"])
+        return earlier
 
     def step(self, actions: Any) -> Outputs:
         _note_positions(self.games, self._trails)
@@ -107,7 +124,7 @@ class CurriculumEngine(PileOnEngine):
 
     def restart_ended(self, outputs: Outputs) -> tuple[Ints, Outputs]:
         retries = self.games.copy()
-        taken = _take_back(retries, self._trails, self.config.retry_share, self.config.rewind_share)
+        taken = _take_back(retries, self._trails, self.shares.retry_share, self.shares.rewind_share)
         rows, last = super().restart_ended(outputs)
         if len(taken):
             self.games[taken] = retries[taken]
@@ -119,6 +136,6 @@ class CurriculumEngine(PileOnEngine):
     def _advance(self, games: Array, actions: Ints) -> None:
         stalls = _stalling(games, actions)
         super()._advance(games, actions)
-        _reward(games, self.config.progress_weight, self.config.early_end_share)
-        _cut_easy(games, self.config.cut_share, self.max_steps)
+        _reward(games, self.shares.progress_weight, self.shares.early_end_share)
+        _cut_easy(games, self.shares.cut_share, self.max_steps)
         games["reward"] -= _STALLING_COST * stalls

@@ -1,4 +1,4 @@
-"""Learning Pile-On from a search's verdicts alone, with no rewards."""
+"""Learning Pile-On from solvability labels alone, with no rewards."""
 
 import numpy as np
 import torch
@@ -6,69 +6,72 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ....agents.neural.base import RULED_OUT
 from ....agents.pile_on.v2.network import DigNetwork
-from ...config import TrainConfig
-from ...learning.learner import Learner
+from ...learning.learner import Learner, Metrics, mean_of
+from ...learning.model import Model
+from ...settings import Settings
 from .lessons import Lessons, make_lessons
+from .settings import ImitationSettings, LabelSettings, TableSettings
 
 _WARM_UP = 2  # updates in which the learning rate rises
-_COOL_DOWN = 0.7  # the share of a run in which it falls
-_CORRECTION = 0.3  # the power of the weights that make up for the teacher's choice of positions
+_CORRECTION = 0.3  # the power of the weights that make up for the expert's choice of positions
 _USUAL_DIGS = 8  # that a position offers
 
 
 class Imitation(Learner):
-    """A step is one position of the teacher's. It trains `DigNetwork`, or a subclass of it."""
+    """Trains `DigNetwork`, or a subclass of it. A step is one labelled position."""
 
-    def __init__(self, config: TrainConfig) -> None:
-        super().__init__(config)
-        if not isinstance(self.network, DigNetwork):
+    def __init__(self, settings: Settings, model: Model) -> None:
+        if not isinstance(model.network, DigNetwork):
             raise ValueError(
                 "imitation teaches which pile to dig, so it needs network_version 2 or a subclass "
-                "of its DigNetwork; ppo gives the solver's verdicts to any network"
+                "of its DigNetwork; ppo gives the solver's labels to any network"
             )
+        super().__init__(settings, model)
+        self.settings = settings
 
     def learning_rate(self) -> float:
-        rising = (self.steps / self.config.rollout_size + 1) / _WARM_UP
-        falling = (1 - self.steps / self.config.total_steps) / _COOL_DOWN
-        return self.config.learning_rate * min(rising, 1, falling)
+        rising = (self.steps / self.run.rollout_size + 1) / _WARM_UP
+        return min(super().learning_rate(), self.optim.learning_rate * rising)
 
-    def begin(self, random: np.random.Generator) -> None:
-        self._random = random
-
-    def update(self) -> dict[str, float]:
-        config = self.config
-        hard = round(config.one_space_share * config.rollout_size)
-        tables = [
-            make_lessons(count, config.ranks, spaces, int(self._random.integers(2**62)))
-            for count, spaces in ((config.rollout_size - hard, config.spaces), (hard, 1))
+    def update(self, steps: int, random: np.random.Generator) -> Metrics:
+        table = self.settings[TableSettings]
+        hard = round(self.settings[ImitationSettings].one_space_share * steps)
+        data = [
+            make_lessons(count, table.ranks, spaces, int(random.integers(2**62)))
+            for count, spaces in ((steps - hard, table.spaces), (hard, 1))
             if count
         ]
-        figures = []
-        for _ in range(config.epochs):
-            batches = [batch for lessons in tables for batch in self._shuffled(lessons)]
-            figures += [
-                self._learn_from(batches[i]) for i in self._random.permutation(len(batches))
+        self.model.network.train()
+        losses = []
+        for _ in range(self.optim.epochs):
+            batches = [
+                Lessons._make(column[rows] for column in each)
+                for each in data
+                for rows in self.minibatches(len(each.safe), random)
             ]
-        return {name: float(np.mean([each[name] for each in figures])) for name in figures[0]}
+            losses += [self.optimise(batches[i]) for i in random.permutation(len(batches))]
+        return mean_of(losses)
 
-    def _shuffled(self, lessons: Lessons) -> list[Lessons]:
-        order = self._random.permutation(len(lessons.safe))
-        parts = np.array_split(order, max(1, round(len(order) / self.config.batch_size)))
-        return [Lessons._make(each[rows] for each in lessons) for rows in parts]
-
-    def _learn_from(self, batch: Lessons) -> dict[str, float]:
-        logits, actions, _, verdicts = self.score(batch.observations)
-        assert verdicts is not None
-        places, chances = (torch.from_numpy(each).to(self.device) for each in batch[1:])
+    def optimise(self, batch: Lessons) -> Metrics:
+        logits, actions, _, predictions = self.model(batch.observations)
+        assert predictions is not None
+        places, probabilities = (torch.from_numpy(x).to(self.model.device) for x in batch[1:])
         offered = actions > 0
         sources = actions // batch.observations.shape[1]  # which has PILE entries a place
         safe = offered & (places[:, None] >> sources & 1).bool()
         # Any safe dig will do, so the policy is not asked to spread its choice over them.
         choosing = logits.logsumexp(1) - logits.masked_fill(~safe, RULED_OUT).logsumexp(1)
-        errors = binary_cross_entropy_with_logits(verdicts, safe.float(), reduction="none")
+        errors = binary_cross_entropy_with_logits(predictions, safe.float(), reduction="none")
         predicting = (errors * offered).sum(1) / _USUAL_DIGS
-        losses = choosing + self.config.verdict_weight * predicting
-        self.descend((losses * chances**-_CORRECTION).mean())
+        losses = choosing + self.settings[LabelSettings].verdict_weight * predicting
+
+        self.model.optimizer.zero_grad()
+        (losses * probabilities**-_CORRECTION).mean().backward()  # type: ignore[no-untyped-call]
+        parameters = self.model.network.parameters()
+        norm = torch.nn.utils.clip_grad_norm_(parameters, self.optim.max_grad_norm)
+        self.require_finite(norm.isfinite())
+        self.model.optimizer.step()
+        self.average_weights()
         return {
             "choice_loss": choosing.mean().item(),
             "verdict_loss": predicting.mean().item(),

@@ -1,55 +1,85 @@
-"""Pile-On for the trainer."""
+"""The ways to learn Pile-On. Torch and the kernels load only when a learner is built."""
 
-from typing import Any
+import functools
+from typing import TYPE_CHECKING
 
-import numpy as np
-from torch import Tensor
+from ...learning.algorithms import GENERIC_DEFAULTS, Algorithm
+from ...settings import PPOSettings, Settings
+from .settings import (
+    CurriculumSettings,
+    DealSettings,
+    ImitationSettings,
+    LabelSettings,
+    TableSettings,
+)
 
-from ....agents.base import Agent
-from ....agents.neural.base import Scores
-from ....agents.neural.weights import SOLVER_SETTINGS
-from ....envs.core.arrays import Array, Ints, Masks
-from ....envs.core.engine import Engine
-from ....seeds.hard_set import hard_deals
-from ... import sets
-from ...config import TrainConfig
-from ..training import Training
-from .curriculum import CurriculumEngine
-from .verdicts import verdict_loss
+if TYPE_CHECKING:
+    from ...learning.learner import Learner
 
-_POOL = 100_000_001  # the first deal of a training pool, past all benchmarks and validation
-
-
-class PileOnTraining(Training):
-    baselines = ("greedy", "tips")
-    useful_only = True
-
-    def env_options(self, config: TrainConfig) -> dict[str, Any]:
-        return {"ranks": config.ranks, "spaces": config.spaces}
-
-    def engine(self, config: TrainConfig, snapshots: Agent) -> Engine:
-        return CurriculumEngine(
-            config,
-            mask="useful",
-            deals=range(_POOL, _POOL + config.deals) if config.deals else None,
-            **self.env_options(config),
-        )
-
-    def track(self, config: TrainConfig) -> str:
-        return "taught" if any(getattr(config, name) for name in SOLVER_SETTINGS) else "reward"
-
-    def validation_deals(self, config: TrainConfig) -> range | Ints:
-        if (config.ranks, config.spaces) != (13, 1):
-            return super().validation_deals(config)
-        count, hard = config.validation_deals, hard_deals()
-        return np.setdiff1d(sets.validation_deals(count + len(hard)), hard)[:count]
-
-    def extra_loss(
-        self, config: TrainConfig, observations: Array, masks: Masks, scores: Scores
-    ) -> Tensor | float:
-        if not config.verdict_weight:
-            return 0.0
-        return config.verdict_weight * verdict_loss(observations, scores, masks)
+_POOL = 100_000_001  # the first deal of a training pool, past all test and validation deals
+_BASELINES = ("greedy", "tips")
 
 
-TRAINING = PileOnTraining()
+def _ppo(settings: Settings) -> "Learner":
+    """PPO on the useful mask, with a curriculum and the solver's labels."""
+    from ...learning.model import Model
+    from ...learning.ppo import PPO
+    from .curriculum import CurriculumEngine
+    from .labels import label_loss
+
+    curriculum, weight = settings[CurriculumSettings], settings[LabelSettings].verdict_weight
+    options = settings.tables()[0] | {"mask": "useful", "compact": False}
+    if curriculum.deals:
+        options["deals"] = range(_POOL, _POOL + curriculum.deals)
+    model = Model(settings, options, useful_only=True)
+    engine = CurriculumEngine(settings.run.num_envs, curriculum, **options)
+    extra_loss = functools.partial(label_loss, weight) if weight else None
+    return PPO(settings, model, engine, curriculum=engine, extra_loss=extra_loss)
+
+
+def _ppo_track(settings: Settings) -> str:
+    curriculum, labels = settings[CurriculumSettings], settings[LabelSettings]
+    solver = curriculum.early_end_share or curriculum.retry_share or labels.verdict_weight
+    return "taught" if solver else "reward"
+
+
+def _imitation(settings: Settings) -> "Learner":
+    from ...learning.model import Model
+    from .imitation import Imitation
+
+    options = settings.tables()[0] | {"compact": False}
+    return Imitation(settings, Model(settings, options, useful_only=True))
+
+
+ALGORITHMS = (
+    Algorithm(groups=(PPOSettings, DealSettings), baselines=_BASELINES),
+    Algorithm(
+        "ppo",
+        _ppo,
+        (PPOSettings, DealSettings, CurriculumSettings, LabelSettings),
+        {
+            "shared": {"batch_size": 256, "averaging": 30_000},
+            **{name: {**own, "verdict_weight": 0.0} for name, own in GENERIC_DEFAULTS.items()},
+            "reward": {"verdict_weight": 0.0, "early_end_share": 0.0},
+        },
+        _ppo_track,
+        _BASELINES,
+    ),
+    Algorithm(
+        "imitation",
+        _imitation,
+        (TableSettings, LabelSettings, ImitationSettings),
+        {
+            "all": {
+                "depth": 4,
+                "batch_size": 128,
+                "decay_share": 0.7,
+                "max_grad_norm": 5.0,
+                "verdict_weight": 6.0,
+            },
+            "mlp": GENERIC_DEFAULTS["mlp"],
+        },
+        "taught",
+        _BASELINES,
+    ),
+)

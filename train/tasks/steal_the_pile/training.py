@@ -1,62 +1,96 @@
-"""Steal the Pile for the trainer."""
+"""The ways to learn Steal the Pile. Torch and the kernels load only when a learner is built."""
 
-from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from ...learning.algorithms import GENERIC_DEFAULTS, Algorithm
+from ...settings import PPOSettings, Settings
+from .settings import SELF, OpponentSettings, RewardSettings, SelfPlaySettings, TableSettings
 
-from ....agents.base import Agent
-from ....agents.loading import load
-from ....envs.core.engine import Engine
-from ....envs.games import STEAL_THE_PILE
-from ... import sets
-from ...config import SELF, TrainConfig
-from ...episodes.matches import Match
-from ..training import Training
-from .self_play import MixedTables
+if TYPE_CHECKING:
+    from ...learning.learner import Learner
 
-
-class StealThePileTraining(Training):
-    baselines = ("greedy", "counting")
-
-    def env_options(self, config: TrainConfig) -> dict[str, Any]:
-        table = {"players": max(config.players), "ranks": config.ranks, "hand": config.hand or None}
-        return table | {"history": config.history}
-
-    def form(self, config: TrainConfig) -> str:
-        return "history" if config.history else "plain"
-
-    def engine(self, config: TrainConfig, snapshots: Agent) -> Engine:
-        named = self.named_agents(config)["opponents"]
-        opponents = [snapshots if each == SELF else each for each in named]
-        if len(set(config.players)) > 1 and not all(o.stateless and o.form for o in opponents):
-            raise ValueError("your own policy as an opponent needs a single number of players")
-        options = self.env_options(config) | {"mixed": config.players, "opponents": opponents}
-        return MixedTables(config.num_envs, config.cards_weight, **options)
-
-    def plays_itself(self, config: TrainConfig) -> bool:
-        return SELF in config.opponents
-
-    def validate(self, config: TrainConfig, agent: Agent) -> float:
-        return self.win_share(config, agent, load(STEAL_THE_PILE, config.validation_opponent))
-
-    def win_share(self, config: TrainConfig, agent: Agent, opponent: Agent) -> float:
-        """The mean over the run's tables, on the deals that are kept for validation."""
-        scores = {}
-        for players in set(config.players):
-            # Each table size gets its part of the games, which are a deck in each seat.
-            games = 2 * config.validation_deals * config.players.count(players)
-            deals = sets.validation_deals(max(1, round(games / len(config.players) / players)))
-            options = self.env_options(config) | {"players": players}
-            scores[players] = Match(STEAL_THE_PILE, agent, opponent, options).play(deals)["score"]
-        return float(np.mean([scores[players].mean() for players in config.players]))
-
-    def named_agents(self, config: TrainConfig) -> Mapping[str, Any]:
-        named = {name: load(STEAL_THE_PILE, name) for name in set(config.opponents) - {SELF}}
-        return {
-            "opponents": tuple(named.get(name, SELF) for name in config.opponents),
-            "validation_opponent": load(STEAL_THE_PILE, config.validation_opponent),
-        }
+_BASELINES = ("greedy", "counting")
+_DEFAULTS = {
+    "depth": 2,
+    "num_envs": 512,
+    "batch_size": 1024,
+    "precision": "float32",  # its layers are too small for bfloat16 to pay
+    "gamma": 1.0,
+    "gae_lambda": 0.5,
+    "checkpoint_every": 250_000,
+}
 
 
-TRAINING = StealThePileTraining()
+def _ppo(settings: Settings) -> "Learner":
+    """PPO in one seat against opponents. Off the track `raw`, cards earn a reward too."""
+    from ....agents.loading import load
+    from ....envs.steal_the_pile.opponents import Opponent
+    from ...learning.model import Model
+    from ...learning.ppo import PPO, Snapshots
+    from .self_play import OneSeat
+
+    def agent(name: str) -> Any:
+        return load(settings.env.game, settings.objects.get(name, name), trust=settings.trust)
+
+    run, given, sizes = settings.run, settings[OpponentSettings], settings[TableSettings].players
+    options = _largest_table(settings)
+    model = Model(settings, options)
+    snapshots = Snapshots(model, given.pool_size) if SELF in given.opponents else None
+    agents = {name: agent(name) for name in given.opponents if name != SELF}
+    agents |= {SELF: snapshots.agent} if snapshots else {}
+    if len(set(sizes)) > 1 and not all(each.stateless and each.form for each in agents.values()):
+        raise ValueError("your own policy as an opponent needs a single number of players")
+    options |= {"mixed": sizes, "opponents": [Opponent(agents[n], n) for n in given.opponents]}
+    weight = 0.0 if run.track == "raw" else settings[RewardSettings].cards_weight
+    engine = OneSeat(run.num_envs, weight, opponents_forfeit=False, **options)
+    judge = agent(given.validation_opponent)
+    return PPO(settings, model, engine, snapshots=snapshots, validation_opponent=judge)
+
+
+def _selfplay(settings: Settings) -> "Learner":
+    from .self_play import SelfPlay
+
+    return SelfPlay(settings, _largest_table(settings))
+
+
+def _largest_table(settings: Settings) -> dict[str, Any]:
+    if settings.run.policy != "shared" and len(set(settings[TableSettings].players)) > 1:
+        raise ValueError(
+            f"the {settings.run.policy} policy fits one table size; give players a single number"
+        )
+    return max(settings.tables(), key=lambda table: table["players"])
+
+
+ALGORITHMS = (
+    Algorithm("ppo", _ppo, (PPOSettings, TableSettings, OpponentSettings), baselines=_BASELINES),
+    Algorithm(
+        "ppo",
+        _ppo,
+        (PPOSettings, TableSettings, OpponentSettings, RewardSettings),
+        {
+            "all": _DEFAULTS | {"entropy_weight": 0.003, "opponents": (SELF, "counting")},
+            "shared": {"network_version": 1, "averaging": 100_000},
+            **GENERIC_DEFAULTS,
+        },
+        "reward",
+        _BASELINES,
+    ),
+    Algorithm(
+        "selfplay",
+        _selfplay,
+        (PPOSettings, TableSettings, RewardSettings, SelfPlaySettings),
+        {
+            "all": _DEFAULTS
+            | {
+                "history": True,
+                "rollout_steps": 48,
+                "learning_rate": 6e-3,
+                "entropy_weight": 0.02,
+                "cards_weight": 0.0,
+            },
+            **GENERIC_DEFAULTS,
+        },
+        "reward",
+        (),
+    ),
+)

@@ -30,6 +30,7 @@ def test_the_lessons_agree_with_the_exact_solver(ranks, spaces):
     assert len(np.unique(lessons.observations, axis=0)) > 55
 
 
+@pytest.mark.slow
 def test_it_learns(tmp_path):
     config = make_config("pile-on", **SMALL | {"ranks": 13}, steps=32_768, validation_deals=400)
     run = RunFolder(train(config, tmp_path)).load()
@@ -40,7 +41,7 @@ def test_it_learns(tmp_path):
 def test_it_resumes_exactly(tmp_path):
     sizes = {"steps": 384, "rollout_steps": 8, "checkpoint_every": 128, "validation_deals": 10}
     config = make_config("pile-on", **SMALL, **sizes, one_space_share=0.25)
-    train(config, tmp_path / "stopped", callback=lambda figures: figures["steps"] < 128)
+    train(config, tmp_path / "stopped", callback=lambda metrics: metrics["steps"] < 128)
     assert run_contents(resume(tmp_path / "stopped")) == run_contents(train(config, tmp_path / "a"))
 
 

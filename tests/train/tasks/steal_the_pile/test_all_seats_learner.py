@@ -7,9 +7,7 @@ from spreading import run_contents
 
 from pilegym import agents
 from pilegym.envs.steal_the_pile.engine import AllSeatsEngine
-from pilegym.train import make_config, resume, train
-from pilegym.train.learning.learner import make_learner
-from pilegym.train.tasks.steal_the_pile import training
+from pilegym.train import evaluate, make_config, resume, train
 
 STEAL = "steal-the-pile"
 QUICK = {"algorithm": "selfplay", "width": 16, "num_envs": 8, "validation_deals": 10}
@@ -18,9 +16,8 @@ STAGES = {"steps": 384, "rollout_steps": 16, "checkpoint_every": 128, "batch_siz
 
 def test_each_choice_is_credited_with_the_result_of_its_own_seat(monkeypatch):
     config = make_config(STEAL, **QUICK, players=[2, 3, 4], gae_lambda=1)
-    learner, seen, step = make_learner(config), [], AllSeatsEngine.step
-    learner.begin(np.random.default_rng(0))
-    before = learner.engine.observe()
+    learner, seen, step = config.learned_by.learner(config), [], AllSeatsEngine.step
+    before = learner.engine.reset(0)
 
     def noting(engine, actions):
         shown = engine.observe()
@@ -30,7 +27,7 @@ def test_each_choice_is_credited_with_the_result_of_its_own_seat(monkeypatch):
 
     monkeypatch.setattr(AllSeatsEngine, "step", noting)
     with torch.no_grad():
-        rollout = learner.collect()  # one whole game at each of these tables
+        rollout = learner.collect(48)  # one whole game at each of these tables
     results = seen[-1][2]
     expected = {
         observations[game].tobytes(): results[game, seats[game]]
@@ -43,17 +40,27 @@ def test_each_choice_is_credited_with_the_result_of_its_own_seat(monkeypatch):
     assert len(set(wanted)) > 2
 
 
+def test_a_seats_last_choice_gets_its_reward_undiscounted():
+    config = make_config(STEAL, **QUICK, gamma=0.5, gae_lambda=1)
+    learner = config.learned_by.learner(config)
+    learner.engine.reset(0)
+    with torch.no_grad():
+        rollout = learner.collect(48)
+    returns = np.abs(rollout.values + rollout.advantages).round(4)
+    assert set(np.sort(np.unique(returns))[-2:]) == {0.5, 1}
+
+
+@pytest.mark.slow
 def test_it_learns_without_meeting_a_baseline(monkeypatch, tmp_path):
     config = make_config(
         STEAL, **QUICK | {"num_envs": 64}, steps=90_000, batch_size=256, samples=False
     )
     with monkeypatch.context() as patch:
-        patch.setattr(training, "load", None)
-        patch.setattr("pilegym.train.learning.learner.load", None)
+        patch.setattr("pilegym.train.runs.trainer.load", None)
         agent = agents.load(STEAL, train(config, tmp_path))
-    judging = make_config(STEAL, validation_deals=500)
-    assert training.TRAINING.win_share(judging, agent, agents.load(STEAL, "greedy")) > 0.58
-    assert (agent.track, agent.form, agent.deterministic) == ("reward", "history", True)
+    (row,) = evaluate(STEAL, agent, opponents="greedy", deals=500).summary["results"]
+    assert row["win_share"]["mean"] > 0.58
+    assert (agent.track, agent.form) == ("reward", "history")
 
 
 @pytest.mark.parametrize(
@@ -63,11 +70,11 @@ def test_it_learns_without_meeting_a_baseline(monkeypatch, tmp_path):
 )
 def test_it_resumes_exactly_and_keeps_its_last_weights(settings, tmp_path):
     config = make_config(STEAL, **QUICK, **STAGES, **settings)
-    train(config, tmp_path / "stopped", callback=lambda figures: figures["steps"] < 256)
+    train(config, tmp_path / "stopped", callback=lambda metrics: metrics["steps"] < 256)
     whole = train(config, tmp_path / "whole")
-    assert run_contents(resume(tmp_path / "stopped")) == run_contents(whole)
+    assert run_contents(resume(tmp_path / "stopped", trust=True)) == run_contents(whole)
     assert (whole / "best.safetensors").read_bytes() == (whole / "latest.safetensors").read_bytes()
-    assert not agents.load(STEAL, whole, trust=True).deterministic
+    assert agents.load(STEAL, whole, trust=True).identity()["mode"] == "sample"
 
 
 def test_a_rollout_too_short_for_a_second_turn_is_refused(tmp_path):

@@ -1,4 +1,4 @@
-"""The solver's verdict on every useful move of Pile-On, as an extra training target.
+"""Solvability labels for every useful move of Pile-On, as an extra training target.
 
 A game's result says little about which of its forty moves mattered. These labels say it for each
 move, tried or not. They only shape the weights: the network never gets them as an input.
@@ -7,6 +7,7 @@ move, tried or not. They only shape the weights: the network never gets them as 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ....agents.neural.base import RULED_OUT, Scores
 from ....agents.pile_on.progress import makes_progress
@@ -99,17 +100,14 @@ def winnable_after(observations: Array, actions: Ints) -> Array:
     return winnable
 
 
-def verdict_loss(observations: Array, scores: Scores, masks: Masks) -> Tensor:
-    """For choosing some move that keeps the win, and for predicting each verdict if it does."""
+def label_loss(weight: float, observations: Array, masks: Masks, scores: Scores) -> Tensor:
+    """The loss for choosing no move that keeps the win, and for mispredicting the labels."""
     logits = scores.masked(masks)
     real = logits > RULED_OUT / 2
     actions = np.ascontiguousarray((scores.actions * real).cpu().numpy())
     winnable = torch.from_numpy(winnable_after(observations, actions)).to(logits.device)
     keeping = logits.log_softmax(1).masked_fill(~winnable, RULED_OUT).logsumexp(1)
     loss = -(keeping * winnable.any(1)).mean()
-    if scores.verdicts is None:
-        return loss
-    wanted = winnable[real].float()
-    return loss + torch.nn.functional.binary_cross_entropy_with_logits(
-        scores.verdicts[real], wanted
-    )
+    if scores.verdicts is not None:
+        loss += binary_cross_entropy_with_logits(scores.verdicts[real], winnable[real].float())
+    return weight * loss

@@ -1,0 +1,176 @@
+"""The network of a run, with its optimiser and the running mean of its weights."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import gymnasium
+import torch
+from gymnasium import spaces
+
+from ...agents.network_agent import NetworkAgent
+from ...agents.networks import build_agent, build_network, user_class
+from ...agents.neural.base import Network, Scores
+from ...agents.neural.custom import describe_spaces
+from ...agents.neural.weights import Tensors, flat, load_tensors, nested, tensors_of
+from ...envs.core.arrays import Array
+from ...envs.core.engine import Engine
+from ...envs.core.vector import BatchEnv
+from ..settings import OptimizerSettings, Settings, SharedNetworkSettings
+from .muon import MuonWithAdam
+
+_TRIAL_GAMES = 3
+
+
+def make_engine(settings: Settings, games: int, options: Mapping[str, Any]) -> Engine:
+    """The engine of the native batch of the run's id."""
+    batch = gymnasium.make_vec(settings.env.id, games, **options)
+    assert isinstance(batch, BatchEnv)
+    return batch.engine
+
+
+class Model:
+    """Builds the run's policy for the env with these options, and tries it before any training.
+
+    Args:
+        settings: The run's.
+        options: The env options. A network that needs another observation format is refused.
+        useful_only: Whether training masks leave legal moves out, as play must then do too.
+        any_form: Lets such a network through, for a learner that then shows it `self.form`.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        options: Mapping[str, Any],
+        useful_only: bool = False,
+        any_form: bool = False,
+    ) -> None:
+        run, optim = settings.run, settings[OptimizerSettings]
+        self.game, self.device = settings.env.game, find_device(run.device)
+        self._bfloat16 = run.precision == "bfloat16" or (
+            run.precision == "auto" and self.device.type == "cpu" and _cpu_has_bfloat16()
+        )
+        self._class = None
+        if ":" in run.policy:
+            self._class = settings.objects.get(run.policy) or user_class(run.policy)
+        engine = make_engine(settings, _TRIAL_GAMES, options)
+        form = next((each for each in self.game.forms if options.get(each)), "plain")
+        # All that a weights file needs to build the network again
+        self.description: dict[str, Any] = {"policy": run.policy, "seed": run.seed}
+        self.description |= {"width": run.width, "depth": run.depth}
+        if run.policy == "shared":
+            self.description["version"] = settings[SharedNetworkSettings].network_version
+        else:
+            self.description["useful_only"] = useful_only
+            if not (self._class and issubclass(self._class, Network)):
+                actions = spaces.Discrete(engine.num_actions)
+                self.description |= describe_spaces(engine.observation_space, actions)
+                self.description["form"] = form
+        torch.default_generator.manual_seed(run.seed)  # as it is when the weights are loaded
+        self.network = build_network(self.game, self.description, self._class).to(self.device)
+        self.form = self.description.get("form", self.network.form)
+        if self.form != form and not any_form:
+            raise ValueError(
+                f"this network needs observations in the {self.form} form, "
+                f"but these settings give the {form} form"
+            )
+        if run.track == "raw" and (self.network.handmade_inputs or self.network.useful_only):
+            raise ValueError(f"{run.policy} has engineered features: choose another track than raw")
+        if self._class:
+            self._try_out(self.game.to_form(*engine.reset(seed=0)[:2], self.form)[0])
+        # The running mean of the weights is less noisy than the last ones, and plays better.
+        self.averaged = copy.deepcopy(self.network) if optim.averaging else self.network
+        kind = MuonWithAdam if optim.optimizer == "muon" else torch.optim.AdamW
+        self.optimizer: torch.optim.Optimizer = kind(
+            self.network.parameters(),
+            optim.learning_rate,
+            weight_decay=optim.weight_decay,
+            eps=1e-5,
+        )
+
+    def autocast(self, enabled: bool = True) -> torch.autocast:
+        """The run's precision. Within one such context the weights are cast only once."""
+        return torch.autocast(self.device.type, torch.bfloat16, self._bfloat16 and enabled)
+
+    def __call__(self, observations: Array) -> Scores:
+        """A forward pass, in float32 whatever the precision inside."""
+        with self.autocast():  # a user's network may change its input in place
+            scores: Scores = self.network(observations.copy() if self._class else observations)
+        verdicts = None if scores.verdicts is None else scores.verdicts.float()
+        return Scores(scores.logits.float(), scores.actions, scores.values.float(), verdicts)
+
+    @torch.no_grad()
+    def average(self, share: float) -> None:
+        """Move the running mean this share of the way to the latest weights."""
+        for mean, last in zip(self.averaged.parameters(), self.network.parameters(), strict=True):
+            mean.lerp_(last, share)
+        for kept, latest in zip(self.averaged.buffers(), self.network.buffers(), strict=True):
+            kept.copy_(latest)
+
+    def weights(self) -> Tensors:
+        """The weights that are validated and published."""
+        return tensors_of(self.averaged)
+
+    def agent(self, weights: Tensors, deterministic: bool | None = None) -> NetworkAgent:
+        return build_agent(self.game, weights, self.description, None, deterministic, self._class)
+
+    def state(self) -> dict[str, Tensors]:
+        moments = self.optimizer.state_dict()["state"]
+        return {
+            "latest": self.weights(),
+            "unaveraged": {} if self.averaged is self.network else tensors_of(self.network),
+            "optimizer": {name: each.cpu().clone() for name, each in flat(moments).items()},
+        }
+
+    def load_state(self, state: Mapping[str, Tensors]) -> None:
+        """Take back what `state` gave. `latest` alone will do, even a user's own state dict."""
+        for network, key in ((self.averaged, "latest"), (self.network, "unaveraged")):
+            tensors = state.get(key) or state["latest"]
+            whole = tensors.keys() >= network.state_dict().keys()
+            load_tensors(network if whole else getattr(network, "module", network), tensors)
+        moments = nested(copy.deepcopy(state.get("optimizer", {})))
+        by_index = {int(index): part for index, part in moments.items()}
+        self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": by_index})
+
+    @torch.no_grad()
+    def _try_out(self, observations: Array) -> None:
+        """Find a network's faults before a file is written. It also gives lazy layers a shape."""
+        name = self.description["policy"]
+
+        def logits(network: Network, games: int) -> torch.Tensor:
+            try:
+                with torch.random.fork_rng(devices=[]):  # the same noise in each pass, if any
+                    scores: Scores = network.eval()(observations[:games].copy())
+            except Exception as error:
+                raise ValueError(
+                    f"{name} fails on a batch of {games}: {type(error).__name__}: {error}"
+                ) from error
+            return scores.logits.cpu()
+
+        for games in (_TRIAL_GAMES, 1):
+            logits(self.network, games)
+        here = copy.deepcopy(self.network).cpu()
+        reloaded = self.agent(tensors_of(here)).network
+        if not logits(here, _TRIAL_GAMES).allclose(logits(reloaded, _TRIAL_GAMES), equal_nan=True):
+            raise ValueError(
+                f"{name} plays otherwise once it is built anew from its weights: "
+                "make each tensor that it draws at random a parameter or a buffer"
+            )
+
+
+def _cpu_has_bfloat16() -> bool:
+    """Without these instructions bfloat16 is emulated, and slower than float32."""
+    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
+
+
+def find_device(name: str) -> torch.device:
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        probe = torch.zeros(1, device=name)
+        probe.cpu()
+    except Exception as error:  # torch raises several kinds
+        cause = str(error).splitlines()[0]
+        raise ValueError(f"device {name!r} is not available: {cause}") from None
+    return probe.device

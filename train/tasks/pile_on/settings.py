@@ -1,0 +1,44 @@
+"""The settings that only runs on Pile-On have."""
+
+from dataclasses import dataclass
+
+from ...settings import EnvSettings, setting
+
+
+@dataclass(frozen=True)
+class TableSettings(EnvSettings):
+    ranks: int = setting(13, "Play with this many ranks.", 2, 13)
+    spaces: int = setting(2, "Play with this many spaces.", 1, 4)
+
+
+@dataclass(frozen=True)
+class DealSettings(TableSettings):
+    solvable_only: bool = setting(False, "Deal only games that can be won.")
+
+
+@dataclass(frozen=True)
+class CurriculumSettings:
+    progress_weight: float = setting(0.33, "Removing all breaks earns this, beside 1 for a win.")
+    early_end_share: float = setting(
+        0.6, "This share of games ends as soon as the solver finds it lost or easy.", 0, 1
+    )
+    retry_share: float = setting(
+        0.0, "This share of lost games restarts just before the losing move.", 0, 1
+    )
+    cut_share: float = setting(0.0, "This share of games is truncated once it looks easy.", 0, 1)
+    rewind_share: float = setting(
+        0.0, "This share of lost games restarts at a random earlier dig.", 0, 1
+    )
+    deals: int = setting(0, "Train on only this many deals; 0 takes fresh ones.", 0, 10**7)
+
+
+@dataclass(frozen=True)
+class LabelSettings:
+    verdict_weight: float = setting(4.0, "Weigh the loss on the solvability labels by this.")
+
+
+@dataclass(frozen=True)
+class ImitationSettings:
+    one_space_share: float = setting(
+        0.0, "This share of the positions comes from winnable deals with one space.", 0, 1
+    )
