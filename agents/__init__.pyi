@@ -11,3 +11,4 @@ from .pile_on.difficulty import difficulty as difficulty
 from .pile_on.solver import solve as solve
 from .registry import GameAgents as GameAgents
 from .registry import register_agents as register_agents
+from .relational import Relational as Relational

@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-_PLAY_METHODS = ("act", "choose", "reset", "probabilities", "__call__")
+_PLAY_METHODS = ("act", "choose", "reset", "probabilities", "__call__", "forward")
 _STORES = ("STORE_ATTR", "STORE_GLOBAL", "STORE_DEREF")
 
 
@@ -69,11 +69,13 @@ def _parts(thing: Any, ignored: Collection[str], code: bool) -> Iterator[Any]:
     elif not inspect.ismodule(thing):
         yield type(thing)
         held = getattr(thing, "__dict__", {})
-        if "_parameters" in held or _is_users(type(thing)):
+        if _is_users(type(thing)):
             yield from _attributes(held, type(thing), ignored)
         else:  # an object of a library's, of which only the weights are stable
             yield [each for each in held.values() if hasattr(type(each), "state_dict")]
-            yield from (held.get("__wrapped__"), held.get("network"), held.get("policy"))
+            yield from map(
+                held.get, ("_parameters", "_buffers", "_modules", "__wrapped__", "policy")
+            )
 
 
 def _function_parts(function: Any) -> Iterator[Any]:

@@ -8,19 +8,22 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from ..envs.core import checks
+from ..envs.core.arrays import Array
 from ..envs.games import Game
 from .digests import digest
 from .external import import_policy
 from .network_agent import NetworkAgent
 from .neural.base import Network
-from .neural.custom import CustomNetwork
+from .neural.custom import CustomNetwork, described_spaces
 from .neural.mlp import MlpNetwork
 from .neural.weights import all_finite, load_tensors, unpack
 from .registry import find_agents
+from .relational import Relational, find_layout
 
 Description = Mapping[str, Any]
 GIVEN_CLASSES: dict[str, type[nn.Module]] = {}  # TEMP
@@ -66,9 +69,32 @@ def build_network(
         cls = cls or user_class(policy)  # TEMP
         assert cls is not None, "a user's class is passed in, never imported here"
         return cls(*size) if issubclass(cls, Network) else CustomNetwork(cls, description)
-    if checks.one_of("the network", policy, ("shared", "mlp")) == "mlp":
+    if checks.one_of("the network", policy, ("shared", "mlp", "relational")) == "relational":
+        return CustomNetwork(Relational, description)
+    if policy == "mlp":
         return MlpNetwork(*size, *(description[key] for key in ("inputs", "categories", "actions")))
     return shared_network(game, description["version"])(*size, **description.get("options", {}))
+
+
+class _AnyTable(CustomNetwork):
+    """The relational network, laid out for whichever table it is shown."""
+
+    runs_in_float64 = True
+
+    def __init__(self, game: Game, description: Description) -> None:
+        super().__init__(Relational, description)
+        self._game, self._description = game, dict(description)
+
+    def encode(self, observations: Array) -> list[Array]:
+        first, actions = self._game.check_observations(observations[:1])
+        form = self._description.get("form", "plain")
+        self._actions = self._game.to_form(first, np.zeros((1, actions), np.int8), form)[1].size
+        table = {"inputs": first.size, "actions": self._actions}
+        table["categories"] = self._description["categories"] and int(first.max()) + 1
+        if not table.items() <= self._description.items():
+            self.module.layout = find_layout(*described_spaces(self._description | table))  # type: ignore[assignment]
+            self._description |= table
+        return [observations]
 
 
 def build_agent(
@@ -81,11 +107,15 @@ def build_agent(
 ) -> NetworkAgent:
     """An agent from weights and the description of their network."""
 
+    any_table = description["policy"] == "relational"
+
     def build() -> Network:
         with torch.random.fork_rng(devices=[]):
             # The run's seed draws again any random constant that the tensors lack.
             torch.default_generator.manual_seed(description.get("seed", 0))
-            network = build_network(game, description, cls)
+            network = (
+                _AnyTable(game, description) if any_table else build_network(game, description, cls)
+            )
         load_tensors(network, tensors)
         return network.eval()
 
@@ -106,7 +136,7 @@ def build_agent(
         if deterministic is None and description.get("samples")
         else deterministic,
         useful_only=description.get("useful_only", False),
-        observation_size=description.get("inputs"),
+        observation_size=None if any_table else description.get("inputs"),
     )
     agent.form = description.get("form", network.form)
     return agent

@@ -12,6 +12,7 @@ from .base import Agent
 
 if TYPE_CHECKING:
     from .neural.base import Network
+    from .neural.relational import Layout
 
 _FOLDER = Path(__file__).parent
 
@@ -27,6 +28,8 @@ class GameAgents:
         features: Takes plain observations and the number of actions, and returns the parts of
             `agents.features`.
         masks: Takes plain observations and `useful`, and returns their legal or useful masks.
+        layout: Takes an observation space and an action space. Returns the `Layout` that the
+            relational network needs, or None if they are not the game's.
         from_openspiel: Makes an agent of a policy of OpenSpiel's.
     """
 
@@ -34,6 +37,7 @@ class GameAgents:
     networks: "Callable[[], Mapping[int, type[Network]]]" = dict
     features: Callable[[Array, int], dict[str, Array]] | None = None
     masks: Callable[[Array, bool], Masks] | None = None
+    layout: "Callable[[Any, Any], Layout | None] | None" = None
     from_openspiel: Callable[[Any], Agent] | None = None
 
 
@@ -48,6 +52,11 @@ def _pile_on() -> GameAgents:
 
         return {1: PileOnNetwork, 2: DigNetwork}
 
+    def layout(observations: Any, actions: Any) -> "Layout | None":
+        from .pile_on.layout import layout
+
+        return layout(observations, actions)
+
     shipped: dict[str, type[Agent] | Path] = {
         "greedy": heuristics.GreedyAgent,
         "tips": heuristics.TipsAgent,
@@ -58,7 +67,7 @@ def _pile_on() -> GameAgents:
         "ppo-reward": _FOLDER / "pile_on/v2/ppo-reward.safetensors",
         "student": _FOLDER / "pile_on/v2/student.safetensors",
     }
-    return GameAgents(shipped, networks, features.encode_parts, progress.masks_of)
+    return GameAgents(shipped, networks, features.encode_parts, progress.masks_of, layout)
 
 
 @functools.cache
@@ -72,6 +81,11 @@ def _steal_the_pile() -> GameAgents:
 
         return {1: StealThePileNetwork, 2: HistoryNetwork}
 
+    def layout(observations: Any, actions: Any) -> "Layout | None":
+        from .steal_the_pile.layout import layout
+
+        return layout(observations, actions)
+
     def from_openspiel(policy: Any) -> Agent:
         from .steal_the_pile.openspiel import OpenSpielAgent
 
@@ -84,7 +98,9 @@ def _steal_the_pile() -> GameAgents:
         "ppo": _FOLDER / "steal_the_pile/v1/ppo.safetensors",
         "selfplay": _FOLDER / "steal_the_pile/v2/selfplay.safetensors",
     }
-    return GameAgents(shipped, networks, features.encode_parts, heuristics.masks_of, from_openspiel)
+    return GameAgents(
+        shipped, networks, features.encode_parts, heuristics.masks_of, layout, from_openspiel
+    )
 
 
 _LOADERS: dict[str, Callable[[], GameAgents]] = {

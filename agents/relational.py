@@ -5,9 +5,9 @@ from typing import Any
 from gymnasium import spaces
 
 from ..envs.core import checks
+from ..envs.games import GAMES
 from .neural.relational import Layout, RelationalNetwork
-from .pile_on.layout import layout as pile_on_layout  # TEMP
-from .steal_the_pile.layout import layout as steal_the_pile_layout  # TEMP
+from .registry import find_agents
 
 
 class Relational(RelationalNetwork):
@@ -37,8 +37,8 @@ class Relational(RelationalNetwork):
         )
 
 
-def find_layout(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> Layout:  # TEMP
-    for layout in (pile_on_layout, steal_the_pile_layout):
+def find_layout(observations: spaces.Space[Any], actions: spaces.Space[Any]) -> Layout:
+    for layout in filter(None, (find_agents(game).layout for game in GAMES.values())):
         if isinstance(actions, spaces.Discrete) and (found := layout(observations, actions)):
             return found
     raise ValueError(

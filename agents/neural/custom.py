@@ -24,6 +24,14 @@ def describe_spaces(observations: spaces.Space[Any], actions: spaces.Space[Any])
     return {"inputs": inputs, "categories": categories, "actions": int(actions.n), "bounds": bounds}
 
 
+def described_spaces(description: Mapping[str, Any]) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
+    """Undo `describe_spaces`."""
+    inputs, actions = description["inputs"], spaces.Discrete(description["actions"])
+    if description["categories"]:
+        return spaces.MultiDiscrete(np.full(inputs, description["categories"])), actions
+    return spaces.Box(description["bounds"][0], description["bounds"][1], (inputs,)), actions
+
+
 class CustomNetwork(Network):
     """Wraps `cls(observation_space, action_space)`, with `width` and `depth` if it takes them.
 
@@ -36,14 +44,10 @@ class CustomNetwork(Network):
     def __init__(self, cls: type[nn.Module], description: Mapping[str, Any]) -> None:
         super().__init__(description["width"], description["depth"])
         self._name, self._actions = description["policy"], description["actions"]
-        low, high = description["bounds"]
-        space: spaces.Space[Any] = spaces.Box(low, high, (description["inputs"],))
-        if description["categories"]:
-            space = spaces.MultiDiscrete(np.full(description["inputs"], description["categories"]))
         taken = inspect.signature(cls).parameters
         size = {name: description[name] for name in ("width", "depth") if name in taken}
         try:
-            self.module = cls(space, spaces.Discrete(self._actions), **size)
+            self.module = cls(*described_spaces(description), **size)
         except TypeError as error:
             raise ValueError(
                 f"{self._name} must be built as Class(observation_space, action_space): {error}"
