@@ -26,7 +26,6 @@ from .registry import find_agents
 from .relational import Relational, find_layout
 
 Description = Mapping[str, Any]
-GIVEN_CLASSES: dict[str, type[nn.Module]] = {}  # TEMP
 
 
 def shared_network(game: Game, version: int = 1) -> type[Network]:
@@ -39,8 +38,6 @@ def shared_network(game: Game, version: int = 1) -> type[Network]:
 
 def user_class(name: str) -> type[nn.Module]:
     """The class `module:Class`. Importing it can run any code."""
-    if name in GIVEN_CLASSES:  # TEMP
-        return GIVEN_CLASSES[name]
     # A class from a function's body cannot be imported, but it may be alive in this process.
     alive = (each for each in _subclasses(nn.Module) if class_name(each) == name)
     found = list(alive)[-1:] if "<locals>" in name else []
@@ -66,7 +63,6 @@ def build_network(
     """A network with first weights from torch's generator. `cls` is the user's class, if any."""
     policy, size = description["policy"], (description["width"], description["depth"])
     if ":" in policy:
-        cls = cls or user_class(policy)  # TEMP
         assert cls is not None, "a user's class is passed in, never imported here"
         return cls(*size) if issubclass(cls, Network) else CustomNetwork(cls, description)
     if checks.one_of("the network", policy, ("shared", "mlp", "relational")) == "relational":

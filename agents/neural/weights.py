@@ -119,18 +119,3 @@ def _checksum(tensors: Mapping[str, Tensor]) -> str:
         total.update(name.encode())
         total.update(tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
     return total.hexdigest()
-
-
-def track_of(header: Mapping[str, Any]) -> str:  # TEMP
-    return str(header.get("track", "undeclared"))
-
-
-def as_stored(settings: Mapping[str, Any], version: int) -> dict[str, Any]:  # TEMP
-    ignored = version == 1 and settings.get("policy") == "mlp" and "verdict_weight" in settings
-    return {**settings, **({"verdict_weight": 0.0} if ignored else {})}
-
-
-def build_agent(*given: Any, **options: Any) -> Any:  # TEMP
-    from .. import networks
-
-    return networks.build_agent(*given, **options)

@@ -47,13 +47,6 @@ class Match:
     form: str = "plain"  # the observation format for a policy that names none
 
     def __post_init__(self) -> None:
-        if isinstance(self.task, Game):  # TEMP
-            from ..registry import find_task
-
-            vars(self)["task"] = find_task(self.task)
-            vars(self)["opponents"] = [self.opponents] * (self.opponents is not None)
-            names = self.opponent_names
-            vars(self)["opponent_names"] = [names] * len(self.opponents) if names else ()
         if self.seats > 1 and len(self.opponents) not in (1, self.seats - 1):
             raise ValueError(
                 f"a table of {self.seats} takes one opponent for all other seats, or "

@@ -1,3 +1,0 @@
-"""TEMP"""
-
-from ..network_agent import NetworkAgent as NetworkAgent  # TEMP
