@@ -30,7 +30,7 @@ def demo(
 ) -> None:
     """Train an agent for each game, and show it beside the baselines and the shipped agent."""
     require_extra("train", "the demo")
-    from pilegym.train.benchmark.tables import headline, tables
+    from pilegym.train.benchmark.printout import headline, tables
 
     out = out or new_folder("demo")
     for folder in (out / game for game in GAMES if (out / game).exists()):
