@@ -27,6 +27,7 @@ app = typer.Typer(
 app.command("demo")(demo.demo)
 app.command("train")(train.train)
 app.command("eval")(evaluate.evaluate)
+app.command("suite")(suite.suite)
 app.command("compare")(suite.compare)
 app.command("verify")(suite.verify)
 app.command("exploit")(exploit.exploit)

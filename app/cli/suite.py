@@ -7,15 +7,62 @@ from typing import Annotated
 import typer
 
 from pilegym.agents.extras import require_extra
+from pilegym.train.config import all_settings, read_settings
 from pilegym.train.io.files import check_writable
+from pilegym.train.io.shell import shell_line
+from pilegym.train.suite.protocol import CURVE, SETTINGS, STEPS
 from pilegym.train.tables import print_tables
 
 from . import shared
+from .settings import parse_flags, with_setting_flags
 
 TasksOption = Annotated[
     list[str] | None,
     typer.Option("--task", help="Take this task alone. Repeat it for several.  [default: all six]"),
 ]
+
+
+@with_setting_flags(omit=all_settings().keys() - SETTINGS)
+def suite(
+    out: Annotated[Path, typer.Option(help="Keep the results and the runs in this folder.")],
+    tasks: TasksOption = None,
+    seeds: Annotated[
+        int | None, typer.Option(metavar="N", help="Train from the seeds 0 to N-1.  [default: 5]")
+    ] = None,
+    seed: Annotated[
+        list[int] | None, typer.Option(help="Train from this seed alone. Repeat it for several.")
+    ] = None,
+    config: Annotated[
+        Path | None, typer.Option(help="Read settings from this TOML file. Flags win.")
+    ] = None,
+    deterministic: shared.DeterministicFlag = None,
+    workers: shared.WorkersOption = 1,
+    ray: shared.RayOption = None,
+    **flags: str | None,
+) -> None:
+    """Train plain PPO on every task and seed of the suite, and score it on the test sets.
+
+    Here the defaults are --policy relational, --steps 1e6 and --validation-deals 0. The same
+    command goes on from where it stopped.
+    """
+    if seed and seeds is not None:
+        raise ValueError("give --seed or --seeds, not both")
+    settings = (read_settings(config) if config else {}) | parse_flags(flags)
+    chosen = shared.given(tasks=tasks or None, seeds=seed or seeds, deterministic=deterministic)
+
+    from pilegym.train.suite import baselines, run
+
+    try:
+        with shared.working_on(workers, ray) as pool:
+            run(out, workers=pool, progress=True, **chosen, **settings)
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
+        raise
+    steps = int(settings.get("steps", STEPS))
+    words = baselines() if steps in CURVE else []
+    words += [word for task in tasks or () for word in ("--task", task)]
+    words += ["--steps", str(steps)] if steps != STEPS else []
+    print(f"To compare it: pilegym compare {shell_line([str(out), *words])}")
 
 
 def compare(

@@ -10,3 +10,4 @@ from .protocol import TASKS as TASKS
 from .results import baselines as baselines
 from .results import record as record
 from .results import scores as scores
+from .runner import run as run

@@ -1,9 +1,11 @@
-"""The protocol `suite-v1`. A change to any value here needs a new protocol name."""
+"""The protocol `suite-v1`. Other tasks, steps or reference scores need a new protocol name."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...envs.core import checks
+from ..config import fields_of
+from ..settings import OptimizerSettings, PPOSettings, RunSettings
 
 PROTOCOL = "suite-v1"
 STEPS = 1_000_000
@@ -21,6 +23,13 @@ REFERENCES = {
     "StealThePile4p-v0": (0.10, 0.30),
 }
 TASKS = tuple(REFERENCES)
+
+# The settings of our trainer that the protocol leaves open
+SETTINGS = tuple(
+    name
+    for name in fields_of(RunSettings, OptimizerSettings, PPOSettings)
+    if name not in ("seed", "algorithm", "track", "init", "save_at")
+)
 
 
 class Point(NamedTuple):

@@ -17,6 +17,7 @@ from ...agents.tracks import UNDECLARED
 from ...envs.core import checks
 from ...envs.core.arrays import Array
 from ..benchmark.evaluation import Evaluation, evaluate
+from ..benchmark.results import blaming
 from ..episodes.matches import MAX_SEED
 from ..io.files import check_writable
 from ..registry import find_task
@@ -221,23 +222,21 @@ def read_folder(source: Source, tasks: Sequence[str] | None = None) -> Results:
 def read_file(path: Path) -> tuple[Evaluation, Point | None]:
     """A verified results file, and its place in the suite if it has one."""
     evaluation = Evaluation.load(path)
-    header = dict(evaluation.extra)
-    try:
+    with blaming(path):
+        header = evaluation.extra
         evaluation.verify()
         if "protocol" not in header:
             return evaluation, None
         if header["protocol"] != PROTOCOL:
             raise ValueError(f"its protocol is {header['protocol']!r}, not {PROTOCOL}")
         point = Point(
-            check_task(header.get("task", "")),
-            checks.whole_number("seed", header.get("seed"), 0),
-            checks.whole_number("steps", header.get("steps"), 0),
+            check_task(header["task"]),
+            checks.whole_number("seed", header["seed"], 0),
+            checks.whole_number("steps", header["steps"], 0),
         )
         _check_protocol(evaluation, point)
         if header.pop("checksum", None) != _checksum(evaluation, header):
             raise ValueError("it was changed after it was recorded: its checksum does not match")
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
     return evaluation, point
 
 

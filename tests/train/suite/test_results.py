@@ -140,7 +140,7 @@ TAMPERING = {
     "a missing game": (drop_a_game, "on deal .* is missing"),
     "a smaller set": (drop_a_deal, "lacks games of the test set"),
     "a repeated game": (repeat_a_game, "on deal .* stored twice"),
-    "the set": (lambda h, g: h.update(set=None), "set"),
+    "the set": (lambda h, g: h.update(set="pile-on-v1"), "set"),
     "the table": (lambda h, g: h["options"].update(spaces=2), "spaces"),
     "the task": (lambda h, g: h["extra"].update(task=LARGER), "not those of the test set"),
     "the seed": (lambda h, g: h["extra"].update(seed=4), "checksum"),
@@ -200,10 +200,11 @@ def test_verify_says_what_holds_and_what_the_protocol_still_asks(folders, comman
 
 
 def test_a_stored_result_verifies_without_torch():
-    blocked = "import sys; sys.modules['torch'] = None; from pilegym.cli import main; main()"
-    done = subprocess.run(
-        [sys.executable, "-c", blocked, "verify", SAMPLE], capture_output=True, text=True
+    code = (
+        "import sys; from pilegym.train import suite; print(suite.verify(sys.argv[1])); "
+        "assert 'torch' not in sys.modules"
     )
+    done = subprocess.run([sys.executable, "-c", code, SAMPLE], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, "")
     assert "every game" in done.stdout
 
