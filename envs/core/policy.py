@@ -16,10 +16,12 @@ class Policy(Protocol):
 
     Attributes:
         form: The observation format that it needs, or None to take the env's.
+        stateless: Whether it needs no seat's earlier turns, whatever else its state holds.
         thread_safe: Whether several threads may call `step` at once.
     """
 
     form: str | None
+    stateless: bool
     thread_safe: bool
 
     def init(self, seeds: Ints) -> Array | None:

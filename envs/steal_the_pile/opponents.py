@@ -8,6 +8,7 @@ import numpy as np
 from ..core import checks
 from ..core.arrays import Array, Ints
 from ..core.policy import Actor, Policy
+from ..core.states import copy_games, raw
 from ..kernels.prng import derive_each
 from . import stepping
 from .options import Room
@@ -59,6 +60,11 @@ class Lineup:
         }
         # Each game's opponents by name, if there is a choice of them
         self.drawn = np.empty(games, object) if len(set(self._names)) > 1 else None
+        self._remembering = [
+            bits
+            for bits, actor in self._actors.items()
+            if not actor.policy.stateless and actor.remembers
+        ]
         remembers = any(actor.remembers for actor in self._actors.values())
         reseats = self._in_order or self._shares is not None
         self.needs_start = remembers or reseats or self.drawn is not None
@@ -73,7 +79,7 @@ class Lineup:
                 actor.policy.reset(seed=seed + entries.bit_length() - 1)
 
     def start(self, games: Array, rows: Ints) -> None:
-        """Seat the opponents in these new games, each with a fresh state."""
+        """Seat the opponents in these new games, or restored ones."""
         if not (self.needs_start and len(rows)):
             return
         players = games["players"][rows, None]
@@ -96,6 +102,21 @@ class Lineup:
                 count := stepping.held_seats(games, rows, entries, held, seeds)
             ):
                 actor.start(held[:count] // MAX_PLAYERS, held[:count] % MAX_PLAYERS, seeds[:count])
+        # A game that was made up to fit an observation has no deck, and so no past.
+        begun = rows[(games["moves"][rows] > 0) & (games["deck"][rows, 0] > 0)]
+        if self._remembering and len(begun):
+            self._recall(raw(games)[begun].view(games.dtype))
+
+    def _recall(self, games: Array) -> None:
+        """Show the opponents that remember their earlier turns in restored games."""
+        past, moves = copy_games(games), games["moves"]
+        stepping.begin(past)
+        for move in range(moves.max()):
+            past["ended"] = moves <= move
+            for entries in self._remembering:
+                self._ask(entries, past)
+            rows = np.flatnonzero(moves > move)
+            stepping.answer(past, rows, games["history"][rows, move].astype(np.int64))
 
     def play(self, games: Array) -> None:
         """Play on until the learner is on turn in every game that has not ended."""
@@ -105,13 +126,15 @@ class Lineup:
             for entries, actor in self._actors.items():
                 if fused := actor.policy.fused:
                     waiting |= fused(games, entries)
-                    continue
-                rows, seats, keys = np.empty((3, len(games)), np.int64)
-                if count := stepping.gather(games, entries, rows, seats, keys):
-                    actions = self._ask(entries, games, rows[:count], seats[:count], keys[:count])
-                    waiting |= stepping.answer(games, rows, actions)
+                elif asked := self._ask(entries, games):
+                    waiting |= stepping.answer(games, *asked)
 
-    def _ask(self, entries: int, games: Array, rows: Ints, seats: Ints, keys: Ints) -> Ints:
+    def _ask(self, entries: int, games: Array) -> tuple[Ints, Ints] | None:
+        """The games in which one opponent is on turn, if there are any, and its actions."""
+        found = np.empty((3, len(games)), np.int64)
+        if not (count := stepping.gather(games, entries, *found)):
+            return None
+        rows, seats, keys = found[:, :count]
         actor = self._actors[entries]
         history = self._history if actor.form is None else actor.form == "history"
         observations = np.empty((len(rows), self._room.observation_sizes[history]), np.float32)
@@ -126,4 +149,4 @@ class Lineup:
         if self._strict and (index := stepping.first_illegal(games[rows], actions)) >= 0:
             reason = text.explain_illegal(games[rows[index]], int(actions[index]))
             raise ValueError(f"{whose} {actions[index]} is illegal: {reason}")
-        return actions
+        return rows, actions

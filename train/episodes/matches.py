@@ -45,6 +45,7 @@ class Match:
     name: str = "the policy"
     opponent_names: Sequence[str] = ()
     form: str = "plain"  # the observation format for a policy that names none
+    on_finish: Callable[[Columns], None] | None = None  # called in the thread that played
 
     def __post_init__(self) -> None:
         if self.seats > 1 and len(self.opponents) not in (1, self.seats - 1):
@@ -161,7 +162,10 @@ class Match:
         columns["illegal_action"] = np.where(columns["illegal"], agent.illegal_action, "")
         if any(each.exchanges(np.empty(0)) is not None for each in (self.agent, *self.opponents)):
             columns["_transcript"] = np.fromiter(batch.transcripts, object)
-        return columns | {f"_{name}": agent.efforts[name] for name in EFFORTS} | {"_game": games}
+        columns |= {f"_{name}": agent.efforts[name] for name in EFFORTS} | {"_game": games}
+        if self.on_finish is not None:
+            self.on_finish(columns)
+        return columns
 
 
 def env_seeds(seed: int, games: Ints) -> Array:

@@ -31,7 +31,7 @@ def test_moves_are_legal_and_the_history_changes_none(name, table, seed):
 class ShownOnly:
     """Gives an agent nothing but observations and masks."""
 
-    thread_safe, form, fused = False, "plain", None
+    stateless, thread_safe, form, fused = True, False, "plain", None
 
     def __init__(self, agent):
         self.init, self.step, self.reset = agent.init, agent.step, agent.reset

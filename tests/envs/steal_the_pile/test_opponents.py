@@ -79,6 +79,8 @@ def test_no_memory_sees_two_seats_or_two_games(players, mode, seed):
             _, infos = env.reset(options={"reset_mask": random.random(6) < 0.5})
         if step == 14:
             env = copy.deepcopy(env)
+        if step == 17:
+            _, infos = env.set_state(env.get_state()[::-1])
         if step == 19:
             _, infos = env.reset()
     assert Diarist.games > 3
@@ -100,6 +102,53 @@ def test_a_memory_starts_before_each_game_with_a_seed_that_follows_from_the_envs
             env.reset(seed=seed)
     assert runs[0] == runs[1]
     assert len(set(runs[0])) == len(runs[0]) == 5
+
+
+@pytest.mark.parametrize("mode", ["next-step", "same-step"])
+def test_opponents_are_drawn_by_weight_and_named_in_the_info(mode):
+    watcher = Watcher()
+    opponents = {watcher: 0.3, "greedy": 0.1, "random": 0}
+    env = gymnasium.make_vec(
+        "StealThePile-v0", 2000, **TINY, opponents=opponents, autoreset_mode=mode
+    )
+    _, infos = env.reset(seed=0)
+    first = infos["opponents"].tolist()
+    assert set(first) == {("Watcher",), ("greedy",)}
+    assert first.count(("Watcher",)) == pytest.approx(1500, abs=70)
+    for _ in range(4):
+        assert infos["opponents"].tolist() == first
+        *_, infos = env.step(infos["action_mask"].argmax(1))
+    if mode == "next-step":
+        assert len(watcher.shown) == 4 * first.count(("Watcher",))
+        *_, infos = env.step(infos["action_mask"].argmax(1))
+    assert infos["opponents"].tolist() != first
+    assert infos["opponents"].tolist().count(("Watcher",)) == pytest.approx(1500, abs=70)
+
+
+def test_the_info_names_the_opponents_from_the_learners_left():
+    def named(name):
+        def policy(_observation, mask):
+            asked.append(name)
+            return mask.argmax()
+
+        policy.__name__ = name
+        return policy
+
+    env = gymnasium.make("StealThePile-v0", players=5, opponents=[*map(named, "abc")])
+    for seed in range(5):
+        asked = []
+        _, info = env.reset(seed=seed)
+        asked.clear()
+        env.step(info["action_mask"].argmax())
+        assert tuple(asked) == info["opponents"]
+
+
+@pytest.mark.parametrize("weights", [(0, 0), (-1, 2), (np.nan, 1), (np.inf, 1), ("1", 1)])
+def test_bad_weights_are_refused(weights):
+    with pytest.raises(ValueError, match="weights must be"):
+        gymnasium.make(
+            "StealThePile-v0", opponents=dict(zip(["greedy", "random"], weights, strict=True))
+        )
 
 
 @pytest.mark.parametrize("cheat", ["learner", "opponent"])

@@ -11,9 +11,8 @@ from ....agents.base import Agent
 from ....agents.neural.weights import Tensors
 from ....envs.core.arrays import Array, Ints
 from ....envs.core.engine import Outputs
-from ....envs.core.states import copy_games
 from ....envs.kernels.jit import kernel
-from ....envs.steal_the_pile import rules, stepping
+from ....envs.steal_the_pile import rules
 from ....envs.steal_the_pile.engine import AllSeatsEngine
 from ....envs.steal_the_pile.one_seat import StealThePileEngine
 from ....envs.steal_the_pile.options import Table
@@ -36,21 +35,6 @@ class OneSeat(StealThePileEngine):
     def __init__(self, num_games: int, cards_weight: float, **options: Any) -> None:
         super().__init__(num_games, **options)
         self.cards_weight = cards_weight
-
-    def _take_over(self, games: Array) -> None:
-        """Show each opponent that has a state the moves so far, so that it goes on exactly."""
-        super()._take_over(games)
-        remembering = [bits for bits, actor in self.lineup._actors.items() if actor.remembers]
-        past = copy_games(games)
-        stepping.begin(past)
-        for move in range(games["moves"].max() if remembering else 0):
-            past["ended"] = games["moves"] <= move
-            for bits in remembering:
-                rows, seats, keys = np.empty((3, len(games)), np.int64)
-                if count := stepping.gather(past, bits, rows, seats, keys):
-                    self.lineup._ask(bits, past, rows[:count], seats[:count], keys[:count])
-            rows = np.flatnonzero(~past["ended"])
-            stepping.answer(past, rows, games["history"][rows, move].astype(np.int64))
 
     def _report(self, games: Array, outputs: Outputs) -> None:
         super()._report(games, outputs)
