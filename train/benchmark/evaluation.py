@@ -16,6 +16,7 @@ from ...envs.games import SUITE, Game
 from ..episodes.matches import MAX_SEED
 from ..io.files import check_writable, decode_text, write_atomically
 from ..jobs import Workers
+from ..registry import find_task
 from ..tables import tables_as_text
 from ..task import Columns
 from .games_csv import as_csv
@@ -222,6 +223,8 @@ def _read_summary(path: Path) -> dict[str, Any] | None:
     with blaming(path):
         if summary["format"] > FORMAT_VERSION:
             raise ValueError(f"it has format {summary['format']}, which needs a newer pilegym")
+        json.dumps(summary, allow_nan=False)
+        summary["options"] = find_task(summary["game"]).options(summary["options"])
         for key in ("results", "differences", "across_runs"):  # the first release had no tracks
             summary[key] = [{"track": UNDECLARED} | row for row in summary[key]]
         upgraded: dict[str, Any] = {"ratings": [], "warnings": []} | summary

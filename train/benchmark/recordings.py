@@ -16,6 +16,7 @@ from ..sets import MAX_DEAL, random_deal
 from ..task import Options
 from . import games_csv
 from .evaluation import Evaluation
+from .results import GZIP
 
 Seated = list[tuple[str, Agent]]
 
@@ -58,7 +59,7 @@ def read(path: Path, row: int | None, setup: Setup) -> Recording:
     """From a games CSV or a results file, whose games are numbered as in its CSV."""
     text = None
     with path.open("rb") as file:
-        if file.read(2) in (b'{"', b"\x1f\x8b"):
+        if file.read(2) in (b'{"', GZIP):
             evaluation = Evaluation.load(path)
             text = games_csv.as_csv(evaluation.summary, evaluation.games)
     recording = games_csv.read_game(path, row, text)

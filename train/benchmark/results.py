@@ -26,18 +26,20 @@ from typing import Any
 import numpy as np
 
 from ...agents.loading import load, needs_torch, shipped
+from ...agents.tracks import check_track
 from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints
 from ...envs.games import find_game
 from ..episodes.matches import EFFORTS, MAX_SEED, in_order
 from ..episodes.replays import Replayed, replay
-from ..io.files import locked, real_path, write_atomically
+from ..io.files import decode_text, locked, real_path, write_atomically
 from ..registry import find_setup
 from ..sets import MAX_DEAL, MAX_DEALS
 from ..task import Columns, action_matrix, as_matrix
 from .selection import Selection, deal_sets, select, set_label
 
 FORMAT_VERSION = 2  # 1 was a journal alone, with every column written out
+GZIP = b"\x1f\x8b"
 Pairing = tuple[str, str | None]  # an agent's name and its opponent's
 
 _AT_ONCE = 10_000  # games in a line, and in a replay
@@ -146,7 +148,7 @@ class Results:
                 str(game): None if unparsable else action
                 for game, action, unparsable in zip(*forfeits, strict=True)
             },
-            "effort": {key: float(part[f"_{key}"].sum()) for key in EFFORTS},
+            "effort": {key: round(part[f"_{key}"].sum()) for key in EFFORTS},
         }
         return json.dumps(entry, separators=(",", ":")) + "\n"
 
@@ -165,6 +167,8 @@ class Results:
             checks.whole_number("seed", header["seed"], 0, MAX_SEED)
             if not (header["agents"] and header["opponents"]):
                 raise ValueError("it names no agent, or no opponents")
+            for identity in header["identities"].values():
+                check_track(identity["track"])
             keys = ("pilegym", "seed", "budget", "agents", "opponents", "groups", "identities")
             results = cls(selection, {key: header[key] for key in (*keys, "extra")})
             results._add(map(_columns, entries), indexed=True)
@@ -280,21 +284,23 @@ def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else f"it is damaged: {error}"
+        cause = str(error) if isinstance(error, ValueError) else cause
         raise ValueError(f"{path}: {cause}") from None
 
 
 def _read_lines(path: Path) -> tuple[dict[str, Any], list[Any]]:
     data = path.read_bytes()
     try:
-        *lines, last = (gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data).split(b"\n")
-        found = [json.loads(line) for line in lines if line.strip()]
+        *lines, last = decode_text(gzip.decompress(data) if data[:2] == GZIP else data).split("\n")
+        found = list(map(json.loads, filter(str.strip, lines)))
         with contextlib.suppress(ValueError):  # a crash may have cut the last line short
             found.append(json.loads(last))
         header, *entries = found
         version = header.get("results", header.get("journal")) + 0
-    except (*_DAMAGE, EOFError, gzip.BadGzipFile, zlib.error):
-        raise ValueError(f"{path} is damaged, or is no journal or results file") from None
+    except (*_DAMAGE, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        where = f": {error.doc[:30]!r} is no line of JSON" if hasattr(error, "doc") else ""
+        raise ValueError(f"{path} is damaged, or is no journal or results file{where}") from None
     if version > FORMAT_VERSION:
         raise ValueError(f"{path} has format {version}, which needs a newer pilegym")
     return header, entries
@@ -308,6 +314,7 @@ def _columns(entry: Mapping[str, Any]) -> tuple[Pairing, Columns]:
             f"a line of {entry['agent']} has {len(games):,} games, "
             f"but {len(entry['moves']):,} lists of moves and {scores.size:,} scores"
         )
+    effort = {key: checks.whole_number(key, entry["effort"][key], 0) for key in EFFORTS}
     actions = np.array([forfeits.get(str(game), "") for game in games.tolist()], object)
     unparsable = np.array([action is None for action in actions])
     return (entry["agent"], entry["opponent"]), {
@@ -317,7 +324,7 @@ def _columns(entry: Mapping[str, Any]) -> tuple[Pairing, Columns]:
         "illegal": np.isin(games, list(map(int, forfeits))),
         "unparsable": unparsable,
         "illegal_action": np.where(unparsable, "", actions),
-        **{f"_{key}": np.full(len(games), entry["effort"][key] / len(games)) for key in EFFORTS},
+        **{f"_{key}": np.full(len(games), total / len(games)) for key, total in effort.items()},
     }
 
 
