@@ -155,9 +155,6 @@ class Task(ABC):
         """Write the files of the test sets anew, and yield each one's path."""
         return iter(())
 
-    def training(self) -> Any:  # TEMP
-        return self.game.module("training", "train.tasks").TRAINING
-
 
 def as_text(actions: Array, lengths: Array) -> Array:
     """The column `actions`: the first `lengths` of each row, with spaces between them."""

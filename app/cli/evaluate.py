@@ -137,11 +137,7 @@ def evaluate(
 
 
 def _lineup(text: str) -> str | list[str]:
-    return (
-        [name.strip() for name in text.split(",")]
-        if "," in text and not Path(text).exists()
-        else text
-    )
+    return text if "," not in text or Path(text).exists() else list(map(str.strip, text.split(",")))
 
 
 def rebuild_sets(

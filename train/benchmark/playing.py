@@ -18,7 +18,7 @@ from ...agents.base import Agent
 from ...agents.language import TextAgent
 from ...envs.core.arrays import Ints
 from ..episodes.matches import Match
-from ..io.files import check_writable
+from ..io.files import check_writable, real_path
 from ..io.progress import progress_bar
 from ..jobs import Workers
 from ..task import Columns
@@ -57,7 +57,7 @@ def play(
     if transcript:
         if not paid:
             raise ValueError("only a policy from agents.from_text has a transcript")
-        if journal and os.path.realpath(journal) == os.path.realpath(transcript):
+        if journal and real_path(journal) == real_path(transcript):
             raise ValueError("the journal and the transcript name the same file")
         check_writable(transcript, overwrite=journal is not None and journal.exists())
         transcript.parent.mkdir(parents=True, exist_ok=True)
@@ -99,7 +99,7 @@ def _play(
     with progress_bar("evaluating", total, progress, known) as bar:
         if known:
             bar.say(f"{known:,} of {total:,} games come from the journal.")
-        for parts in workers.map(play, jobs):
+        for parts in workers.map(play, jobs, ordered=not workers.ray):
             for pairing, part in parts:
                 if workers.ray:
                     record(pairing, part)

@@ -43,6 +43,7 @@ GZIP = b"\x1f\x8b"
 Pairing = tuple[str, str | None]  # an agent's name and its opponent's
 
 _AT_ONCE = 10_000  # games in a line, and in a replay
+_MOST_MOVES = 2000 * _AT_ONCE  # in a replay, where each game is padded to the longest
 _MOST_PLAYERS = 16
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
 
@@ -330,6 +331,8 @@ def _columns(entry: Mapping[str, Any]) -> tuple[Pairing, Columns]:
 
 def _places(moves: Array) -> Ints:
     """A character below "0" gives a place that no move has."""
+    if (longest := max(map(len, moves))) * len(moves) > _MOST_MOVES:
+        raise ValueError(f"a game has {longest:,} moves, too many to replay")
     return as_matrix([[(ord(each) - ord("0")) % 2**32 for each in text] for text in moves])
 
 

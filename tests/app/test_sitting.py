@@ -1,4 +1,4 @@
-"""The agents that a person meets at the terminal."""
+"""The agents that a person meets at the terminal, and play through a game's text alone."""
 
 import itertools
 
@@ -6,9 +6,10 @@ import pytest
 from tables import TINY, decoded
 
 from pilegym import agents
+from pilegym.envs.pile_on.deals import numbered_deal
 from pilegym.terminal import prompt
 from pilegym.terminal.registry import sit_down
-from pilegym.terminal.sitting import Sitting
+from pilegym.terminal.sitting import Sitting, play
 from pilegym.train.registry import find_setup
 
 
@@ -44,3 +45,13 @@ def test_each_seat_has_its_own_memory_and_the_envs_form(history):
     setup = find_setup("steal-the-pile", {"players": 3, "history": history})
     sit_down(Sitting(setup, {"deal": 1}, opponents * 2, 0, []))
     assert sorted(turns) == sorted([*range(1, 17)] * 2)
+
+
+def test_any_game_with_text_can_be_played(monkeypatch, capsys):
+    plan = agents.solve(numbered_deal(2, ranks=3))
+    lines = ["what", *("from {} to {} ({} cards)".format(*move) for move in plan)]
+    monkeypatch.setattr(prompt, "typed_lines", lambda: iter(lines))
+    play(Sitting(find_setup("pile-on", {"ranks": 3}), {"deal": 2}, [], 0, []))
+    shown = capsys.readouterr().out
+    assert shown.count("is none of the legal moves") == 1
+    assert shown.endswith("Your score is 1.\n")

@@ -1,3 +1,0 @@
-from ..task import Columns, Ends, Options, Task  # TEMP
-
-__all__ = ["Columns", "Ends", "Options", "Task"]
