@@ -28,9 +28,9 @@ def mean_score(task, name, seeds):
 def references(_):
     for task in suite.TASKS:
         if task.startswith("PileOn"):
-            print(task, mean_score(task, "random", 200), flush=True)
+            print(task, mean_score(task, "random", 100), flush=True)
         else:
-            print(task, mean_score(task, "random", 100), mean_score(task, "ppo", 20), flush=True)
+            print(task, mean_score(task, "random", 50), mean_score(task, "ppo", 10), flush=True)
 
 
 def ship(args):

@@ -49,6 +49,7 @@ def suite(
         raise ValueError("give --seed or --seeds, not both")
     settings = (read_settings(config) if config else {}) | parse_flags(flags)
     chosen = shared.given(tasks=tasks or None, seeds=seed or seeds, deterministic=deterministic)
+    require_extra("train", "training")
 
     from pilegym.train.suite import baselines, run
 

@@ -1,18 +1,21 @@
 """Our PPO on every task and seed of the suite."""
 
+import itertools
 import json
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ...agents.extras import require_extra
 from ...agents.loading import load
 from ...envs.core import checks
 from ..benchmark.results import blaming
 from ..config import ALIASES, TrainConfig, make_config
 from ..io.files import write_atomically
 from ..jobs import Workers
+from ..runs.seeds import train_runs
+from ..runs.trainer import Trainer, first_checkpoint
+from ..runs.training import agent_at
 from .protocol import CURVE, SEEDS, SETTINGS, STEPS, TASKS, Point, check_tasks, normalised
 from .results import SETTINGS_FILE, Source, mean_score, play, result_files, save
 
@@ -50,9 +53,6 @@ def run(
     if not checks.is_list(seeds):
         seeds = range(checks.whole_number("seeds", seeds, 1, 1000))
     workers = Workers.of(workers)
-    require_extra("train", "training")
-    from ..runs.seeds import train_runs
-
     usual = {"policy": "relational", "steps": STEPS, "validation_deals": 0}
     first = make_config(TASKS[0], **usual | settings).with_objects()
     # The first task's defaults hold for all six, as the protocol asks.
@@ -68,17 +68,19 @@ def run(
     if not configs:
         raise ValueError("give at least one seed")
     shared = {n: v for n, v in values.items() if n not in _LOCAL} | {"deterministic": deterministic}
-    _claim(Path(folder), shared)
+    _claim(Path(folder), shared, next(iter(configs.values())))
     left = {path: config for path, config in configs.items() if _unscored(Path(folder), config)}
     if progress and len(left) < len(configs):
         print(
             f"{len(configs) - len(left)} of {len(configs)} runs are done already.", file=sys.stderr
         )
-    if workers.ray is not None:  # the nodes share no disk with us, so the folder is written here
+    jobs = ((Path(folder), path, config, shared) for path, config in left.items())
+    if workers.ray is None:
+        lines = workers.map(_train_and_score, ((progress, *job) for job in jobs), ordered=False)
+    else:  # the nodes share no disk with us, so the weights come back and are scored here
         train_runs(left, workers, resuming=True, progress=progress)
-        workers = Workers()
-    jobs = ((Path(folder), path, config, shared, progress) for path, config in left.items())
-    for done, line in enumerate(workers.map(_finish, jobs), len(configs) - len(left) + 1):
+        lines = itertools.starmap(_score, jobs)
+    for done, line in enumerate(lines, len(configs) - len(left) + 1):
         if progress:
             print(f"[{done}/{len(configs)}] {line}", file=sys.stderr)
 
@@ -88,14 +90,15 @@ def _unscored(folder: Path, config: TrainConfig) -> list[Point]:
     return [point for point in points if not any(folder.glob(f"{point.file_name}*"))]
 
 
-def _finish(
-    folder: Path, out: Path, config: TrainConfig, settings: Mapping[str, Any], progress: bool
+def _train_and_score(
+    progress: bool, folder: Path, out: Path, config: TrainConfig, settings: Mapping[str, Any]
 ) -> str:
-    """Train one run to its end, and record the points of its curve."""
-    from ..runs.seeds import train_runs
-    from ..runs.training import agent_at
-
     train_runs({out: config}, resuming=True, progress=progress)
+    return _score(folder, out, config, settings)
+
+
+def _score(folder: Path, out: Path, config: TrainConfig, settings: Mapping[str, Any]) -> str:
+    """Record the points of a finished run's curve, and describe the last."""
     line = f"{out} was scored by another process"
     for point in _unscored(folder, config):
         agent = agent_at(out, config, point.steps)
@@ -106,12 +109,15 @@ def _finish(
     return line
 
 
-def _claim(folder: Path, settings: Mapping[str, Any]) -> None:
+def _claim(folder: Path, settings: Mapping[str, Any], config: TrainConfig) -> None:
     """Note the folder's settings, or refuse others than it has."""
     path = folder / SETTINGS_FILE
     if result_files(folder) and not path.exists():
         raise ValueError(f"{folder} holds results that `pilegym suite` did not make")
-    if not path.exists():
+    if not path.exists():  # one update first, so that settings which fail do not bind the folder
+        trial = config.replace(device="cpu")
+        next(Trainer(trial, first_checkpoint(trial)).updates())
+    if not path.exists():  # another process may have been faster
         write_atomically(path, json.dumps(settings, indent=2) + "\n")
     with blaming(path):
         stored = json.loads(path.read_bytes())
