@@ -9,39 +9,52 @@ import numpy as np
 
 from ..envs.core import checks
 from ..envs.core.arrays import Array, Ints, Masks
-from ..envs.text import read_answer, to_text
+from ..envs.text import illegal_action, read_answer, to_text
 from .digests import digest
 from .external import Declared, ExternalAgent, no_exit
 
 MAX_CONCURRENCY = 1024
+MAX_RETRIES = 100
+
+Calls = list[dict[str, Any]]  # the calls of the model for one move, as lines of a transcript
 
 
 def from_text(
-    f: Callable[[str], str],
+    f: Callable[[str], str | None],
     *,
+    retries: int = 2,
     concurrency: int = 1,
     track: str | None = None,
     form: str | None = None,
 ) -> Declared:
     """A policy that reads a prompt and answers in words. It works wherever an agent does.
 
-    An answer that names no move loses the game as an illegal move does, and is counted apart.
+    Answers are read as by `pilegym.envs.text.parse_move`. A forced move is played without a call.
 
     Args:
-        f: `f(prompt) -> answer`. Each prompt stands alone, with the rules, all that the seat
-            sees and its legal moves.
+        f: `f(prompt) -> answer`, where None counts as an empty answer. Each prompt stands alone,
+            with the rules, all that the seat sees and its legal moves. An exception ends the
+            evaluation, so let your client retry network errors.
+        retries: Further tries after an unreadable or illegal answer, each with the reason. If the
+            last fails too, the game is lost, and counted as `unparsable` or `illegal`.
         concurrency: How many threads may call `f` at once, in each worker.
         track: What help it had, as for `batched`.
         form: "history" adds every move so far to the prompts of Steal the Pile.
     """
+    retries = checks.whole_number("retries", retries, 0, MAX_RETRIES)
     concurrency = checks.whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
-    return Declared(f, TextAgent, track=track, form=form, concurrency=concurrency)
+    return Declared(f, TextAgent, track=track, form=form, retries=retries, concurrency=concurrency)
 
 
 class TextAgent(ExternalAgent):
+    """The adapter of `from_text`. A seat's state is the calls that its latest move took."""
+
     @property
     def concurrency(self) -> int:
         return int(self.policy.concurrency)
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"retries": self.policy.retries}
 
     def init(self, seeds: Ints) -> Array:
         return np.empty(len(seeds), object)
@@ -50,26 +63,29 @@ class TextAgent(ExternalAgent):
         pool = ThreadPoolExecutor(self.concurrency)
         try:
             each = map if self.concurrency == 1 or len(masks) == 1 else pool.map
-            for row, calls in enumerate(each(self._calls_for, observations, masks)):
-                state[row] = calls
+            actions, calls = zip(*each(self._ask, observations, masks), strict=True)
         finally:
             pool.shutdown(cancel_futures=True)  # after an error, no further call is paid for
-        moves = [calls[-1]["action"] if calls else 0 for calls in state]
-        missing = [move is None for move in moves]
-        return np.where(missing, masks.argmin(1), [move or 0 for move in moves]), state
+        return np.array(actions), np.fromiter(calls, object)
 
-    def exchanges(self, state: Any) -> list[list[dict[str, Any]]]:
+    def exchanges(self, state: Any) -> list[Calls]:
         return list(state)
 
     def _digest(self) -> str:
         return self._declared("digest", str) or digest(self.policy.function, code=False)
 
-    def _calls_for(self, observation: Array, mask: Masks) -> list[dict[str, Any]]:
-        if not mask.any():
-            return []
-        with no_exit():
-            answer = self.policy(prompt := to_text(self.game, observation, mask))
-        if not isinstance(answer, str):
-            raise ValueError(f"a text policy must return a str, not {reprlib.repr(answer)}")
-        action = read_answer(self.game, answer, observation, mask)[0]
-        return [{"prompt": prompt, "answer": answer, "action": action}]
+    def _ask(self, observation: Array, mask: Masks) -> tuple[int, Calls]:
+        if mask.sum() <= 1:
+            return int(mask.argmax()), []
+        prompt, calls = to_text(self.game, observation, mask), []
+        for _ in range(1 + self.policy.retries):
+            with no_exit():
+                answer = self.policy(prompt)
+            if not isinstance(answer, str | None):
+                raise ValueError(f"a text policy must return a str, not {reprlib.repr(answer)}")
+            action, error = read_answer(self.game, answer, observation, mask)
+            calls.append({"prompt": prompt, "answer": answer, "action": action, "error": error})
+            if not error:
+                break
+            prompt += f"\n\nYour answer was refused: {error}. Answer again."
+        return illegal_action(mask) if action is None else action, calls

@@ -61,7 +61,9 @@ def to_text(game: str | Game, observation: Any, action_mask: Any) -> str:
     return f"{prose.rules(seen)}\n\n{prose.table(seen)}\n\n{question}"
 
 
-def parse_move(game: str | Game, answer: str, observation: Any, action_mask: Any) -> int | None:
+def parse_move(
+    game: str | Game, answer: str | None, observation: Any, action_mask: Any
+) -> int | None:
     r"""The legal action that an answer chooses, or None.
 
     Thinking, as in `<think>` tags, is ignored, and an answer that ends inside it chooses nothing.
@@ -110,6 +112,13 @@ def plain_words(move: str) -> str:
     return " ".join(_WRAPPING.sub(" ", _ARROW.sub(" to ", move.lower())).split()).rstrip(". ")
 
 
+def illegal_action(mask: Array) -> int:
+    """The action that stands in for an answer that names no move."""
+    if mask.all():
+        raise ValueError("the answer names no move, and the game has no illegal action to lose by")
+    return int(mask.argmin())
+
+
 def _checked(game: str | Game, observation: Any, action_mask: Any) -> tuple[Prose, Array, Array]:
     game, mask = find_game(game), (np.asarray(action_mask) != 0).astype(np.int8)
     if game.hooks.prose is None:
@@ -125,13 +134,11 @@ def _space() -> spaces.Text:
 
 
 def _action(game: Game, answer: Any, observation: Array, mask: Array) -> tuple[int, bool]:
-    """The action to play, and whether it is an illegal one that stands in for an unread answer."""
-    if not isinstance(answer, str):
+    """The action to play, and whether the answer was unparsable."""
+    if not isinstance(answer, str | None):
         raise ValueError(f"an action is an answer in words, not {type(answer).__name__}")
-    action, error = read_answer(game, answer, observation, mask)
-    if action is None and mask.all():
-        raise ValueError(f"the answer names no move ({error}), and no action here is illegal")
-    return (int(mask.argmin()), True) if action is None else (action, False)
+    action = read_answer(game, answer, observation, mask).action
+    return (illegal_action(mask), True) if action is None else (action, False)
 
 
 class AsText(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):

@@ -1,34 +1,47 @@
-"""A small language model from huggingface.co on both benchmarks. Needs `pip install transformers`.
+"""Score a model behind any OpenAI-compatible API. Needs `pip install openai`.
 
-Stop it at any time: the same command goes on from the journals in runs/.
+The client reads OPENAI_API_KEY, and OPENAI_BASE_URL for another server, such as vLLM or Ollama.
+Stop it at any time: the same command goes on from the journal in --out.
 """
 
 import argparse
+from pathlib import Path
 
-from transformers import pipeline
+import openai
 
 from pilegym import agents
 from pilegym.train import evaluate
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-parser.add_argument("--deals", type=int, default=3, help="a move takes seconds on a CPU")
-parser.add_argument("--tokens", type=int, default=24, help="the longest answer")
+parser.add_argument("--model", required=True)
+parser.add_argument("--game", default="PileOn4x1-v0", help="a game's name or any id")
+parser.add_argument("--deals", type=int, default=10, help="each move is a paid call")
+parser.add_argument("--concurrency", type=int, default=8, help="games played at once")
+parser.add_argument("--out", type=Path, help="by default runs/MODEL/GAME")
 given = parser.parse_args()
-chat = pipeline("text-generation", given.model, dtype="float32")
+out = given.out or Path("runs", given.model.replace(":", "-"), given.game)
+client = openai.OpenAI(max_retries=8)  # it waits and tries again after a 429 or a lost connection
 
 
 def answer(prompt):
-    question = [{"role": "user", "content": prompt}]
-    (reply,) = chat(question, max_new_tokens=given.tokens, do_sample=False)
-    return reply["generated_text"][-1]["content"]
+    try:
+        (choice,) = client.chat.completions.create(
+            model=given.model, messages=[{"role": "user", "content": prompt}]
+        ).choices
+    except openai.APIError as error:  # a server's message may quote the key
+        message = str(error).replace(client.api_key.strip(), "[key]")
+        raise RuntimeError(f"{type(error).__name__}: {message}") from None
+    # An answer that ran out of tokens may end in a move that was only being considered.
+    return None if choice.finish_reason == "length" else choice.message.content
 
 
-# For a model behind an API, add concurrency=16 or so.
-entrants = {given.model: agents.from_text(answer), "random": "random"}
-for game, opponents in (("pile-on", None), ("steal-the-pile", "counting")):
-    journal = f"runs/{given.model}/{game}-{given.tokens}.jsonl"
-    result = evaluate(
-        game, entrants, opponents=opponents, deals=given.deals, journal=journal, progress=True
-    )
-    print(result, end="\n\n")
+result = evaluate(
+    given.game,
+    {given.model: agents.from_text(answer, concurrency=given.concurrency), "random": "random"},
+    deals=given.deals,
+    journal=out / "journal.jsonl",
+    transcript=out / "calls.jsonl",
+    progress=True,
+)
+print(result)
+result.save(out / "results.json", overwrite=True)

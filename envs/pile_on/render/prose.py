@@ -36,8 +36,12 @@ def moves(observation: Array, mask: Masks) -> list[str]:
     places, actions = len(observation) // PILE, np.flatnonzero(mask).tolist()
     if _is_compact(places, mask):
         return ["from {} to {}".format(*divmod(action, places)) for action in actions]
-    decoded = (decode(places, action) for action in actions)
-    return [f"from {source} to {target} ({counted(n, 'card')})" for source, target, n in decoded]
+    return [move(places, action) for action in actions]
+
+
+def move(places: int, action: int) -> str:
+    source, target, count = decode(places, action)
+    return f"from {source} to {target} ({counted(count, 'card')})"
 
 
 def read_move(words: str, observation: Array, mask: Masks) -> int | None:
