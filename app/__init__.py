@@ -1,11 +1,7 @@
 """Card games for reinforcement learning. Importing the package registers its envs."""
 
-import sys
-
 import gymnasium
 import pettingzoo
-
-from .moved import MovedModules
 
 __version__ = "0.3.0"
 
@@ -55,4 +51,3 @@ def _register() -> None:
 
 
 _register()
-sys.meta_path.append(MovedModules())

@@ -13,6 +13,7 @@ import numpy as np
 from .. import seeds
 from .core import checks
 from .core.arrays import Array, Ints
+from .core.options import option_names
 
 if TYPE_CHECKING:
     from .core.engine import Engine
@@ -35,8 +36,8 @@ class Prose(Protocol):
     def moves(self, seen: Array, mask: Array, /) -> list[str]:
         """The legal moves, written as an answer should name them."""
 
-    def mentions(self, text: str, seen: Array, mask: Array, /) -> list[int | None]:
-        """The action of each move that a text names, or None where it names no real one."""
+    def read_move(self, words: str, seen: Array, mask: Array, /) -> int | None:
+        """The action, legal or not, that all of `words` name. They are in lower case, unmarked."""
 
 
 @dataclass(frozen=True)
@@ -73,12 +74,14 @@ class Game:
         env_id: Its main Gymnasium id. Every id with the same entry point belongs to the game too.
         load: A module-level function that imports the game's code and returns its `Hooks`.
         forms: Its observation formats beside "plain". Each is also a boolean option of its envs.
+        repeats: Whether a position can come up twice in one game.
     """
 
     name: str
     env_id: str
     load: Callable[[], Hooks]
     forms: tuple[str, ...] = ()
+    repeats: bool = True
     package: str | None = None  # TEMP
 
     @property
@@ -118,42 +121,38 @@ def _loaded(load: Callable[[], Hooks]) -> Hooks:
     return load()
 
 
-_SHARED = ("reward", "illegal", "render_mode", "max_episode_steps", "threads")
-
-
 def _pile_on() -> Hooks:
-    from .pile_on import engine, simulator, validity
+    from .pile_on import engine, options, simulator, validity
     from .pile_on.render import prose
 
-    own = ("spaces", "ranks", "mask", "solvable_only", "layout", "deals", "compact")
     return Hooks(
         engine.PileOnEngine,
-        (*own, "hold_out", "allow_test_deals", *_SHARED),
+        tuple(option_names(options.PileOnOptions)),
         validity.check_observations,
-        validity.check_table,
+        lambda given: options.PileOnOptions(**given),
         validity.to_form,
-        simulator.SIMULATOR,
+        simulator.PileOnSimulator,
         prose,
     )
 
 
 def _steal_the_pile() -> Hooks:
-    from .steal_the_pile import engine, simulator, validity
+    from .steal_the_pile import engine, options, simulator, validity
     from .steal_the_pile.render import prose
 
     return Hooks(
         engine.AllSeatsEngine,
-        ("players", "decks", "ranks", "hand", "history", "opponents", "viewer", *_SHARED),
+        (*option_names(options.StealThePileOptions), "opponents"),
         validity.check_observations,
-        validity.check_table,
+        options.check_options,
         validity.to_form,
-        simulator.SIMULATOR,
+        simulator.StealThePileSimulator,
         prose,
     )
 
 
 PILE_ON = Game("pile-on", "PileOn-v0", _pile_on, ("compact",))
-STEAL_THE_PILE = Game("steal-the-pile", "StealThePile-v0", _steal_the_pile, ("history",))
+STEAL_THE_PILE = Game("steal-the-pile", "StealThePile-v0", _steal_the_pile, ("history",), False)
 GAMES = {game.name: game for game in (PILE_ON, STEAL_THE_PILE)}
 SUITE = (
     "PileOn4x1-v0",
@@ -223,5 +222,4 @@ def simulator(env_id: str, **options: Any) -> "Simulator":
         raise ValueError(f"{game.name} has no simulator")
     if limit := gymnasium.spec(env_id).max_episode_steps:
         registered["max_episode_steps"] = limit
-    options.pop("render_mode", None)  # `render` takes its own
     return game.hooks.simulator(**registered | options)

@@ -1,14 +1,15 @@
 """Solving a long range of numbered Pile-On deals."""
 
+import reprlib
 from typing import Any
 
 import numpy as np
 
-from ..agents.pile_on.plans import LIMIT, SearchLimitError, shortest_plan
 from ..envs.core import checks
 from ..envs.core.arrays import Ints
 from ..envs.pile_on import deals
 from ..envs.pile_on.solvability import solvable_numbers
+from ..envs.pile_on.solver import LIMIT, SearchLimitError, shortest_plan
 from .io.progress import progress_bar
 from .jobs import Workers
 
@@ -33,7 +34,6 @@ def census(
         spaces: The empty places, 1 to 4.
         optimal: Whether to find the mean length of their shortest wins too.
         workers: The number of threads, or a `Workers`.
-        progress: Whether to show a progress bar.
         limit: The moves that `optimal` may try on one deal. Past it, a `ValueError` names the deal.
 
     Returns:
@@ -41,8 +41,9 @@ def census(
         `first_unsolvable`, and with `optimal` also `mean_shortest`.
     """
     ranks, spaces = deals.check_size(ranks, spaces)
-    if numbers.step != 1 or not numbers:
-        raise ValueError(f"deals must be consecutive numbers, not {numbers}")
+    if not isinstance(numbers, range) or numbers.step != 1 or not numbers:
+        shown = reprlib.repr(numbers)
+        raise ValueError(f"deals must be a range of consecutive numbers, not {shown}")
     for end in (numbers[0], numbers[-1]):
         checks.whole_number("a deal", end, 1, deals.MAX_DEAL)
     workers = Workers.of(workers)

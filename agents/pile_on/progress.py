@@ -5,17 +5,7 @@ import numpy as np
 from ...envs.core.arrays import Array, Masks, State
 from ...envs.kernels.jit import inline, kernel
 from ...envs.pile_on import observation, rules, tuned
-from ...envs.pile_on.rules import PILE
-
-
-@inline
-def room_on_mixed(game: State, source: int) -> int:
-    """How many cards of the source's top rank the other mixed piles can take."""
-    room = 0
-    for target in range(game.places):
-        if target != source and game.top[target] == game.top[source] and rules.base(game, target):
-            room += PILE - game.height[target]
-    return room
+from ...envs.pile_on.solver import room_on_mixed
 
 
 @inline

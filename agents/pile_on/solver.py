@@ -1,36 +1,16 @@
-"""The exact solver of Pile-On, as a function and as an agent."""
+"""The exact solver of Pile-On as an agent."""
 
-from typing import Any
 
 import numpy as np
 
-from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints, Masks
 from ...envs.games import Game
 from ...envs.kernels.jit import kernel
-from ...envs.pile_on import deals, observation, rules
+from ...envs.pile_on import observation, rules
+from ...envs.pile_on.solver import SearchLimitError, any_plan, shortest_plan
+from ...envs.pile_on.solver import solve as solve  # TEMP
 from ..base import Agent
 from .heuristics import TipsAgent
-from .plans import LIMIT, SearchLimitError, any_plan, shortest_plan
-
-Move = tuple[int, int, int]
-
-
-def solve(piles: Any, optimal: bool = False, *, limit: int = LIMIT) -> list[Move] | None:
-    """Moves `(source, target, count)` that win, or None if it is proved that none do.
-
-    Args:
-        piles: The ranks in every place of a Pile-On table, bottom card first; `[]` is a space.
-        optimal: Whether to find a shortest win, and not just any.
-        limit: The moves that the search for a shortest win may try. The default takes some
-            seconds. Past it, a `ValueError` says so.
-    """
-    games = deals.game_from_piles(piles)
-    limit = checks.whole_number("limit", limit, 1)
-    solvable, actions = shortest_plan(games, limit) if optimal else any_plan(games)
-    if not solvable:
-        return None
-    return [rules.decode(len(piles), action) for action in actions.tolist()]
 
 
 @kernel

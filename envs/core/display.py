@@ -6,14 +6,10 @@ from typing import Any
 
 import gymnasium
 
-from . import checks
 from .arrays import Array
+from .options import RENDER_MODES
 
-METADATA: dict[str, Any] = {"render_modes": ["human", "ansi", "rgb_array"], "render_fps": 2}
-
-
-def check_render_mode(mode: str | None) -> str | None:
-    return checks.one_of("render_mode", mode, (None, *METADATA["render_modes"]))
+METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
 
 
 def present(draw: Callable[[str], str | Array], mode: str | None) -> str | Array | None:

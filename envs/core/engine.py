@@ -1,7 +1,6 @@
-"""What the two games' batch engines share: seeding, checking, stepping and restarting."""
+"""What all games' batch engines share: seeding, checking, stepping and restarting."""
 
 import copy
-import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
@@ -9,12 +8,11 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from gymnasium import spaces
 
-from ..kernels.buffers import Recycler
 from ..kernels.prng import keys_from_seed
 from ..kernels.threads import MAX_THREADS, for_blocks
 from . import checks
-from .arrays import Array, Ints, Masks
-from .states import States, Table, copy_games, raw, unwrap, wrap
+from .arrays import Array, Ints, Masks, Recycler, copy_games, raw
+from .states import Sizes, States
 
 MAX_GAMES = 4_000_000
 NO_STEP_LIMIT = 2**31 - 1
@@ -32,54 +30,44 @@ class Outputs(NamedTuple):
     infos: dict[str, Array]
 
     def rows(self, rows: slice | Ints) -> "Outputs":
-        return Outputs(
-            self.observations[rows],
-            self.masks[rows],
-            self.rewards[rows],
-            self.terminated[rows],
-            self.truncated[rows],
-            {key: values[rows] for key, values in self.infos.items()},
-        )
+        infos = {key: values[rows] for key, values in self.infos.items()}
+        return Outputs(*(each[rows] for each in self[:-1]), infos)  # type: ignore[arg-type, call-arg]
 
 
 class Engine(ABC):
-    """A batch of games in one structured array, with the fields `key` and `ended` at least.
+    """A batch of games in one structured array, with the fields `key`, `steps` and `ended`.
 
-    Single envs, vector envs, simulators and evaluation are thin layers over this.
+    A game implements the abstract methods. Envs, simulators and evaluation are thin layers on top.
     """
 
-    info_types: ClassVar[dict[str, type[np.generic]]]
-    # Reset option -> how many list levels one game's value has
-    reset_options: ClassVar[dict[str, int]]
-    shared_methods: ClassVar[
-        tuple[str, ...]
-    ] = ()  # for all games at once, through a batch's `call`
-    # For `get_state` and `set_state`, which also need the field `steps`
     states_type: ClassVar[type[States]]
-    sizes: Table
+    info_types: ClassVar[dict[str, type[np.generic]]]
+    reset_options: ClassVar[dict[str, int]] = {}  # how many list levels one game's value has
+    shared_methods: ClassVar[tuple[str, ...]] = ()  # that a batch's `call` runs once for all games
 
     def __init__(
         self,
         num_games: int,
-        dtype: np.dtype[Any],
         observation_space: spaces.Space[Array],
         num_actions: int,
         *,
-        raise_on_illegal: bool,
+        sizes: Sizes | None = None,
+        raise_on_illegal: bool = False,
         max_steps: int | None = None,
         threads: int = 1,
+        restart: bool = True,
     ) -> None:
         self.num_games = checks.whole_number("num_envs", num_games, 1, MAX_GAMES)
         self.threads = checks.whole_number("threads", threads, 1, MAX_THREADS)
         self.max_steps = NO_STEP_LIMIT
         if max_steps not in (None, -1):  # -1 is Gymnasium's word for no limit
             self.max_steps = checks.whole_number("max_episode_steps", max_steps, 1, NO_STEP_LIMIT)
-        self.observation_space = observation_space
-        self.num_actions = num_actions
+        self.observation_space, self.num_actions = observation_space, num_actions
+        self.sizes = sizes or {}
         self.raise_on_illegal = raise_on_illegal
-        self.games: Array = np.zeros(self.num_games, dtype)
+        self.restart = restart  # whether a step deals an ended game anew, or leaves it as it is
+        self.games: Array = np.zeros(self.num_games, self.states_type.dtype)
         self.started = False
-        self._observation_size = int(np.prod(observation_space.shape or ()))
         self._observations, self._masks = self.recyclers(self.num_games)
 
     @abstractmethod
@@ -88,19 +76,34 @@ class Engine(ABC):
 
     @abstractmethod
     def _advance(self, games: Array, actions: Ints) -> None:
-        """Play one action in each game, and deal the ended ones anew instead."""
+        """Play one action in each game that has not ended. With `restart`, deal the others anew."""
 
     @abstractmethod
+    def _observe(self, games: Array, observations: Array, masks: Masks) -> None:
+        """Write the observations and masks, and leave the games as they are."""
+
+    @abstractmethod
+    def _score(self, games: Array, outputs: Outputs) -> None:
+        """Write the rewards, flags and infos, and set each game's field `ended`."""
+
+    @abstractmethod
+    def render(self, row: int, mode: str) -> str | Array:
+        """Game `row` as text or as a picture."""
+
     def _report(self, games: Array, outputs: Outputs) -> None:
-        """Fill `outputs`, and mark the games that have ended."""
+        self._observe(games, outputs.observations, outputs.masks)
+        self._score(games, outputs)
 
-    @abstractmethod
+    def _take_over(self, games: Array) -> None:  # noqa: B027
+        """Make restored games fit this engine, before they replace its own."""
+
+    def _first_illegal(self, actions: Ints) -> int:
+        """The first running game whose action is illegal, or -1. For `raise_on_illegal`."""
+        raise NotImplementedError
+
     def explain_illegal(self, row: int, action: int) -> str:
         """The rule that `action` breaks in game `row`."""
-
-    @abstractmethod
-    def _first_illegal(self, actions: Ints) -> int:
-        """The first running game whose action is illegal, or -1."""
+        return "the action mask rules it out"
 
     def reset(
         self,
@@ -138,21 +141,35 @@ class Engine(ABC):
         return games
 
     def step(self, actions: Any) -> Outputs:
-        """Play one action in each game. A game that has ended ignores it and starts anew."""
+        """Play one action in each game. A game that has ended ignores it."""
         self.require_started()
-        checked = self.check_actions(actions)
-        outputs = self._new_outputs()
+        return self._run(self._report, self._new_outputs(), self.check_actions(actions))
 
-        def step_block(rows: slice) -> None:
+    def observe(self) -> Outputs:
+        """The latest outputs again, in new arrays."""
+        self.require_started()
+        return self._run(self._report, self._new_outputs())
+
+    def score(self, actions: Ints | None = None) -> Outputs:
+        """`step` with checked actions, or else `observe`, but with no observations or masks."""
+        return self._run(self._score, self._new_outputs(observed=False), actions)
+
+    def _run(
+        self,
+        report: Callable[[Array, Outputs], None],
+        outputs: Outputs,
+        actions: Ints | None = None,
+    ) -> Outputs:
+        def run_block(rows: slice) -> None:
             games = self.games[rows]
-            self._advance(games, checked[rows])
-            self._report(games, outputs.rows(rows))
+            if actions is not None:
+                self._advance(games, actions[rows])
+            report(games, outputs if len(games) == self.num_games else outputs.rows(rows))
 
-        if self.num_games <= BLOCK and self.threads == 1:  # spares a dozen slices
-            self._advance(self.games, checked)
-            self._report(self.games, outputs)
+        if self.num_games <= BLOCK and self.threads == 1:
+            run_block(slice(None))
         else:
-            self._for_blocks(step_block)
+            self._for_blocks(run_block)
         return outputs
 
     def restart_ended(self, outputs: Outputs) -> tuple[Ints, Outputs]:
@@ -174,20 +191,16 @@ class Engine(ABC):
                 outputs.infos[key][rows] = values
         return rows, last
 
-    def observe(self) -> Outputs:
-        """The latest outputs again, in new arrays."""
-        self.require_started()
-        outputs = self._new_outputs()
-        self._for_blocks(lambda rows: self._report(self.games[rows], outputs.rows(rows)))
-        return outputs
-
     def get_state(self) -> States:
         self.require_started()
-        return wrap(self.states_type, copy_games(self.games), self.sizes)
+        return self.states_type.wrap(copy_games(self.games), self.sizes)
 
     def set_state(self, states: States) -> Outputs:
         """Go on from `states`: one for each game, or one for all. An error changes nothing."""
-        given = unwrap(self.states_type, states, self.sizes)
+        return self.adopt(self.states_type.unwrap(states, self.sizes))
+
+    def adopt(self, given: Array) -> Outputs:
+        """`set_state` for an array of valid games, which is copied."""
         if len(given) not in (1, self.num_games):
             wanted = "1 state" + f", or {self.num_games}" * (self.num_games > 1)
             raise ValueError(f"expected {wanted}, not {len(given)}")
@@ -196,19 +209,26 @@ class Engine(ABC):
         self.games, self.started = games, True
         return self.observe()
 
-    def _take_over(self, games: Array) -> None:  # noqa: B027
-        """Make restored games fit this engine, before they replace its own."""
+    def pack(self, games: Array) -> dict[str, Array]:
+        """Games as plain arrays with a format version, as a checkpoint stores them."""
+        return self.states_type.pack(games) | {"version": np.array([self.states_type.version])}
+
+    def unpack(self, stored: Mapping[str, Array], sizes: Sizes | None = None) -> Array:
+        """The games that were packed, or a `ValueError` unless they are valid on this table."""
+        version = np.ravel(stored.get("version", 0)).sum()
+        games = {"version": version, "table": sizes or self.sizes, "games": stored}
+        return self.states_type.load(games)
 
     def holding(self, games: Array) -> Self:
-        """An engine with these options and other games, to deal, check or draw them."""
+        """An engine with these options and other games, to deal, play or draw them."""
         twin = copy.copy(self)
         twin.games, twin.num_games = games, len(games)
         return twin
 
     def recyclers(self, count: int) -> tuple[Recycler, Recycler]:
         """For the observations and the masks of that many games."""
-        kind = np.dtype(self.observation_space.dtype)
-        observations = Recycler((count, self._observation_size), kind)
+        space = self.observation_space
+        observations = Recycler((count, int(np.prod(space.shape or ()))), np.dtype(space.dtype))
         return observations, Recycler((count, self.num_actions), np.int8)
 
     def require_started(self) -> None:
@@ -218,11 +238,11 @@ class Engine(ABC):
     def _for_blocks(self, work: Callable[[slice], None]) -> None:
         for_blocks(work, self.num_games, BLOCK, self.threads)
 
-    def _new_outputs(self) -> Outputs:
+    def _new_outputs(self, observed: bool = True) -> Outputs:
         count = self.num_games
         return Outputs(
-            self._observations.take(),
-            self._masks.take(),
+            self._observations.take() if observed else np.empty((count, 0), np.float32),
+            self._masks.take() if observed else np.empty((count, 0), np.int8),
             np.empty(count, np.float64),
             np.empty(count, np.bool_),
             np.empty(count, np.bool_),
@@ -232,15 +252,15 @@ class Engine(ABC):
     def _keys(self, seed: Any) -> Ints:
         keys: Ints = self.games["key"].copy()
         if not self.started:
-            keys = keys_from_seed(secrets.randbits(64), self.num_games)
+            keys = keys_from_seed(None, self.num_games)
         if checks.is_list(seed):
             if len(seed) != self.num_games:
                 raise ValueError(f"expected {self.num_games} seeds, one per game, not {len(seed)}")
             for row, each in enumerate(seed):
                 if each is not None:
-                    keys[row] = keys_from_seed(checks.whole_number("seed", each, 0), 1)[0]
+                    keys[row] = keys_from_seed(each, 1)[0]
         elif seed is not None:
-            keys = keys_from_seed(checks.whole_number("seed", seed, 0), self.num_games)
+            keys = keys_from_seed(seed, self.num_games)
         return keys
 
     def _per_game(self, options: Mapping[str, Any] | None) -> dict[str, Any]:
@@ -279,10 +299,6 @@ class Engine(ABC):
 
     def _in_game(self, row: int) -> str:
         return f" in game {row}" if self.num_games > 1 else ""
-
-    @abstractmethod
-    def render(self, row: int, mode: str) -> str | Array:
-        """Game `row` as text or as a picture."""
 
 
 def _depth(value: Any, limit: int = 3) -> int:

@@ -1,44 +1,67 @@
-"""A helpful refusal of an option that an env does not have."""
+"""How envs take their options, and keep them in their Gymnasium spec."""
 
+import dataclasses
 import difflib
-import functools
-import inspect
-from collections.abc import Callable, Collection
-from typing import Any, TypeVar, cast
+import enum
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+import numpy as np
+from gymnasium.envs.registration import EnvSpec
+
+from . import checks
+
+RENDER_MODES = ("human", "ansi", "rgb_array")
+BATCH_ONLY = ("max_episode_steps", "threads")
 
 
-def names_its_options(
-    *receivers: Callable[..., Any], hidden: Collection[str] = ()
-) -> Callable[[Function], Function]:
-    """Makes a function list its options when it gets an unknown one, and name no inner class.
+def option_names(kind: type[Any], without: Collection[str] = ()) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind) if field.name not in without]
 
-    Args:
-        *receivers: The classes or functions that it passes its `**options` on to.
-        hidden: Their parameters that are no options.
-    """
 
-    def decorate(function: Function) -> Function:
-        takers: list[Callable[..., Any]] = [function, *receivers]
-        known = {
-            name: None
-            for each in takers
-            for name, parameter in inspect.signature(each).parameters.items()
-            if name not in ("self", *hidden) and parameter.kind is not parameter.VAR_KEYWORD
-        }
+def by_name(
+    kind: type[Any],
+    values: Sequence[Any],
+    options: Mapping[str, Any],
+    without: Collection[str] = (),
+) -> dict[str, Any]:
+    """An env's arguments, by the fields of its options dataclass less those `without`."""
+    known = option_names(kind, without)
+    # TypeErrors, as for any function's arguments: SB3 and Gymnasium catch those.
+    for name in (name for name in options if name not in known):
+        close = difflib.get_close_matches(name, [*known, "num_envs", "autoreset_mode"], n=1)
+        advice = f"; did you mean {close[0]!r}?" if close and close != [name] else "."
+        raise TypeError(f"unknown option {name!r}{advice} The options are {', '.join(known)}.")
+    if len(values) > len(known):
+        raise TypeError(f"expected at most {len(known)} options, not {len(values)}")
+    return dict(**dict(zip(known, values, strict=False)), **options)
 
-        @functools.wraps(function)
-        def checked(*arguments: Any, **options: Any) -> Any:
-            for name in (name for name in options if name not in known):
-                close = difflib.get_close_matches(name, known, n=1)
-                advice = f"; did you mean {close[0]!r}?" if close else "."
-                # A TypeError, as for any unexpected keyword: SB3 and Gymnasium catch that.
-                raise TypeError(
-                    f"unknown option {name!r}{advice} The options are {', '.join(known)}."
-                )
-            return function(*arguments, **options)
 
-        return cast(Function, checked)
+def check_render_mode(mode: str | None) -> str | None:
+    return checks.one_of("render_mode", mode, (None, *RENDER_MODES))
 
-    return decorate
+
+class JsonSpec:
+    """Keeps an env's options as JSON values in its `spec`, which Minari and others store."""
+
+    _spec: EnvSpec | None = None
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        if spec is not None:
+            spec.kwargs = {name: _as_json(value) for name, value in spec.kwargs.items()}
+        self._spec = spec
+
+
+def _as_json(value: Any) -> Any:
+    if isinstance(value, range):
+        return {"start": value.start, "stop": value.stop, "step": value.step}
+    if isinstance(value, list | tuple):
+        return [_as_json(each) for each in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return value.value if isinstance(value, enum.Enum) else value

@@ -11,20 +11,16 @@ from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from . import checks
 from .arrays import Array, Masks
-from .display import METADATA, check_render_mode, present
+from .display import METADATA, present
 from .engine import Engine, Outputs
-from .states import States, unwrap
+from .options import JsonSpec, check_render_mode
+from .states import States
 
 Step = tuple[Array, float, bool, bool, dict[str, Any]]
 
 
-class SingleEnv(gymnasium.Env[Array, Any]):
-    """The base of each game's single env.
-
-    Args:
-        engine: An engine of one game.
-        render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
-    """
+class SingleEnv(JsonSpec, gymnasium.Env[Array, Any]):
+    """An engine of one game as a Gymnasium env."""
 
     metadata = METADATA
     _counting_wrappers: list[Any] | None = None
@@ -42,9 +38,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
     ) -> tuple[Array, dict[str, Any]]:
         """Start a game, and return its observation and info. An error changes nothing.
 
-        Args:
-            seed: Decides this game and those that follow it.
-            options: The game's reset options.
+        The seed decides this game and those that follow it.
         """
         if seed is not None:
             seed = checks.whole_number("seed", seed, 0)
@@ -58,11 +52,7 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         return observation, info
 
     def step(self, action: Any) -> Step:
-        """Play one action. A game that has ended stays as it is.
-
-        Args:
-            action: A whole number in the action space.
-        """
+        """Play one action. A game that has ended stays as it is."""
         action = checks.whole_number("action", action, 0, self.engine.num_actions - 1)
         if self.engine.games["ended"][0]:
             observation, _, terminated, truncated, info = self._result(self.engine.observe())
@@ -79,15 +69,12 @@ class SingleEnv(gymnasium.Env[Array, Any]):
         return self.engine.get_state()
 
     def set_state(self, states: States) -> tuple[Array, dict[str, Any]]:
-        """Go on from a game exactly as it would have, and return its observation and info.
+        """Go on from one game of this table size, and return its observation and info.
 
-        The step limit of `gymnasium.make` counts on from the game's own steps. The games that later
-        resets deal are those that would have followed it.
-
-        Args:
-            states: One game of this env's table size, from any env or simulator.
+        The game goes on exactly as it would have: the step limit of `gymnasium.make` counts on from
+        its own steps, and later resets deal the games that would have followed it.
         """
-        unwrap(self.engine.states_type, states, self.engine.sizes)
+        self.engine.states_type.unwrap(states, self.engine.sizes)
         for wrapper in self._wrappers_that_count():
             if isinstance(wrapper, OrderEnforcing) and not wrapper.has_reset:
                 wrapper.reset()

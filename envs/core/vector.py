@@ -11,22 +11,17 @@ from gymnasium.vector.utils import batch_space
 
 from . import checks
 from .arrays import Array, Ints, Masks
-from .display import METADATA, check_render_mode, present
+from .display import METADATA, present
 from .engine import Engine, Outputs
+from .options import JsonSpec, check_render_mode
 from .states import States
 
 _AUTORESET_MODES = {mode.value.lower(): mode for mode in AutoresetMode}
 _BY_GAME = ("action_masks", "get_state", "render", "state")  # methods that give an item a game
 
 
-class BatchEnv(VectorEnv[Array, Array, Array]):
-    """The base of each game's native batch.
-
-    Args:
-        engine: The games.
-        autoreset_mode: `"next-step"`, `"same-step"`, `"disabled"`, or Gymnasium's `AutoresetMode`.
-        render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
-    """
+class BatchEnv(JsonSpec, VectorEnv[Array, Array, Array]):
+    """An engine as a native Gymnasium vector env."""
 
     def __init__(
         self, engine: Engine, autoreset_mode: AutoresetMode | str, render_mode: str | None
@@ -74,8 +69,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         """Play one action in each game. A bad action raises before any game moves.
 
-        Args:
-            actions: A whole number for each game. That of a game that has just ended is ignored.
+        The action for a game that has just ended is ignored.
         """
         if self.autoreset_mode is AutoresetMode.DISABLED and self.engine.games["ended"].any():
             raise RuntimeError(
@@ -100,22 +94,14 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
     def set_state(self, states: States) -> tuple[Array, dict[str, Any]]:
         """Go on from these games exactly as they would have. Returns observations and infos.
 
-        A game that has ended is dealt anew by the next step, unless autoreset is disabled.
-
-        Args:
-            states: A game for each row, or one for all, of this env's table size.
+        `states` has a game for each row, or one for all. A game that has ended is dealt anew by the
+        next step, unless autoreset is disabled.
         """
         outputs = self.engine.set_state(states)
         return outputs.observations, self._infos(outputs)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """A single env's attribute, or the result of its method, for each game.
-
-        Args:
-            name: Such as `"action_masks"`, `"render"`, `"set_deals"` or `"action_space"`.
-            *args: For the method.
-            **kwargs: For the method.
-        """
+        """A single env's attribute, or the result of a method such as `"render"`, for each game."""
         if name in _BY_GAME:
             return tuple(getattr(self, name)(*args, **kwargs))
         if name in self.engine.shared_methods:
@@ -130,11 +116,7 @@ class BatchEnv(VectorEnv[Array, Array, Array]):
         return (value,) * self.num_envs
 
     def get_attr(self, name: str) -> tuple[Any, ...]:
-        """A single env's attribute for each game. As in Gymnasium, a method is called.
-
-        Args:
-            name: As for `call`.
-        """
+        """A single env's attribute for each game. As in Gymnasium, a method is called."""
         return self.call(name)
 
     def render(self) -> Any:

@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ..core.arrays import Array
+from ..core.cards import Card
 from . import faces
-from .card import Card
 from .faces import FINE, HEIGHT, RADIUS, WIDTH
 
 FELT, DARK, WHITE, PALE = "#1f6b4a", "#123d2c", "#ffffff", "#c4ded1"

@@ -1,32 +1,3 @@
-"""A card as it is shown: the rules know only its rank."""
+from ..core.cards import RANK_NAMES, Card, counted, rank_in_words  # TEMP
 
-from typing import NamedTuple
-
-from ..core.cards import RANK_LETTERS, SUIT_LETTERS, SUIT_SYMBOLS
-
-_LOW_NAMES = ("Ace", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine", "Ten")
-RANK_NAMES = ("", *_LOW_NAMES, "Jack", "Queen", "King")
-
-
-class Card(NamedTuple):
-    rank: int
-    suit: int  # an index into SUIT_LETTERS
-
-    @property
-    def red(self) -> bool:
-        return SUIT_LETTERS[self.suit] in "DH"
-
-    def __str__(self) -> str:
-        return RANK_LETTERS[self.rank] + SUIT_SYMBOLS[self.suit]
-
-
-def rank_in_words(rank: int, count: int = 1) -> str:
-    """`an Ace`, `a Ten`, `two Kings`."""
-    name = RANK_NAMES[rank]
-    if count == 1:
-        return f"an {name}" if name[0] in "AE" else f"a {name}"
-    return f"{RANK_NAMES[count].lower()} {'Sixes' if name == 'Six' else f'{name}s'}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+__all__ = ["RANK_NAMES", "Card", "counted", "rank_in_words"]

@@ -6,8 +6,7 @@ from collections.abc import Iterable
 
 from PIL import Image, ImageDraw, ImageFont
 
-from ..core.cards import RANK_LETTERS, SUIT_LETTERS
-from .card import Card
+from ..core.cards import RANK_LETTERS, SUIT_LETTERS, Card
 
 WIDTH, HEIGHT, RADIUS = 72, 100, 6
 FINE = 4  # Pillow draws hard edges, so shapes are drawn this much larger and then reduced

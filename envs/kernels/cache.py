@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import functools
+import gc
 import hashlib
 import os
 import sys
@@ -30,26 +31,39 @@ def attach_cache(kernel: Any) -> None:
 
     def compile_in_turn(signature: Any) -> Any:
         with global_compiler_lock, cache.while_compiling:
+            if (
+                gc.isenabled()
+            ):  # the compiler's many objects would set off full collections
+                gc.disable()
+                cache.while_compiling.callback(gc.enable)
             return load_or_compile(signature)
 
     kernel.compile = compile_in_turn
 
 
 class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
-    def __init__(self, function: Any, file: str) -> None:
-        super().__init__(function, file)
-        self._cache_path = _folder(function.__module__, file)
-
     @classmethod
     def from_function(cls, function: Any, file: str) -> "_Locator":
-        return cls(function, file)
-
-    def get_source_stamp(self) -> None:
-        """The folder's name covers the source, so all installs of one version share their code."""
+        locator = cls(function, file)
+        locator._cache_path = _folder(function.__module__, file)
+        return locator
 
 
 class _Storage(caching.CompileResultCacheImpl):  # type: ignore[misc]
     _locator_classes = (_Locator,)
+
+
+class _Files(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """Names each file by its key. Numba's index can point at other code after a failed write."""
+
+    def load(self, key: Any) -> Any:
+        return self._load_data(self._name(key))
+
+    def save(self, key: Any, code: Any) -> None:
+        self._save_data(self._name(key), code)
+
+    def _name(self, key: Any) -> str:
+        return str(self._data_name(int(hashlib.sha256(repr(key).encode()).hexdigest()[:16], 16)))
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
@@ -59,27 +73,22 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
+        self._cache_file = _Files(self.cache_path, self._impl.filename_base, None)
         self.while_compiling = contextlib.ExitStack()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with contextlib.suppress(Exception):  # a damaged file can raise anything
-            if (code := super().load_overload(signature, context)) is not None:
-                return code
+        with contextlib.suppress(Exception):  # a missing or damaged file can raise anything
+            return super().load_overload(signature, context)
         from filelock import FileLock
 
-        folder, name = Path(self.cache_path), self._impl.filename_base
+        lock = Path(self.cache_path, f"{self._impl.filename_base}.lock")
         with contextlib.suppress(OSError, NotImplementedError):  # some file systems have no locks
-            self.while_compiling.enter_context(FileLock(folder / f"{name}.lock", _LONGEST_WAIT))
-        try:
-            code = super().load_overload(signature, context)
-        except Exception:
-            code = None
-            with contextlib.suppress(OSError):
-                for damaged in folder.glob(f"{name}.*nb[ic]"):
-                    damaged.unlink()
-        if code is None and _Notice.seconds_left > 0 and sys.stderr and sys.stderr.isatty():
+            self.while_compiling.enter_context(FileLock(lock, _LONGEST_WAIT))
+        with contextlib.suppress(Exception):
+            return super().load_overload(signature, context)
+        if _Notice.seconds_left > 0 and sys.stderr and sys.stderr.isatty():
             self.while_compiling.enter_context(_Notice())
-        return code
+        return None
 
     def save_overload(self, signature: Any, code: Any) -> None:
         with contextlib.suppress(Exception):  # such as a full disk: the code runs all the same
@@ -105,11 +114,12 @@ class _Notice:
 
 @functools.cache
 def _folder(module: str, file: str) -> str | None:
-    """A writable folder named after a module and all that it imports, or None if there is none.
+    """A writable folder named after a module, all that it imports and the compiler, or None.
 
     Numba checks only a kernel's own file, so it would miss a change in a callee elsewhere.
     """
-    digest = hashlib.sha256(module.encode())
+    compiler = numba.__version__, numba.config.BOUNDSCHECK, int(numba.config.OPT)
+    digest = hashlib.sha256(repr((module, compiler)).encode())
     for path in sorted(_with_imports(Path(file).resolve())):
         digest.update(path.read_bytes())
     for root in _roots():

@@ -4,8 +4,11 @@ Each game carries a key of its own. So its course depends on its seed alone: not
 around it, the thread that steps it, or NumPy's version.
 """
 
+import secrets
+
 import numpy as np
 
+from ..core import checks
 from ..core.arrays import Array, Ints
 from .jit import inline, kernel
 
@@ -51,7 +54,8 @@ def derive_each(keys: Ints, index: int) -> Ints:
     return derived
 
 
-def keys_from_seed(seed: int, count: int) -> Ints:
-    """The keys of the seeds `seed`, `seed + 1`, and so on."""
+def keys_from_seed(seed: int | None, count: int) -> Ints:
+    """The keys of the seeds `seed`, `seed + 1`, and so on. None stands for a random seed."""
+    seed = secrets.randbits(64) if seed is None else checks.whole_number("seed", seed, 0)
     seeds = np.arange(count, dtype=np.uint64) + np.uint64(seed % 2**64)
     return derive_each(seeds.view(np.int64), 0)

@@ -1,4 +1,4 @@
-"""SIMD vectors for kernels: a few numbers, the *lanes*, that the processor works on at once.
+"""Bit counts and SIMD vectors for kernels. A vector is a few numbers, its *lanes*.
 
 Loops over a hand or a row of piles are too short for the compiler to vectorise, and their branches
 are mispredicted. These are LLVM's portable vectors, so they compile for any processor.
@@ -17,7 +17,6 @@ from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 Simd: TypeAlias = Any
-Lanes: TypeAlias = Simd
 
 
 class _SimdType(types.Type):  # type: ignore[misc]
@@ -37,6 +36,21 @@ def _instruction(define: Callable[..., Any]) -> Callable[..., Any]:
     """`define` takes the arguments' types, and gives a signature and what generates the code."""
     defined: Callable[..., Any] = intrinsic(prefer_literal=True)(define)
     return defined
+
+
+def _on_bits(build: Callable[[Any, Any], Any]) -> Callable[[int], int]:
+    def define(_typing: Any, _bits: Any) -> Any:
+        return types.int64(types.int64), lambda _, builder, __, bits: build(builder, *bits)
+
+    return _instruction(define)
+
+
+lowest_bit = _on_bits(lambda builder, bits: builder.cttz(bits, cgutils.false_bit))  # its index
+# As the methods of Python's int, for numbers that are not negative
+bit_count = _on_bits(lambda builder, bits: builder.ctpop(bits))
+bit_length = _on_bits(
+    lambda builder, bits: builder.sub(bits.type(64), builder.ctlz(bits, cgutils.false_bit))
+)
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, of: Any) -> Any:

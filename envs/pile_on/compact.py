@@ -1,14 +1,14 @@
-"""The compact form of Pile-On: int8 observations, and moves that take as many cards as fit.
+"""The compact format of Pile-On: int8 observations, and moves that take as many cards as fit.
 
 An action is `source * places + target`. Every useful move is one, so the same deals can be won.
 """
 
 import numpy as np
 
-from ..core.arrays import Array, Ints, Masks, State
+from ..core.arrays import Array, Masks, State
 from ..kernels.jit import inline, kernel
 from ..kernels.simd import load, store, where
-from . import rules, stepping, tuned
+from . import optimised, rules, stepping
 from .rules import PILE, RANK_BITS
 
 _TARGETS = 16  # written at once
@@ -29,7 +29,7 @@ def _write_with_overhang(game: State, useful: bool, observation: Array, mask: Ma
     taken = where((heights > 0) & (heights < PILE), tops, _NEVER)  # the rank, by target
     spaces = heights == 0
     if useful:
-        spaces = load(_PLACES, 0, _TARGETS) == tuned.first_space(game)
+        spaces = load(_PLACES, 0, _TARGETS) == optimised.first_space(game)
     floors = where(spaces, tops, _NEVER)  # 0 for a space that may be filled
     for source in range(places):
         top = game.top[source]
@@ -49,11 +49,6 @@ def _write_plainly(game: State, useful: bool, observation: Array, mask: Masks) -
             if useful:
                 count = rules.useful_cards(game, source, target, space)
             mask[source * game.places + target] = count > 0
-
-
-@kernel
-def advance(games: Array, actions: Ints, progress_reward: bool) -> None:
-    stepping.play_all(games, actions, True, progress_reward)
 
 
 @kernel

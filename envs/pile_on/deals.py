@@ -11,7 +11,7 @@ from ..core.cards import RANK_LETTERS, RANKS, SUITS
 from ..kernels.jit import inline, kernel
 from ..kernels.prng import derive, shuffle
 from ..kernels.simd import load, store, where
-from . import rules, tuned
+from . import optimised, rules
 from .rules import MAX_PLACES, MAX_SPACES, PILE, STATE
 
 MAX_DEAL = 2**31 - 1
@@ -36,7 +36,7 @@ def deal_shuffled(game: State) -> None:
     while True:
         shuffle(game.cards, 0, _sorted_deck(game), derive(game.key, 0))
         game.key = derive(game.key, 1)
-        tuned.begin(game)
+        optimised.begin(game)
         if not (game.won or game.lost):
             return
 
@@ -56,7 +56,7 @@ def deal_numbered(game: State, number: int, deck: Array) -> None:
             left -= 1
             game.cards[place * PILE + level] = deck[pick]
             deck[pick] = deck[left]
-    tuned.begin(game)
+    optimised.begin(game)
 
 
 @kernel
@@ -66,9 +66,21 @@ def _deal_numbers(games: Array, numbers: Ints, deck: Array) -> None:
 
 
 @kernel
-def _begin(games: Array) -> None:
+def _read(games: Array, observations: Ints) -> None:
     for row in range(len(games)):
-        rules.begin(games[row])
+        game, seen = games[row], 0
+        optimised.read(game, observations[row])
+        for slot in range(observations.shape[1]):  # each rank's suits, in order
+            rank = observations[row, slot]
+            game.cards[slot] += 16 * rules.count_of(seen, rank)
+            seen += rules.counted(rank, rank > 0)
+
+
+def games_at(observations: Ints) -> Array:
+    """New games at checked observations. They may be won or lost already."""
+    games = np.zeros(len(observations), STATE)
+    _read(games, observations)
+    return games
 
 
 def check_size(ranks: Any, spaces: Any) -> tuple[int, int]:
@@ -99,16 +111,12 @@ def piles_of(game: State) -> Piles:
 
 def game_from_piles(piles: Any) -> Array:
     """An array of one game in the given position, which may be won or lost already."""
-    checked = check_piles(piles)
-    games = np.zeros(1, STATE)
-    seen: Counter[int] = Counter()
-    for place, pile in enumerate(checked):
-        for level, rank in enumerate(pile):
-            games["cards"][0, place * PILE + level] = rank + 16 * seen[rank]
-            seen[rank] += 1
-    games["ranks"], games["places"] = len(seen), len(checked)
-    _begin(games)
-    return games
+    return games_at(observation_of(piles)[None])
+
+
+def observation_of(piles: Any) -> Ints:
+    padded = [pile + [0] * (PILE - len(pile)) for pile in check_piles(piles)]
+    return np.array(padded, np.int64).ravel()
 
 
 def check_piles(piles: Any) -> Piles:

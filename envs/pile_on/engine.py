@@ -1,4 +1,4 @@
-"""The batch engine of Pile-On: its options, and the kernels put in order."""
+"""The batch engine of Pile-On, which puts its kernels in order."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -6,97 +6,53 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium.spaces import MultiDiscrete
 
-from ..core import checks
-from ..core.arrays import Array, Ints, Masks
-from ..core.cards import RANKS
+from ..core.arrays import Array, Ints, Masks, raw
 from ..core.engine import Engine, Outputs
-from ..core.states import raw
-from . import compact as compact_form
-from . import rules, stepping, validity
-from .deals import check_piles, check_size, numbered_games, piles_of
+from . import compact, rules, stepping, validity
+from .deals import numbered_games, observation_of, piles_of
+from .options import PileOnOptions
 from .pool import make_pool
-from .render import text, view
+from .render import render, text
 from .rules import PILE
 from .states import PileOnStates
 
 
 class PileOnEngine(Engine):
+    states_type = PileOnStates
     info_types: ClassVar = {"is_success": np.bool_, "illegal": np.bool_, "deal": np.int64}
     reset_options: ClassVar = {"deal": 0, "piles": 2}
     shared_methods = ("set_deals",)
-    states_type = PileOnStates
 
-    def __init__(
-        self,
-        num_games: int = 1,
-        *,
-        spaces: int = 2,
-        ranks: int = RANKS,
-        mask: str = "legal",
-        reward: str = "progress",
-        solvable_only: bool = False,
-        illegal: str = "ignore",
-        layout: str = "fans",
-        compact: bool = False,
-        deals: Sequence[int] | Ints | None = None,
-        hold_out: bool = False,
-        allow_test_deals: bool = False,
-        max_episode_steps: int | None = 200,
-        threads: int = 1,
-    ) -> None:
-        self.ranks, self.spaces = check_size(ranks, spaces)
-        self.places = self.ranks + self.spaces
-        self.useful = checks.one_of("mask", mask, ("legal", "useful")) == "useful"
-        self.progress_reward = checks.one_of("reward", reward, ("progress", "sparse")) == "progress"
-        self.solvable_only = checks.flag("solvable_only", solvable_only)
-        self.layout = checks.one_of("layout", layout, ("fans", "columns"))
-        self.compact = checks.flag("compact", compact)
-        self.sizes = {"ranks": self.ranks, "spaces": self.spaces}
+    def __init__(self, num_games: int = 1, *, restart: bool = True, **given: Any) -> None:
+        self.options = options = PileOnOptions(**given)
+        self.ranks, self.spaces = int(options.ranks), int(options.spaces)
+        self.places, self.compact = self.ranks + self.spaces, bool(options.compact)
+        self.useful, self.progress_reward = options.mask == "useful", options.reward == "progress"
         kinds = np.full(self.places * PILE, self.ranks + 1)
         cards = MultiDiscrete(kinds, np.int8 if self.compact else np.int64)
         cards.nvec = kinds  # SB3 adds these up in their own type, and int8 would overflow
         super().__init__(
             num_games,
-            rules.STATE,
             cards,
             self.places**2 * (1 if self.compact else PILE),
-            raise_on_illegal=checks.one_of("illegal", illegal, ("ignore", "raise")) == "raise",
-            max_steps=max_episode_steps,
-            threads=threads,
+            sizes={"ranks": self.ranks, "spaces": self.spaces},
+            raise_on_illegal=options.illegal == "raise",
+            max_steps=options.max_episode_steps,
+            threads=options.threads,
+            restart=restart,
         )
         self.games["ranks"], self.games["places"] = self.ranks, self.places
-        self.hold_out = checks.flag("hold_out", hold_out)
-        self.allow_test_deals = checks.flag("allow_test_deals", allow_test_deals)
-        self.set_deals(deals)
+        self.set_deals(options.deals)
 
     def set_deals(self, deals: Any, weights: Any = None) -> None:
-        self.pool = make_pool(
-            deals,
-            weights,
-            self.ranks,
-            self.spaces,
-            solvable_only=self.solvable_only,
-            hold_out=self.hold_out,
-            allow_test_deals=self.allow_test_deals,
-        )
+        self.pool = make_pool(deals, weights, self.options)
 
     def explain_illegal(self, row: int, action: int) -> str:
-        return text.explain_illegal(piles_of(self.games[row]), *self.decode(action))
-
-    def decode(self, action: int) -> tuple[int, int, int]:
-        """Source, target and count. A compact action names no count, so it gets 1."""
-        return rules.decode(self.places, action * PILE if self.compact else action)
+        move = rules.decode(self.places, action * PILE if self.compact else action)
+        return text.explain_illegal(piles_of(self.games[row]), *move)
 
     def render(self, row: int, mode: str) -> str | Array:
-        return view.render(self.games[row], mode, self.layout)
-
-    def play(self, games: Array, actions: Ints) -> None:
-        """Play one action in each game that has not ended."""
-        (compact_form if self.compact else stepping).advance(games, actions, self.progress_reward)
-
-    def write(self, games: Array, observations: Array, masks: Masks) -> None:
-        write = compact_form.observe if self.compact else stepping.observe
-        write(games, self.useful, observations, masks)
+        return render(self.games[row], mode, self.options.layout)
 
     def _deal(self, games: Array, options: Mapping[str, Sequence[Any]]) -> None:
         games["ended"] = True
@@ -128,13 +84,12 @@ class PileOnEngine(Engine):
         return validity.games_from(each_piles.reshape(-1, self.places * PILE), **self.sizes)
 
     def _padded(self, piles: Any) -> Ints:
-        checked = check_piles(piles)
-        if len(checked) != self.places:
+        padded = observation_of(piles)
+        if (places := len(padded) // PILE) != self.places:
             raise ValueError(
-                f"this env has {self.places} places, spaces included, "
-                f"but the piles have {len(checked)}"
+                f"this env has {self.places} places, spaces included, but the piles have {places}"
             )
-        return np.array([pile + [0] * (PILE - len(pile)) for pile in checked])
+        return padded
 
     def _deal_ended(self, games: Array) -> None:
         if self.pool is not None:
@@ -147,14 +102,16 @@ class PileOnEngine(Engine):
         return stepping.first_illegal(self.games, actions * PILE if self.compact else actions)
 
     def _advance(self, games: Array, actions: Ints) -> None:
-        self.play(games, actions)
-        self._deal_ended(games)
+        stepping.advance(games, actions, self.compact, self.progress_reward)
+        if self.restart:
+            self._deal_ended(games)
 
-    def _report(self, games: Array, outputs: Outputs) -> None:
-        self.write(games, outputs.observations, outputs.masks)
-        ends, infos = (outputs.terminated, outputs.truncated), outputs.infos
-        notes = infos["is_success"], infos["illegal"], infos["deal"]
-        stepping.report(games, self.max_steps, outputs.rewards, *ends, *notes)
+    def _observe(self, games: Array, observations: Array, masks: Masks) -> None:
+        (compact if self.compact else stepping).observe(games, self.useful, observations, masks)
+
+    def _score(self, games: Array, outputs: Outputs) -> None:
+        flags, infos = (outputs.terminated, outputs.truncated), outputs.infos.values()
+        stepping.score(games, self.max_steps, outputs.rewards, *flags, *infos)
 
 
 class WithPool:

@@ -9,9 +9,9 @@ import numpy as np
 from ..core.arrays import Array, Masks, State
 from ..kernels.jit import inline
 from ..kernels.simd import Simd, convert, load, reinterpret, store, where
-from . import rules, tuned
+from . import optimised, rules
+from .optimised import EACH_CARD
 from .rules import MAX_PLACES, PILE, RANK_BITS
-from .tuned import EACH_CARD
 
 _TARGETS = 8  # written at once
 _ACTIONS = _TARGETS * PILE
@@ -48,7 +48,7 @@ def write(game: State, observation: Array) -> None:
 
 @inline
 def write_mask(game: State, useful: bool, mask: Masks) -> None:
-    places, space = game.places, tuned.first_space(game)
+    places, space = game.places, optimised.first_space(game)
     if places < _TARGETS:
         _write_small_mask(game, useful, space, mask)
         return
@@ -69,7 +69,7 @@ def write_mask(game: State, useful: bool, mask: Masks) -> None:
 def _write_small_mask(game: State, useful: bool, space: int, mask: Masks) -> None:
     for source in range(game.places):
         for target in range(game.places):
-            most = tuned.most_cards(game, source, target)
+            most = optimised.most_cards(game, source, target)
             counts = EACH_CARD >> (8 * (PILE - most))
             if useful:
                 counts = 1 << (8 * rules.useful_cards(game, source, target, space)) >> 8

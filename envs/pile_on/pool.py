@@ -12,8 +12,9 @@ from ..core.cards import RANKS, SUITS
 from ..kernels.jit import allocating_kernel, inline, kernel
 from ..kernels.prng import derive, uniform
 from . import deals, rules
+from .options import PileOnOptions
 from .rules import PILE
-from .solvability import MAX_BREAKS, find_digs
+from .solvability import MAX_BREAKS, find_digs, solvable
 
 _MOST_TRIALS = 200_000  # with one space, about one deal in 8,000 can be won
 _ENDLESS = 2**62
@@ -27,14 +28,19 @@ class Pool(NamedTuple):
     first: int
     stride: int
     listed: Ints
-    cumulative: Array  # the chance of each entry or an earlier one; empty if all are equal
-    guide: Ints  # the first entry whose cumulative chance reaches `i / size`, to search from
+    cumulative: Array  # the probability of each entry or an earlier one; empty if all are equal
+    guide: Ints  # the first entry whose cumulative probability reaches `i / size`, to search from
     solvable_only: bool
     held_out: Ints  # the fingerprints of the deals to skip
 
     def deal_ended(self, games: Array, draws: int = _ENDLESS) -> bool:
         """Deal each ended game anew. Says whether that many draws sufficed for each."""
         return _deal_ended(games, draws, *self)
+
+    def accepts(self, games: Array) -> Array:
+        """Whether the pool would keep each of these fresh deals."""
+        kept: Array = ~games["won"] & ~np.isin(fingerprints(games), self.held_out)
+        return kept & solvable(games) if self.solvable_only else kept
 
     def meets(self, numbers: Ints) -> bool:
         if len(self.listed):
@@ -72,12 +78,17 @@ def _fingerprints(games: Array, colours: Ints, found: Ints) -> None:
         found[row] = _fingerprint(games[row], colours)
 
 
-@functools.cache
-def _held_out(ranks: int, spaces: int) -> Ints:
-    games = deals.numbered_games(seeds.suite_deals().get((ranks, spaces), []), ranks, spaces)
+def fingerprints(games: Array) -> Ints:
+    """A hash of each fresh deal, which is the same for deals that differ only by symmetry."""
     found = np.empty(len(games), np.int64)
     _fingerprints(games, np.empty(_COLOURS, np.int64), found)
     return found
+
+
+@functools.cache
+def _held_out(ranks: int, spaces: int) -> Ints:
+    numbers = seeds.suite_deals().get((ranks, spaces), [])
+    return fingerprints(deals.numbered_games(numbers, ranks, spaces))
 
 
 @allocating_kernel
@@ -95,7 +106,7 @@ def _deal_ended(
 ) -> bool:
     deck, order = np.empty(RANKS * SUITS, np.int8), np.empty(MAX_BREAKS, np.int64)
     rows, entries = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
-    chances, colours, waiting = np.empty(len(games)), np.empty(_COLOURS, np.int64), 0
+    uniforms, colours, waiting = np.empty(len(games)), np.empty(_COLOURS, np.int64), 0
     for row in range(len(games)):
         rows[waiting] = row
         waiting += games[row].ended
@@ -103,16 +114,16 @@ def _deal_ended(
     while waiting and draws:
         for i in range(waiting if size else 0):
             game = games[rows[i]]
-            chances[i] = uniform(game.key, 0)
+            uniforms[i] = uniform(game.key, 0)
             game.key = derive(game.key, 1)
-            entries[i] = int(chances[i] * size)
+            entries[i] = int(uniforms[i] * size)
         if len(cumulative):
             for i in range(waiting):
                 entries[i] = guide[entries[i]]
             for i in range(waiting):
-                entries[i] += cumulative[entries[i]] < chances[i]
+                entries[i] += cumulative[entries[i]] < uniforms[i]
             for i in range(waiting):
-                while cumulative[entries[i]] < chances[i]:
+                while cumulative[entries[i]] < uniforms[i]:
                     entries[i] += 1
         for i in range(waiting if size else 0):
             entries[i] = listed[entries[i]] if len(listed) else first + entries[i] * stride
@@ -134,41 +145,36 @@ def _deal_ended(
     return waiting == 0
 
 
-def make_pool(
-    numbers: Any,
-    weights: Any,
-    ranks: int,
-    spaces: int,
-    *,
-    solvable_only: bool,
-    hold_out: bool,
-    allow_test_deals: bool,
-) -> Pool | None:
+def make_pool(numbers: Any, weights: Any, options: PileOnOptions) -> Pool | None:
     """A checked pool, or None if any shuffle will do."""
+    ranks, spaces, solvable_only = options.ranks, options.spaces, bool(options.solvable_only)
     none = np.empty(0, np.int64)
-    held_out = _held_out(ranks, spaces) if hold_out and not allow_test_deals else none
+    holds_out = options.hold_out and not options.allow_test_deals
+    held_out = _held_out(ranks, spaces) if holds_out else none
+    if isinstance(numbers, dict) and numbers.keys() == {"start", "stop", "step"}:  # from a spec
+        numbers = range(numbers["start"], numbers["stop"], numbers["step"])
     if numbers is None and weights is None:
         shuffles = Pool(0, 0, 1, none, np.empty(0), none, solvable_only, held_out)
         return shuffles if solvable_only or len(held_out) else None
     if not checks.is_list(numbers) or not len(numbers[:1]):
         shown = "an empty one" if checks.is_list(numbers) else type(numbers).__name__
         raise ValueError(f"deals must be a range or a list of deal numbers, not {shown}")
-    listed, cumulative, first, stride = np.empty(0, np.int64), np.empty(0), 0, 1
+    listed, cumulative, first, stride = none, np.empty(0), 0, 1
     if isinstance(numbers, range):
         first, _ = checks.whole_numbers("deal", [numbers[0], numbers[-1]], 1, deals.MAX_DEAL)
         stride = numbers.step if len(numbers) > 1 else 1
     size = len(numbers)
     if weights is not None:
-        chances = _checked_weights(weights, size)
-        listed = checks.whole_numbers("deal", numbers, 1, deals.MAX_DEAL)[chances > 0]
-        cumulative = np.cumsum(chances[chances > 0] / chances.max())
+        shares = _checked_weights(weights, size)
+        listed = checks.whole_numbers("deal", numbers, 1, deals.MAX_DEAL)[shares > 0]
+        cumulative = np.cumsum(shares[shares > 0] / shares.max())
         cumulative /= cumulative[-1]
     elif not isinstance(numbers, range):
         listed = checks.whole_numbers("deal", numbers, 1, deals.MAX_DEAL)
     size = len(listed) or size
     guide = np.searchsorted(cumulative, np.arange(len(cumulative)) / size).astype(np.int64)
     pool = Pool(size, int(first), stride, listed, cumulative, guide, solvable_only, held_out)
-    if not allow_test_deals:
+    if not options.allow_test_deals:
         _refuse_test_deals(pool, ranks, spaces)
     trial = deals.numbered_games([1], ranks, spaces)
     trial["ended"] = True
@@ -180,12 +186,12 @@ def make_pool(
 
 
 def _checked_weights(weights: Any, size: int) -> Array:
-    chances = np.asarray(weights)
-    if chances.shape != (size,) or chances.dtype.kind not in "biuf":
+    shares = np.asarray(weights)
+    if shares.shape != (size,) or shares.dtype.kind not in "biuf":
         raise ValueError(f"weights must be {size:,} numbers, one for each deal")
-    if not (np.isfinite(chances).all() and chances.min() >= 0 and chances.any()):
+    if not (np.isfinite(shares).all() and shares.min() >= 0 and shares.any()):
         raise ValueError("weights must be finite and not negative, and not all 0")
-    return chances.astype(np.float64)
+    return shares.astype(np.float64)
 
 
 def _refuse_test_deals(pool: Pool, ranks: int, spaces: int) -> None:

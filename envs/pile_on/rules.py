@@ -8,7 +8,7 @@ each rank lies in a pile of its own, and lost when no sequence of moves removes 
 A *break* lies between two touching cards of different rank, and a pile with one is *mixed*. A
 *run* is the cards of one rank on top of a pile, and the pile's *base* is what lies under them.
 
-Kernels call these functions on one game's state. `tuned.py` has faster twins of some of them.
+Kernels call these functions on one game's state. `optimised.py` has faster twins of some of them.
 """
 
 import numpy as np
@@ -24,7 +24,7 @@ PADDED_PLACES = 20  # room for MAX_PLACES in whole SIMD vectors
 RANK_BITS = 15  # a card is `rank + 16 * suit`, or 0 for none; only drawings use the suit
 
 # One game. A field is a single number unless it has a shape.
-STATE = GAME = np.dtype(
+STATE = np.dtype(
     [
         ("key", np.int64),  # decides the next deal
         ("reward", np.float64),  # of the last step
@@ -170,7 +170,7 @@ def removes_break(game: State, source: int, count: int) -> bool:
 
 @inline
 def shift(game: State, source: int, target: int, count: int) -> bool:
-    """Like `move`, but leaves the verdict to `judge`."""
+    """Like `move`, but leaves it to `judge` whether the game has ended."""
     dug = removes_break(game, source, count)
     lowest = source * PILE + game.height[source] - count
     landing = target * PILE + game.height[target]

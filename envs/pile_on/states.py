@@ -1,44 +1,37 @@
-"""How the `States` of Pile-On are stored."""
+"""How the `States` of Pile-On are stored, and checked when they are opened."""
+
+from collections.abc import Mapping
 
 import numpy as np
 
 from ..core import checks
 from ..core.arrays import Array
 from ..core.engine import NO_STEP_LIMIT
-from ..core.states import States, Table
+from ..core.states import Sizes, States
 from . import deals, validity
 from .rules import PILE, RANK_BITS, STATE
 
-# Beside the cards. All other fields follow from these.
-_STORED = ("key", "reward", "steps", "deal", "last_action", "dealt_breaks", "illegal")
+# All other fields follow from these.
+_STORED = ("cards", "key", "reward", "steps", "deal", "last_action", "dealt_breaks", "illegal")
 
 
 class PileOnStates(States):
-    """Pickles name this class by its module, so it must stay importable from here."""
-
     game = "pile-on"
-    version = 1
+    dtype = STATE
+    stored_fields = _STORED
 
-    @staticmethod
-    def _pack(games: Array) -> dict[str, Array]:
-        return {name: np.array(games[name]) for name in ("cards", *_STORED)}
-
-    @staticmethod
-    def _unpack(version: int, table: Table, stored: dict[str, Array]) -> Array:
-        checks.known_keys("table option", table, ("ranks", "spaces"))
-        ranks, spaces = deals.check_size(table["ranks"], table["spaces"])
-        places, cards = ranks + spaces, stored["cards"]
-        for name in ("cards", *_STORED):
-            kind, values = STATE[name], np.asarray(stored[name])
-            if (values.dtype, values.shape) != (kind.base, (len(cards), *kind.shape)):
-                raise ValueError(f"{name} has the wrong type or shape")
+    @classmethod
+    def unpack(cls, sizes: Sizes, stored: Mapping[str, Array]) -> Array:
+        checks.known_keys("table option", sizes, ("ranks", "spaces"))
+        ranks, spaces = deals.check_size(sizes["ranks"], sizes["spaces"])
+        places, cards = ranks + spaces, super().unpack(sizes, stored)["cards"]
         games = validity.games_from(cards[:, : places * PILE] & RANK_BITS, ranks, spaces)
         # Each card once: a game from an observation has its suits in some order too.
         if not np.array_equal(np.sort(cards), np.sort(games["cards"])) or np.any(
             (cards != 0) != (games["cards"] != 0)
         ):
             raise ValueError("the cards are not those of one deck")
-        for name in ("cards", *_STORED):
+        for name in _STORED:
             games[name] = stored[name]
         last, dealt_breaks = games["last_action"], games["dealt_breaks"]
         moved = games["run"][np.arange(len(games)), last // PILE % places] > last % PILE

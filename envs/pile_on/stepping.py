@@ -1,9 +1,9 @@
 """The kernels that step games of Pile-On and write what the envs return."""
 
 from ..core.arrays import Array, Ints, Masks, State
-from ..kernels.bits import lowest_bit
 from ..kernels.jit import inline, kernel
-from . import observation, rules, tuned
+from ..kernels.simd import lowest_bit
+from . import observation, optimised, rules
 from .deals import deal_shuffled
 
 _GROUP = 62  # games whose flags fit one number
@@ -11,16 +11,12 @@ Results = tuple[float, bool, bool, bool, int]  # reward, terminated, won, illega
 
 
 @inline
-def _is_legal(game: State, action: int) -> bool:
-    source, target, count = rules.decode(game.places, action)
-    return count <= rules.most_cards(game, source, target)
-
-
-@inline
 def _move(game: State, action: int, compact: bool, progress_reward: bool) -> bool:
     """The first half of a step. Says whether the game may be over, which `_judge` then settles."""
-    source, target, count = tuned.decode(game.places, action * rules.PILE if compact else action)
-    most = tuned.most_cards(game, source, target)
+    source, target, count = optimised.decode(
+        game.places, action * rules.PILE if compact else action
+    )
+    most = optimised.most_cards(game, source, target)
     count = max(most, 1) if compact else count
     game.steps += 1
     game.reward = 0.0
@@ -28,19 +24,19 @@ def _move(game: State, action: int, compact: bool, progress_reward: bool) -> boo
     if game.illegal:
         return False
     game.last_action = rules.encode(game.places, source, target, count)
-    dug = tuned.shift(game, source, target, count)
+    dug = optimised.shift(game, source, target, count)
     game.reward = (dug & progress_reward) / max(game.dealt_breaks, 1)
     return bool(dug | (game.breaks == 0))  # any other move can be undone, so it loses nothing
 
 
 @inline
 def _judge(game: State) -> None:
-    tuned.judge(game)
+    optimised.judge(game)
     game.reward += game.won
 
 
-@inline
-def play_all(games: Array, actions: Ints, compact: bool, progress_reward: bool) -> None:
+@kernel
+def advance(games: Array, actions: Ints, compact: bool, progress_reward: bool) -> None:
     for first in range(0, len(games), _GROUP):
         in_doubt = 0  # a bit for each game of the group
         for row in range(first, min(first + _GROUP, len(games))):
@@ -56,14 +52,10 @@ def play_all(games: Array, actions: Ints, compact: bool, progress_reward: bool) 
 @kernel
 def first_illegal(games: Array, actions: Ints) -> int:
     for row in range(len(games)):
-        if not games[row].ended and not _is_legal(games[row], actions[row]):
+        source, target, count = rules.decode(games[row].places, actions[row])
+        if not games[row].ended and count > rules.most_cards(games[row], source, target):
             return row
     return -1
-
-
-@kernel
-def advance(games: Array, actions: Ints, progress_reward: bool) -> None:
-    play_all(games, actions, False, progress_reward)
 
 
 @kernel
@@ -81,7 +73,7 @@ def observe(games: Array, useful: bool, observations: Array, masks: Masks) -> No
 
 
 @kernel
-def report(
+def score(
     games: Array,
     max_steps: int,
     rewards: Array,

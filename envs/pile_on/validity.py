@@ -1,7 +1,6 @@
-"""Whether observations and options from outside show a real table of Pile-On, and in which form."""
+"""Checks that observations show a real table of Pile-On, and converts between their formats."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,8 +8,8 @@ from ..core import checks
 from ..core.arrays import Array, Ints, Masks
 from ..core.cards import RANK_LETTERS, RANKS
 from ..kernels.jit import kernel
-from . import rules, tuned
-from .deals import MIN_RANKS, check_piles, check_size
+from . import optimised, rules
+from .deals import MIN_RANKS, check_piles, games_at
 from .rules import MAX_PLACES, MAX_SPACES, PILE, STATE
 
 
@@ -37,7 +36,7 @@ def _first_impossible(observations: Array) -> int:
 
 
 def check_observations(observations: Array, width: int | None = None) -> tuple[Array, int]:
-    """A checked copy, and the number of actions. Only the masks' `width` tells the forms apart."""
+    """A checked copy, and the number of actions. The masks' `width` tells the formats apart."""
     places, rest = divmod(observations.shape[1], PILE)
     if rest or not MIN_RANKS < places <= MAX_PLACES:
         raise ValueError(f"no table of Pile-On has observations of {observations.shape[1]} entries")
@@ -54,17 +53,6 @@ def check_observations(observations: Array, width: int | None = None) -> tuple[A
     return checked, places**2 * PILE
 
 
-@kernel
-def _read(games: Array, observations: Ints) -> None:
-    for row in range(len(games)):
-        game, seen = games[row], 0
-        tuned.read(game, observations[row])
-        for slot in range(observations.shape[1]):  # each rank's suits, in order
-            rank = observations[row, slot]
-            game.cards[slot] += 16 * rules.count_of(seen, rank)
-            seen += rules.counted(rank, rank > 0)
-
-
 def games_from(observations: Array, ranks: int, spaces: int) -> Array:
     """New games at unchecked observations, which must show a table of this size."""
     size = (ranks + spaces) * PILE
@@ -74,8 +62,7 @@ def games_from(observations: Array, ranks: int, spaces: int) -> Array:
             f"not shape {observations.shape}"
         )
     checked, _ = check_observations(observations)
-    games = np.zeros(len(checked), STATE)
-    _read(games, checked)
+    games = games_at(checked)
     if (highest := checked.max(initial=0)) > ranks:
         raise ValueError(
             f"the piles hold rank {RANK_LETTERS[highest]}, but this env has {ranks} ranks"
@@ -89,16 +76,18 @@ def games_from(observations: Array, ranks: int, spaces: int) -> Array:
 def _most_cards(games: Array, observations: Ints, most: Array) -> None:
     game = games[0]
     for row in range(len(observations)):
-        tuned.read(game, observations[row])
+        optimised.read(game, observations[row])
         for source in range(game.places):
             for target in range(game.places):
-                most[row, source * game.places + target] = tuned.most_cards(game, source, target)
+                most[row, source * game.places + target] = optimised.most_cards(
+                    game, source, target
+                )
 
 
 def to_form(
     observations: Array, masks: Masks, form: str
 ) -> tuple[Array, Masks, Callable[[Ints], Ints]]:
-    """A checked batch as `form` has it, and how to map its actions back."""
+    """A checked batch in the observation format `form`, and how to map its actions back."""
     pairs = (observations.shape[1] // PILE) ** 2
     given = "compact" if masks.shape[1] == pairs else "plain"
     form = checks.one_of("the form of Pile-On", form, ("plain", "compact"))
@@ -115,7 +104,3 @@ def to_form(
     allowed = (np.ascontiguousarray(masks).view("<i4") >> 8 * counts & 1).astype(np.int8)
     rows = np.arange(len(masks))
     return shown, allowed, lambda actions: actions * PILE + counts[rows, actions % pairs]
-
-
-def check_table(options: Mapping[str, Any]) -> None:
-    check_size(options.get("ranks", RANKS), options.get("spaces", 2))

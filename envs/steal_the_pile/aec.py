@@ -2,7 +2,6 @@
 
 import copy
 import difflib
-import secrets
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -12,14 +11,14 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from ..core import checks
 from ..core.arrays import Array
-from ..core.cards import RANKS
-from ..core.display import METADATA, check_render_mode, present
-from ..core.options import names_its_options
-from ..core.states import States, wrap
+from ..core.display import METADATA, present
+from ..core.options import BATCH_ONLY, by_name
+from ..core.states import States
 from ..kernels.prng import keys_from_seed
 from . import hidden, history, stepping, validity
 from .engine import AllSeatsEngine
-from .render import text, view
+from .options import StealThePileOptions
+from .render import render, text
 
 _ONLY_ROW = np.zeros(1, np.int64)
 
@@ -39,53 +38,22 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
     End: when the last card is played, or a seat forfeits. Only then is anything paid, and the
     rewards sum to zero. The last info has `cards`, `win_share` and `illegal`.
 
-    Args:
-        players: 2 to 12.
-        decks: 1 or 2. By default one, and two from seven players on.
-        reward: "win" pays `(players * win_share - 1) / (players - 1)`. "cards" pays the seat's
-            cards less the table's mean, divided by the size of the deck.
-        illegal: "forfeit" ends the game with -1 for the offender. "raise" gives a `ValueError`.
-        render_mode: "ansi", "human" or "rgb_array".
-        viewer: The seat, by number or name, whose view is drawn. By default all hands are shown.
-        ranks: 2 to 13. A small game has only the ranks from the Ace up to this.
-        hand: 1 to 4 cards a hand. By default four, and three for five or six players.
-        history: Whether an observation goes on with all that its seat has seen, in order.
+    The arguments are the fields of `StealThePileOptions`, in order.
     """
 
     metadata: ClassVar = {**METADATA, "name": "steal_the_pile_v0", "is_parallelizable": False}
     agent_selection: str
     truncations: dict[str, bool]
 
-    @names_its_options()
-    def __init__(
-        self,
-        players: int = 2,
-        decks: int | None = None,
-        reward: str = "win",
-        illegal: str = "forfeit",
-        render_mode: str | None = None,
-        viewer: int | str | None = None,
-        ranks: int = RANKS,
-        hand: int | None = None,
-        history: bool = False,
-    ) -> None:
+    def __init__(self, *values: Any, **options: Any) -> None:
         super().__init__()
-        self.engine = AllSeatsEngine(
-            players=players,
-            decks=decks,
-            ranks=ranks,
-            hand=hand,
-            history=history,
-            reward=reward,
-            illegal=illegal,
-        )
-        self.table = self.engine.table
-        self.render_mode = check_render_mode(render_mode)
+        self.engine = AllSeatsEngine(**by_name(StealThePileOptions, values, options, BATCH_ONLY))
+        self.table, self.render_mode = self.engine.table, self.engine.options.render_mode
         self._observation_size = self.table.observation_size(self.engine.history)
         self._num_actions = self.table.num_actions
         self.possible_agents = [f"player_{seat}" for seat in range(self.table.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        self._viewer = self._seat_of_viewer(viewer)
+        self._viewer = self._seat_of_viewer(self.engine.options.viewer)
         self.observation_spaces = {
             agent: spaces.Dict(
                 observation=copy.deepcopy(self.engine.observation_space),
@@ -98,33 +66,12 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         }
         self.state_space = self.engine.state_space
 
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        self.__dict__ = stored.copy()
-        if "engine" not in stored:  # pickled by the first release
-            self.engine = AllSeatsEngine(
-                players=self.table.players,
-                decks=self.table.decks,
-                reward="cards" if stored["_reward_cards"] else "win",
-                illegal="forfeit" if stored["_forfeit"] else "raise",
-            )
-            self.table = self.engine.table
-            if stored["_games"] is not None:
-                self.engine.adopt(stored["_games"])
-
     def observation_space(self, agent: str) -> spaces.Dict:
-        """The same for every seat.
-
-        Args:
-            agent: One of `possible_agents`.
-        """
+        """The observation space, which is the same for every seat."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        """`ranks * (players + 1)` actions.
-
-        Args:
-            agent: One of `possible_agents`.
-        """
+        """The action space: `ranks * (players + 1)` actions."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
@@ -134,16 +81,12 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
             seed: Decides this deck and those of the unseeded resets that follow.
             options: `{"deck": [rank, ...]}` plays a given deck, listed in dealing order.
         """
-        seed = None if seed is None else checks.whole_number("seed", seed, 0)
+        seed = None if seed is None else checks.whole_number("seed", seed, 0)  # and no list
         self.engine.start(seed, None if options is None else self._given_deck(options))
         self._seat_agents()
 
     def step(self, action: Any) -> None:
-        """Play for `agent_selection`.
-
-        Args:
-            action: Its move, or None once its game has ended.
-        """
+        """Play the move of `agent_selection`, or None once its game has ended."""
         games = self.games
         if not self.agents:
             raise RuntimeError("the game is over and every agent has left: call reset()")
@@ -166,11 +109,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        """What a seat sees and may do.
-
-        Args:
-            agent: Any of `possible_agents`, on turn or not.
-        """
+        """What a seat sees and may do, whether it is on turn or not."""
         if agent not in self._seats:
             checks.one_of("agent", agent, self.possible_agents)
         observation = np.empty(self._observation_size, np.float32)
@@ -190,18 +129,14 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         return self.engine.get_state()
 
     def set_state(self, states: States) -> None:
-        """Go on from a game exactly as it would have. If it is over, every seat is paid.
-
-        Args:
-            states: One game of this env's table size, from any env or simulator.
-        """
+        """Go on from a game exactly as it would have. If it is over, every seat is paid."""
         self.engine.set_state(states)
         self._seat_agents()
 
     def render(self) -> str | Array | None:
         """The table as text or as a picture, by `render_mode`. `"human"` prints it."""
         game = self.games[0]
-        return present(lambda mode: view.render(game, mode, self._viewer), self.render_mode)
+        return present(lambda mode: render(game, mode, self._viewer), self.render_mode)
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -223,7 +158,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
             observation: One flat observation, or the dict that `observe` gives.
             seat: The observer's seat in the new env. With a history it must be the true one.
             seed: Decides the hidden cards.
-            options: Those of the new env. The table's size and the form are the observation's.
+            options: For the new env. The table's size and the format are the observation's.
         """
         seen = observation["observation"] if isinstance(observation, dict) else observation
         if np.ndim(seen) != 1:
@@ -231,7 +166,6 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         checked = validity.check_seen(seen)
         table = validity.table_of(checked[0])
         seat = checks.whole_number("seat", seat, 0, table.players - 1)
-        seed = secrets.randbits(64) if seed is None else checks.whole_number("seed", seed, 0)
         recalled = checked.size > table.observation_size()
         keys = keys_from_seed(seed, 2)
         games = hidden.complete(checked, keys[:1], None if recalled else seat)
@@ -240,7 +174,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         games["key"] = keys[1]
         options.setdefault("history", recalled)
         env = cls(table.players, table.decks, ranks=table.ranks, hand=table.hand, **options)
-        env.set_state(wrap(env.engine.states_type, games, table.sizes))
+        env.set_state(env.engine.states_type.wrap(games, table.sizes))
         return env
 
     def _seat_of_viewer(self, viewer: Any) -> int | None:
@@ -291,57 +225,35 @@ class StealThePileParallel(ParallelEnv):  # type: ignore[misc]
 
     Only the action of the seat on turn counts. The others' masks are all zero, and their actions
     may be anything or missing. Every info has `active_agent`, the name of the seat on turn.
-
-    Args:
-        players: 2 to 12.
-        arguments: The further ones of `steal_the_pile_v0.env`.
-        options: Likewise.
+    It takes the arguments of the AEC env.
     """
 
     metadata: ClassVar = {**METADATA, "name": "steal_the_pile_v0"}
 
-    @names_its_options(StealThePileAEC, hidden=("arguments",))
-    def __init__(self, players: int = 2, *arguments: Any, **options: Any) -> None:
-        self.aec_env = aec = StealThePileAEC(players, *arguments, **options)
+    def __init__(self, *values: Any, **options: Any) -> None:
+        self.aec_env = aec = StealThePileAEC(*values, **options)
         self.possible_agents, self.render_mode = aec.possible_agents, aec.render_mode
         self.observation_spaces, self.action_spaces = aec.observation_spaces, aec.action_spaces
         self.state_space = aec.state_space
         self.agents: list[str] = []
 
     def observation_space(self, agent: str) -> spaces.Dict:
-        """The same for every seat.
-
-        Args:
-            agent: One of `possible_agents`.
-        """
+        """The observation space, which is the same for every seat."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
-        """`ranks * (players + 1)` actions.
-
-        Args:
-            agent: One of `possible_agents`.
-        """
+        """The action space: `ranks * (players + 1)` actions."""
         return self.action_spaces[agent]
 
     def reset(
         self, seed: int | None = None, options: Mapping[str, Any] | None = None
     ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Deal a new game, and return every seat's observation and info.
-
-        Args:
-            seed: Decides this deck and those of the unseeded resets that follow.
-            options: `{"deck": [rank, ...]}` plays a given deck, listed in dealing order.
-        """
+        """Deal a new game as the AEC env does, and return every seat's observation and info."""
         self.aec_env.reset(seed, options)
         return self._views()
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
-        """Play the move of the seat on turn.
-
-        Args:
-            actions: By agent.
-        """
+        """Play the move of the seat on turn, out of a dict of actions by agent."""
         aec = self.aec_env
         if not self.agents:
             raise RuntimeError("there is no running game: call reset()")
@@ -360,11 +272,7 @@ class StealThePileParallel(ParallelEnv):  # type: ignore[misc]
         return self.aec_env.get_state()
 
     def set_state(self, states: States) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Go on from a game exactly as it would have, and return every observation and info.
-
-        Args:
-            states: One game of this env's table size, from any env or simulator.
-        """
+        """Go on from a game exactly as it would have, and return every observation and info."""
         self.aec_env.set_state(states)
         return self._views()
 

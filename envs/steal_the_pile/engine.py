@@ -6,31 +6,24 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium.spaces import Box
 
-from ..core import checks
-from ..core.arrays import Array, Ints
-from ..core.cards import RANKS
+from ..core.arrays import Array, Ints, Masks
 from ..core.engine import Engine, Outputs
-from . import hidden, history, rules, stepping
-from .options import Room, Table
-from .render import text, view
+from ..core.states import Sizes
+from . import hidden, history, stepping
+from .options import Room, StealThePileOptions, Table
+from .render import render, text
 from .states import StealThePileStates
-
-INNER_OPTIONS = ("num_games", "mixed", "restart")  # of the engines, which no env takes
 
 
 class AllSeatsEngine(Engine):
     """A batch of games in which a step is one move, by whichever seat is on turn.
 
     Observations and masks are that seat's. Rewards, and infos but `seat`, have a column a seat.
-    It takes the options of `steal_the_pile_v0.vector_env`, and these.
-
-    Args:
-        mixed: Numbers of players that the games have in turn, in place of `players`. All outputs
-            are padded with zeros to the largest table.
-        restart: Whether a step deals an ended game anew. If not, the game stays as it is and gives
-            its last outputs again.
+    `mixed` lists numbers of players that the games have in turn, in place of the option `players`.
+    All outputs are then padded with zeros to the largest table.
     """
 
+    states_type = StealThePileStates
     info_types: ClassVar[dict[str, type[np.generic]]] = {
         "seat": np.int64,
         "cards": np.int64,
@@ -38,52 +31,39 @@ class AllSeatsEngine(Engine):
         "illegal": np.bool_,
     }
     reset_options: ClassVar[dict[str, int]] = {"deck": 1}
-    states_type: ClassVar = StealThePileStates
     _report_kernel: ClassVar[Callable[..., None]] = staticmethod(stepping.report_all)
     opponents: Sequence[object] = ()  # that a subclass draws the other seats from
 
     def __init__(
-        self,
-        num_games: int = 1,
-        *,
-        players: int = 2,
-        decks: int | None = None,
-        ranks: int = RANKS,
-        hand: int | None = None,
-        history: bool = False,
-        reward: str = "win",
-        illegal: str = "forfeit",
-        max_episode_steps: int | None = None,
-        threads: int = 1,
-        mixed: Sequence[int] = (),
-        restart: bool = True,
+        self, num_games: int = 1, *, mixed: Sequence[int] = (), restart: bool = True, **given: Any
     ) -> None:
-        tables = [Table.checked(each, decks, ranks, hand) for each in mixed or [players]]
-        self.table = max(tables, key=lambda table: table.players)
-        self.room = Room.of(tables)
-        self.sizes = self.table.sizes
-        self.history = checks.flag("history", history)
-        self.reward_cards = checks.one_of("reward", reward, ("win", "cards")) == "cards"
-        self.restart = restart
+        self.options = options = StealThePileOptions(**given)
+        self.tables = [Table.of(given | {"players": each}) for each in mixed or [options.players]]
+        self.table = max(self.tables, key=lambda table: table.players)
+        self.room = Room.of(self.tables)
+        self.history, self.reward_cards = bool(options.history), options.reward == "cards"
         super().__init__(
             num_games,
-            rules.STATE,
             Box(0.0, 1.0, (self.room.observation_sizes[self.history],), np.float32),
             self.room.num_actions,
-            raise_on_illegal=checks.one_of("illegal", illegal, ("forfeit", "raise")) == "raise",
-            max_steps=max_episode_steps,
-            threads=threads,
+            sizes=self.table.sizes,
+            raise_on_illegal=options.illegal == "raise",
+            max_steps=options.max_episode_steps,
+            threads=options.threads,
+            restart=restart,
         )
-        self.state_space = Box(0.0, 1.0, (max(map(hidden.state_size, tables)),), np.float32)
+        self.state_space = Box(0.0, 1.0, (max(map(hidden.state_size, self.tables)),), np.float32)
         self.games["row"] = np.arange(self.num_games)
-        for index, table in enumerate(tables):
-            table.lay(self.games[index :: len(tables)])
+        for index, table in enumerate(self.tables):
+            table.lay(self.games[index :: len(self.tables)])
 
-    def adopt(self, released: Array) -> None:
-        """Go on from games that the first release pickled, whose state had other fields."""
-        for field in set(released.dtype.names or ()) - {"stepped"}:
-            self.games[field] = released[field]
-        self.games["steps"], self.started = released["stepped"], True
+    def unpack(self, stored: Mapping[str, Array], sizes: Sizes | None = None) -> Array:
+        games, stride = np.zeros(len(stored.get("key", ())), self.games.dtype), len(self.tables)
+        for index, table in enumerate(self.tables):
+            part = {name: each[index::stride] for name, each in stored.items()}
+            part["version"] = np.asarray(stored.get("version", 0))
+            games[index::stride] = super().unpack(part, table.sizes)
+        return games
 
     def start(self, seed: int | None, deck: Array | None) -> None:
         """`reset` in place and without outputs, for one game whose seats observe for themselves."""
@@ -100,7 +80,7 @@ class AllSeatsEngine(Engine):
         return text.explain_illegal(self.games[row], action)
 
     def render(self, row: int, mode: str) -> str | Array:
-        return view.render(self.games[row], mode, None)
+        return render(self.games[row], mode, None)
 
     def _deal(self, games: Array, options: Mapping[str, Sequence[Any]]) -> None:
         stepping.draw(games, len(self.opponents))
@@ -121,15 +101,24 @@ class AllSeatsEngine(Engine):
     def _advance(self, games: Array, actions: Ints) -> None:
         stepping.advance(games, actions, len(self.opponents), self.restart)
 
-    def _new_outputs(self) -> Outputs:
-        outputs, by_seat = super()._new_outputs(), (self.num_games, self.room.players)
+    def _new_outputs(self, observed: bool = True) -> Outputs:
+        outputs, by_seat = super()._new_outputs(observed), (self.num_games, self.room.players)
         for key in ("cards", "win_share", "illegal"):
             outputs.infos[key] = np.empty(by_seat, self.info_types[key])
         return outputs._replace(rewards=np.empty(by_seat))
 
-    def _report(self, games: Array, outputs: Outputs) -> None:
+    def _observe(self, games: Array, observations: Array, masks: Masks) -> None:
+        if self.history:
+            hidden.require_past(games)
+        rows, seats = np.arange(len(games)), games["turn"].astype(np.int64)
+        stepping.observe(games, rows, seats, self.history, observations, masks)
+
+    def _score(self, games: Array, outputs: Outputs) -> None:
         arrays = *outputs[:-1], *outputs.infos.values()
         self._report_kernel(games, self.reward_cards, self.max_steps, *arrays)
+
+    def _report(self, games: Array, outputs: Outputs) -> None:
+        self._score(games, outputs)  # whose kernel fills the observations in the same pass
         if self.history:
             rows = np.arange(len(games))
             history.append(games, rows, outputs.infos["seat"], outputs.observations)

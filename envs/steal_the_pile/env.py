@@ -9,13 +9,12 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from ..core.arrays import Array
-from ..core.cards import RANKS
-from ..core.options import names_its_options
+from ..core.options import BATCH_ONLY, by_name
 from ..core.single import SingleEnv
 from ..core.vector import BatchEnv
-from .engine import INNER_OPTIONS, AllSeatsEngine
+from .engine import AllSeatsEngine
 from .one_seat import StealThePileEngine
-from .opponents import Opponent
+from .options import StealThePileOptions
 
 
 class StealThePileEnv(SingleEnv):
@@ -25,46 +24,20 @@ class StealThePileEnv(SingleEnv):
     Actions and rewards are those of `steal_the_pile_v0.env`, and the observation is its flat array.
     Every info has `action_mask`, `seat`, `cards`, `win_share`, `is_success`, `illegal` and
     `opponent_illegal`. The reset options are `deck`, a list of ranks in dealing order, and `seat`,
-    else drawn by lot. After an opponent has raised an error, the env demands a reset.
+    else drawn by lot. After an opponent has raised an error, the env demands a reset. It draws the
+    learner's view.
 
     Args:
         opponents: Each other seat is drawn from these when a game is dealt.
-        players: 2 to 12.
-        decks: 1 or 2. By default one, and two from seven players on.
-        reward: "win" or "cards".
-        illegal: "forfeit" or "raise".
-        render_mode: "ansi", "human" or "rgb_array". It draws the learner's view.
-        ranks: 2 to 13.
-        hand: 1 to 4 cards a hand. By default four, and three for five or six players.
-        history: Whether an observation goes on with all that the learner has seen, in order.
+        *values: The fields of `StealThePileOptions` but `viewer`, in order or by name.
     """
 
     engine: StealThePileEngine
 
-    @names_its_options()
-    def __init__(
-        self,
-        opponents: Sequence[Opponent],
-        players: int = 2,
-        decks: int | None = None,
-        reward: str = "win",
-        illegal: str = "forfeit",
-        render_mode: str | None = None,
-        ranks: int = RANKS,
-        hand: int | None = None,
-        history: bool = False,
-    ) -> None:
-        engine = StealThePileEngine(
-            opponents=opponents,
-            players=players,
-            decks=decks,
-            ranks=ranks,
-            hand=hand,
-            history=history,
-            reward=reward,
-            illegal=illegal,
-        )
-        super().__init__(engine, render_mode)
+    def __init__(self, opponents: Sequence[Any], *values: Any, **options: Any) -> None:
+        options = by_name(StealThePileOptions, values, options, ["viewer", *BATCH_ONLY])
+        engine = StealThePileEngine(opponents=opponents, **options)
+        super().__init__(engine, engine.options.render_mode)
 
     @property
     def state_space(self) -> spaces.Box:
@@ -96,22 +69,21 @@ class StealThePileVectorEnv(_Batch):
     """Many games of `StealThePileEnv` at once, as `gymnasium.make_vec` gives them.
 
     Args:
-        num_envs: The number of games.
-        autoreset_mode: When an ended game is dealt anew: "next-step" or "same-step".
-        render_mode: "ansi", "human" or "rgb_array".
-        options: Those of `StealThePileEnv`, `max_episode_steps` and `threads`.
+        autoreset_mode: `"next-step"`, `"same-step"`, `"disabled"`, or Gymnasium's `AutoresetMode`.
+        **options: `opponents`, and the fields of `StealThePileOptions`.
     """
 
-    @names_its_options(StealThePileEngine, AllSeatsEngine, hidden=INNER_OPTIONS)
     def __init__(
         self,
         num_envs: int = 1,
         *,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = "next-step",
         **options: Any,
     ) -> None:
-        super().__init__(StealThePileEngine(num_envs, **options), autoreset_mode, render_mode)
+        opponents = options.pop("opponents", ())
+        options = by_name(StealThePileOptions, (), options, ["viewer"])
+        engine = StealThePileEngine(num_envs, opponents=opponents, **options)
+        super().__init__(engine, autoreset_mode, engine.options.render_mode)
 
 
 class AllSeatsVectorEnv(_Batch):
@@ -123,23 +95,18 @@ class AllSeatsVectorEnv(_Batch):
     rewards are those of `steal_the_pile_v0.env`. The reset option `deck` plays given decks.
 
     Args:
-        num_envs: The number of games.
-        players: 2 to 12.
-        autoreset_mode: When an ended game is dealt anew: "next-step", "same-step" or "disabled".
-        render_mode: "ansi", "human" or "rgb_array". It shows all hands.
-        options: `decks`, `ranks`, `hand`, `history`, `reward` and `illegal`, as in
-            `steal_the_pile_v0.env`; `max_episode_steps`, which counts moves; and `threads`.
+        autoreset_mode: `"next-step"`, `"same-step"`, `"disabled"`, or Gymnasium's `AutoresetMode`.
+        **options: The other fields of `StealThePileOptions`. `max_episode_steps` counts moves.
     """
 
-    @names_its_options(AllSeatsEngine, hidden=INNER_OPTIONS)
     def __init__(
         self,
         num_envs: int = 1,
         players: int = 2,
         *,
-        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = "next-step",
         **options: Any,
     ) -> None:
-        engine = AllSeatsEngine(num_envs, players=players, **options)
-        super().__init__(engine, autoreset_mode, render_mode)
+        options = by_name(StealThePileOptions, [players], options, ["viewer"])
+        engine = AllSeatsEngine(num_envs, **options)
+        super().__init__(engine, autoreset_mode, engine.options.render_mode)

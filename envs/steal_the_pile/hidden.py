@@ -6,7 +6,7 @@ from ..core.arrays import Array, Ints, State
 from ..core.cards import RANKS, SUITS
 from ..kernels.jit import inline, kernel
 from ..kernels.prng import shuffle
-from . import history, rules, tuned
+from . import history, optimised, rules
 from . import observation as layout
 from .options import Table
 from .rules import MAX_HAND, STATE
@@ -16,7 +16,7 @@ from .rules import MAX_HAND, STATE
 def unseen_copies(game: State, seat: int, rank: int) -> int:
     """Cards of `rank` that are in the deck or in hands other than that of `seat`."""
     copies = game.decks * SUITS * (rank <= rules.ranks_of(game))
-    return int(copies - game.played[rank] - tuned.copies_held(game, seat, rank))
+    return int(copies - game.played[rank] - optimised.copies_held(game, seat, rank))
 
 
 @inline

@@ -11,10 +11,9 @@ import numpy as np
 
 from ..core.arrays import Array, Masks, State
 from ..core.cards import RANKS, SUITS
-from ..kernels.bits import bit_length
 from ..kernels.jit import inline
-from ..kernels.simd import Simd, bit_set, convert, load, load_word, store, where
-from . import rules, tuned
+from ..kernels.simd import Simd, bit_length, bit_set, convert, load, load_word, store, where
+from . import optimised, rules
 from .rules import CENTRE, DECK, LANES, MAX_HAND, MAX_PLAYERS, MIN_PLAYERS
 
 
@@ -105,11 +104,7 @@ def history_fields(
 
 
 def decode_observation(observation: Any) -> dict[str, Any]:
-    """The fields of an observation, by name and as whole counts.
-
-    Args:
-        observation: One flat observation, a batch from one table, or the dict of the AEC env.
-    """
+    """The fields, by name and as whole counts, of one observation, a batch, or an AEC dict."""
     if isinstance(observation, dict):
         observation = observation["observation"]
     stored = np.atleast_1d(np.asarray(observation, np.float64))
@@ -197,10 +192,10 @@ def _write_table(game: State, players: int, seat: int, observation: Array) -> No
     observation[DECKS] = 0.5 if game.decks == 1 else 1.0
     observation[PLAYERS] = players * (1 / MAX_PLAYERS)
     for steps in range(players):
-        top = game.top[tuned.seat_after(players, seat, steps)]
+        top = game.top[optimised.seat_after(players, seat, steps)]
         store(observation, PILE_TOPS + steps * RANKS, load(_ONE_HOT, LANES * top, LANES))
     for steps in range(players):
-        other = tuned.seat_after(players, seat, steps)
+        other = optimised.seat_after(players, seat, steps)
         observation[start_of(PILE_SIZES, players) + steps] = np.float32(game.pile[other]) * per_card
         observation[start_of(HAND_SIZES, players) + steps] = game.hand_size[other] * quarter
         # Looked up, since the compiler turns a bool into a float with a branch
@@ -222,7 +217,7 @@ def _write_mask(game: State, players: int, seat: int, mask: Masks, actions: int)
     for slot in range(MAX_HAND):
         held |= 1 << (hand >> (8 * slot) & 15) & _RANK_SET
     for steps in range(players):
-        top = game.top[tuned.seat_after(players, seat, steps)]
+        top = game.top[optimised.seat_after(players, seat, steps)]
         on_piles |= 1 << top
         store(mask, rules.encode(players, max(top, 1), 1 + steps), np.int8(held >> top & 1))
     to_centre = held & (bit_set(load(game.open, 0, LANES) > 0) | ~on_piles)

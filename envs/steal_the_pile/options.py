@@ -1,4 +1,4 @@
-"""The options that size a table of Steal the Pile, and their checks."""
+"""The options of Steal the Pile's envs, and the table that they give."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,7 @@ import numpy as np
 from ..core import checks
 from ..core.arrays import Array, State
 from ..core.cards import RANK_LETTERS, RANKS, SUITS
+from ..core.options import check_render_mode
 from . import observation as layout
 from . import rules
 from .rules import MAX_HAND, MAX_PLAYERS, MIN_PLAYERS
@@ -20,6 +21,8 @@ SIZE_OPTIONS = ("players", "decks", "ranks", "hand")
 
 @dataclass(frozen=True)
 class Table:
+    """The size of a game."""
+
     players: int
     decks: int
     ranks: int
@@ -107,6 +110,50 @@ class Table:
         if wrong:
             raise ValueError(f"each rank needs {copies} cards, but the deck has {', '.join(wrong)}")
         return ranks
+
+
+@dataclass(frozen=True)
+class StealThePileOptions:
+    """The options that every env and simulator of Steal the Pile takes.
+
+    Args:
+        players: 2 to 12.
+        decks: 1 or 2. By default one, and two from seven players on.
+        reward: `"win"` pays `(players * win_share - 1) / (players - 1)`. `"cards"` pays the seat's
+            cards less the table's mean, divided by the size of the deck.
+        illegal: `"forfeit"` ends the game with -1 for the offender. `"raise"` gives a `ValueError`.
+        render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
+        viewer: For the PettingZoo envs, the seat whose view is drawn, by number or name. By default
+            all hands are shown.
+        ranks: 2 to 13. A small game has only the ranks from the Ace up to this.
+        hand: 1 to 4 cards a hand. By default four, and three for five or six players.
+        history: Whether an observation goes on with all that its seat has seen, in order.
+        max_episode_steps: For batches and simulators, the step limit or None.
+        threads: For batches and simulators, the cores to step on. It changes no result.
+    """
+
+    players: int = 2
+    decks: int | None = None
+    reward: str = "win"
+    illegal: str = "forfeit"
+    render_mode: str | None = None
+    viewer: int | str | None = None
+    ranks: int = RANKS
+    hand: int | None = None
+    history: bool = False
+    max_episode_steps: int | None = None
+    threads: int = 1
+
+    def __post_init__(self) -> None:
+        checks.one_of("reward", self.reward, ("win", "cards"))
+        checks.one_of("illegal", self.illegal, ("forfeit", "raise"))
+        check_render_mode(self.render_mode)
+        checks.flag("history", self.history)
+
+
+def check_options(options: Mapping[str, Any]) -> None:
+    Table.of(options)
+    StealThePileOptions(**{name: each for name, each in options.items() if name != "opponents"})
 
 
 class Room(NamedTuple):

@@ -1,6 +1,6 @@
 """The rules of Steal the Pile, as plain kernels over the state of one game.
 
-Read from the top: the table, the deal, a turn, the end. `tuned` has faster twins of those
+Read from the top: the table, the deal, a turn, the end. `optimised` has faster twins of those
 that the batches spend their time in.
 """
 
@@ -56,7 +56,6 @@ STATE = np.dtype(
     ],
     align=True,
 )
-GAME = STATE
 
 
 @inline

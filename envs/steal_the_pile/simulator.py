@@ -1,70 +1,45 @@
 """Games of Steal the Pile as values, for planners and for walks of the whole game tree."""
 
-import secrets
 from typing import Any
 
 import numpy as np
 
-from ..core import checks
-from ..core.arrays import Array, Ints, Masks
+from ..core.arrays import Array, Ints, Masks, raw
 from ..core.cards import SUITS
-from ..core.options import names_its_options
+from ..core.options import by_name
 from ..core.simulator import Simulator
-from ..core.states import States, raw
+from ..core.states import States
 from ..kernels.jit import kernel
 from ..kernels.prng import derive_each, keys_from_seed
 from . import hidden, rules, stepping, validity
-from .engine import INNER_OPTIONS, AllSeatsEngine
-from .options import Table
+from .engine import AllSeatsEngine
+from .options import StealThePileOptions, Table
 
 CHANCE, END = -1, -2  # who acts at a node, if no seat does
-_INT8_MAX = 127  # more steps than any game has
-
-
-@kernel
-def _pay(games: Array, reward_cards: bool, rewards: Array) -> None:
-    for row in range(len(games)):
-        game = games[row]
-        for seat in range(game.players):
-            rewards[row, seat] = 0 if game.ended else rules.outcome(game, seat, reward_cards)[2]
 
 
 class StealThePileSimulator(Simulator):
     """The simulator of Steal the Pile's ids. It plays all seats, so a step is one move.
 
-    It observes for the seat on turn, and its rewards have the shape `(games, players)`.
-
-    Args:
-        opponents: Ignored, so that an env's options can be passed on as they are.
-        **options: Those of `steal_the_pile_v0.vector_env`.
+    It observes for the seat on turn, and its rewards have the shape `(games, players)`. It takes
+    the fields of `StealThePileOptions`, and ignores `opponents`, so an env's options will do.
     """
 
     engine: AllSeatsEngine
 
-    @names_its_options(AllSeatsEngine, hidden=INNER_OPTIONS)
     def __init__(self, opponents: Any = None, **options: Any) -> None:
-        engine = AllSeatsEngine(**options)
-        super().__init__(engine, reward_shape=(engine.table.players,))
+        super().__init__(AllSeatsEngine(**by_name(StealThePileOptions, (), options, ["viewer"])))
 
     def seat(self, states: States) -> Ints:
-        """The seat on turn in each game.
-
-        Args:
-            states: The games.
-        """
+        """The seat on turn in each game."""
         return self._games(states)["turn"].astype(np.int64)
 
     def determinize(self, observations: Any, seed: int | None = None) -> States:
         """A whole game for each observation, with the cards that it hides drawn at random.
 
         The observer gets its true seat, which the deal tells. With a history, the game has that
-        past, and without one it has none to show.
-
-        Args:
-            observations: One seat's observation, or a row for each game.
-            seed: Row i is drawn by `seed + i`.
+        past, and without one it has none to show. Row i is drawn by `seed + i`.
         """
-        seed = secrets.randbits(64) if seed is None else checks.whole_number("seed", seed, 0)
         checked = validity.check_seen(observations)
         keys = keys_from_seed(seed, len(checked))
         games = hidden.complete(checked, keys)
@@ -76,23 +51,6 @@ class StealThePileSimulator(Simulator):
         if self.engine.history:
             hidden.require_past(games)
         return self._states(games)
-
-    def _observe(self, games: Array, observations: Array, masks: Masks) -> None:
-        if self.engine.history:
-            hidden.require_past(games)
-        rows, seats = np.arange(len(games)), games["turn"].astype(np.int64)
-        stepping.observe(games, rows, seats, self.engine.history, observations, masks)
-
-    def _play(self, games: Array, actions: Ints, rewards: Array) -> None:
-        stepping.advance(games, actions, 0, False)
-        _pay(games, self.engine.reward_cards, rewards)
-
-    def _ended(self, games: Array) -> Array:
-        ended: Array = games["over"] | (games["steps"] >= min(self.engine.max_steps, _INT8_MAX))
-        return ended
-
-
-SIMULATOR = StealThePileSimulator
 
 
 @kernel

@@ -1,10 +1,12 @@
 """How the `States` of Steal the Pile are stored, and checked when they are opened."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from ..core.arrays import Array
+from ..core.arrays import Array, copy_games
 from ..core.cards import RANKS, SUITS
-from ..core.states import States, copy_games
+from ..core.states import Sizes, States
 from ..kernels.jit import kernel
 from . import history, rules, stepping, validity
 from .opponents import MAX_OPPONENTS
@@ -18,14 +20,13 @@ _STORED = (*_NUMBERS, *_BY_SEAT, *_BY_RANK, "history", "deck")
 
 
 class StealThePileStates(States):
-    """Pickles name this class by its module, so it must stay importable from here."""
-
     game = "steal-the-pile"
-    version = 1
+    dtype = STATE
+    stored_fields = _STORED
 
-    @staticmethod
-    def _pack(games: Array) -> dict[str, Array]:
-        stored = {name: np.array(games[name]) for name in _STORED}
+    @classmethod
+    def pack(cls, games: Array) -> dict[str, Array]:
+        stored = super().pack(games)
         # What earlier games left in unused slots is no part of these.
         size = games["decks"] * SUITS * (RANKS - games["missing_ranks"])
         stored["hand"] *= np.arange(MAX_HAND) < games["hand_size"][..., None]
@@ -33,17 +34,13 @@ class StealThePileStates(States):
         stored["deck"] *= np.arange(2 * DECK) < size[:, None]
         return stored
 
-    @staticmethod
-    def _unpack(version: int, table: dict[str, int], stored: dict[str, Array]) -> Array:
-        checked = Table.checked(**table)
-        if checked.sizes != table:
+    @classmethod
+    def unpack(cls, sizes: Sizes, stored: Mapping[str, Array]) -> Array:
+        checked = Table.checked(**sizes)
+        if checked.sizes != sizes:
             raise ValueError("the table's size is incomplete")
-        games = checked.new_games(len(stored["key"]))
-        for name in _STORED:
-            kind, values = STATE[name], np.asarray(stored[name])
-            if (values.dtype, values.shape) != (kind.base, (len(games), *kind.shape)):
-                raise ValueError(f"{name} has the wrong type or shape")
-            games[name] = values
+        games = super().unpack(sizes, stored)
+        checked.lay(games)
         _check_bounds(games, checked)
         games["in_hands"] = games["hand_size"].sum(1)
         games["over"] = (games["in_hands"] == 0) | (games["offender"] != NOBODY)
@@ -101,7 +98,7 @@ def _check_past(games: Array, table: Table) -> None:
         raise ValueError("the cards are not those of the deck")
     replayed = copy_games(games)
     _replay(replayed)
-    ours, theirs = (StealThePileStates._pack(each) for each in (games, replayed))
+    ours, theirs = (StealThePileStates.pack(each) for each in (games, replayed))
     for side in (ours, theirs):
         side["hand"].sort()
     if not all(

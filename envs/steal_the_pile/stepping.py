@@ -3,7 +3,7 @@
 from ..core.arrays import Array, Ints, Masks, State
 from ..kernels.jit import inline, kernel
 from ..kernels.prng import below, derive
-from . import history, observation, rules, tuned
+from . import history, observation, optimised, rules
 
 # What a game's key is used for, by the index of the derived key
 _DECK, _NEXT_GAME, _SEATING, _OPPONENT_MOVES, _MEMORIES = range(5)
@@ -32,7 +32,7 @@ def draw(games: Array, opponents: int) -> None:
 @kernel
 def begin(games: Array) -> None:
     for row in range(len(games)):
-        tuned.begin(games[row])
+        optimised.begin(games[row])
 
 
 @kernel
@@ -62,10 +62,10 @@ def advance(games: Array, actions: Ints, opponents: int, restart: bool) -> None:
         if not game.ended:
             game.steps += 1
             if not game.over:  # an opponent may have forfeited before the learner's first turn
-                tuned.play_or_forfeit(game, actions[row])
+                optimised.play_or_forfeit(game, actions[row])
         elif restart:
             _draw(game, opponents)
-            tuned.begin(game)
+            optimised.begin(game)
 
 
 @inline
@@ -76,12 +76,12 @@ def awaits_opponent(game: State) -> bool:
 @inline
 def is_turn_of(game: State, entries: int) -> bool:
     """Bit i of `entries` is set if the opponent is entry i of those that seats are drawn from."""
-    return bool(awaits_opponent(game) & (entries >> game.lineup[tuned.on_turn(game)] & 1))
+    return bool(awaits_opponent(game) & (entries >> game.lineup[optimised.on_turn(game)] & 1))
 
 
 @inline
 def move_key(game: State) -> int:
-    """What decides the chance in the next move of an opponent."""
+    """What decides the randomness in the next move of an opponent."""
     return derive(derive(game.key, _OPPONENT_MOVES), game.moves)
 
 
@@ -104,7 +104,7 @@ def answer(games: Array, rows: Ints, actions: Ints) -> bool:
     again = False
     for index in range(len(actions)):
         game = games[rows[index] & _POSITIVE]
-        tuned.play_or_forfeit(game, actions[index])
+        optimised.play_or_forfeit(game, actions[index])
         again |= awaits_opponent(game)
     return again
 
@@ -199,7 +199,8 @@ def report_all(
     _clear(illegal)
     for row in range(len(games)):
         game = games[row]
-        observation.write(game, game.turn, observations[row], masks[row])
+        if masks.shape[1]:  # a simulator's step asks for no observations
+            observation.write(game, game.turn, observations[row], masks[row])
         late = truncated[row] = game.steps >= max_steps
         seats[row], terminated[row], game.ended = game.turn, game.over, game.over | late
         cards[row, 0], cards[row, 1] = game.pile[0], game.pile[1]  # two players need no loop

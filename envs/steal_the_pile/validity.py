@@ -1,6 +1,6 @@
-"""Whether observations and options from outside show a real table of Steal the Pile."""
+"""Checks that observations show a real table of Steal the Pile, and converts their format."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -139,7 +139,7 @@ def _histories_fit(observations: Array, games: Array, rewritten: Array, mask: Ma
 
 
 def check_observations(observations: Array, width: int | None = None) -> tuple[Array, int]:
-    """A float32 copy of a batch of any form, and the number of actions at its table.
+    """A float32 copy of a batch of any format, and the number of actions at its table.
 
     `width`, that of the masks, counts only for an empty batch, in which no row tells the table.
     """
@@ -187,15 +187,10 @@ def check_seen(observations: Any) -> Array:
 def to_form(
     observations: Array, masks: Masks, form: str | None
 ) -> tuple[Array, Masks, Callable[[Ints], Ints]]:
-    """A checked batch as an agent of this form takes it, and a map of its actions back."""
+    """A checked batch in the observation format `form`, and a map of its actions back."""
     if checks.one_of("form", form, FORMS) is not None and len(observations):
         size = table_of(observations[0]).observation_size(form == "history")
         if size > observations.shape[1]:
             raise ValueError("this agent needs the history: make the env with history=True")
         observations = np.ascontiguousarray(observations[:, :size])
     return observations, masks, np.asarray
-
-
-def check_table(options: Mapping[str, Any]) -> None:
-    Table.of(options)
-    checks.flag("history", options.get("history", False))

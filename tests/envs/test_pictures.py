@@ -15,10 +15,9 @@ from PIL import ImageColor
 
 from pilegym import agents
 from pilegym.envs import steal_the_pile_v0
-from pilegym.envs.core.cards import RANKS
+from pilegym.envs.core.cards import RANKS, Card
 from pilegym.envs.drawing import faces
 from pilegym.envs.drawing.canvas import MARK
-from pilegym.envs.drawing.card import Card
 from pilegym.envs.pile_on.render.scene import cards_of
 from pilegym.envs.steal_the_pile.render.scene import scene_of
 

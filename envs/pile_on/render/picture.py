@@ -1,12 +1,11 @@
 """Pile-On as a picture. Its size depends only on the layout and the number of places."""
 
 from ...core.arrays import Array, State
+from ...core.cards import Card
 from ...drawing.canvas import CAPTION, DARK, MARK, PALE, Canvas
-from ...drawing.card import Card
 from ...drawing.faces import HEIGHT, WIDTH
 from ..rules import PILE
-from . import text
-from .scene import FANS_IN_A_ROW, Move, cards_of, last_move
+from .text import FANS_IN_A_ROW, Move, caption, cards_of, last_move
 
 _STEPS = {"fans": (21, 0), "columns": (0, 36)}  # from a card to the one on top of it
 _GAPS = {"fans": 28, "columns": 10}  # between places side by side
@@ -28,7 +27,7 @@ def draw(game: State, layout: str) -> Array:
     for place, pile in enumerate(piles):
         row, column = divmod(place, in_a_row)
         _place(canvas, left + column * across, top + row * down, _STEPS[layout], place, pile, move)
-    canvas.caption(*text.caption(game))
+    canvas.caption(*caption(game))
     return canvas.pixels()
 
 

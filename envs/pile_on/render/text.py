@@ -1,13 +1,33 @@
-"""Pile-On in words and letters."""
+"""Pile-On as text, and what a picture of it shows."""
 
 from itertools import takewhile
+from typing import NamedTuple
 
 from ...core.arrays import State
-from ...core.cards import RANK_LETTERS
-from ...drawing.card import counted, rank_in_words
+from ...core.cards import RANK_LETTERS, Card, counted, rank_in_words
 from ..deals import Piles, piles_of
-from ..rules import PILE
-from .scene import FANS_IN_A_ROW, last_move
+from ..rules import PILE, RANK_BITS, decode
+
+FANS_IN_A_ROW = 4
+
+
+class Move(NamedTuple):
+    source: int
+    target: int
+    cards: int
+
+
+def cards_of(game: State) -> list[list[Card]]:
+    """Each place's cards, bottom first."""
+    slots = game["cards"].reshape(-1, PILE)[: game["places"]].tolist()
+    return [[Card(card & RANK_BITS, card >> 4) for card in pile if card] for pile in slots]
+
+
+def last_move(game: State) -> Move | None:
+    """The move of the last step, if that step moved anything."""
+    if game["last_action"] < 0 or game["illegal"]:
+        return None
+    return Move(*decode(int(game["places"]), int(game["last_action"])))
 
 
 def compact(piles: Piles) -> str:
@@ -26,8 +46,29 @@ def draw(game: State, layout: str) -> str:
     else:
         lines = [" ".join(f"{place:>2}" for place in range(len(piles)))]
         lines += [" ".join(f"{pile[level]:>2}" for pile in slots) for level in range(PILE)]
-    verdict = ", won" if game["won"] else ", lost" if game["lost"] else ""
-    return "\n".join([*lines, f"step {game['steps']}, {game['breaks']} breaks{verdict}"]) + "\n"
+    ending = ", won" if game["won"] else ", lost" if game["lost"] else ""
+    return "\n".join([*lines, f"step {game['steps']}, {game['breaks']} breaks{ending}"]) + "\n"
+
+
+def draw_in_colour(game: State, layout: str) -> str:
+    """The table for a terminal of 80 columns."""
+    from ...drawing import colour
+
+    move = last_move(game)
+    labels, slots = [], []
+    for place, pile in enumerate(cards_of(game)):
+        moved = move is not None and place in (move.source, move.target)
+        labels.append(colour.paint(f"{place:>2}", "bold reverse" if moved else "bold"))
+        unmoved = len(pile) - (move.cards if move and place == move.target else 0)
+        faces = [colour.face(card, level >= unmoved) for level, card in enumerate(pile)]
+        slots.append(faces + [colour.space()] * (PILE - len(pile)))
+    if layout == "fans":
+        fans = [" ".join([label, *pile]) for label, pile in zip(labels, slots, strict=True)]
+        starts = range(0, len(fans), FANS_IN_A_ROW)
+        table = "\n\n".join("  ".join(fans[start : start + FANS_IN_A_ROW]) for start in starts)
+    else:
+        table = "\n".join(["  ".join(labels), *map(" ".join, zip(*slots, strict=True))])
+    return "\n".join([table, "", *caption(game)])
 
 
 def describe_move(piles: Piles, source: int, target: int, count: int) -> str:

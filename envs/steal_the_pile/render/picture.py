@@ -1,8 +1,8 @@
 """Steal the Pile as a picture. Its size depends only on the number of players."""
 
 from ...core.arrays import Array
+from ...core.cards import Card
 from ...drawing.canvas import CAPTION, DARK, PALE, WHITE, Canvas
-from ...drawing.card import Card
 from ...drawing.faces import HEIGHT, WIDTH
 from ..rules import MAX_HAND
 from . import text

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.arrays import State
-from ...core.cards import RANKS, SUITS
-from ...drawing.card import Card
+from ...core.cards import RANKS, SUITS, Card
 from .. import rules, stepping
 from ..options import Table
 from ..rules import CENTRE, NOBODY, STATE
 
 
-class Move(NamedTuple):
+class Play(NamedTuple):
     seat: int
     card: Card
     victim: int | None  # the seat whose pile it was played on, or None for the centre
@@ -37,7 +36,7 @@ class Scene:
     turn: int | None  # None once the game is over
     offender: int | None
     moves: int
-    last: Move | None
+    last: Play | None
 
 
 def scene_of(game: State, viewer: int | None) -> Scene:
@@ -85,7 +84,7 @@ class _Cards:
         tops = game["top"][: game["players"]].tolist()
         self.tops = [self._new(rank) if rank else None for rank in tops]
         self.hands = self._new_hands(game)
-        self.last: Move | None = None
+        self.last: Play | None = None
 
     def follow(self, before: State, action: int, after: State) -> None:
         players, seat = len(self.hands), int(before["turn"])
@@ -103,7 +102,7 @@ class _Cards:
             self.open.append(card)
         if after["dealt"] > before["dealt"]:
             self.hands = self._new_hands(after)
-        self.last = Move(seat, card, victim, max(gained - 1, 0))
+        self.last = Play(seat, card, victim, max(gained - 1, 0))
 
     def _new_hands(self, game: State) -> list[list[Card]]:
         hands = zip(game["hand"].tolist(), game["hand_size"][: game["players"]], strict=False)

@@ -1,13 +1,12 @@
-"""Steal the Pile in words and letters."""
+"""Steal the Pile as text."""
 
 from collections.abc import Iterable
 
 from ...core.arrays import State
-from ...core.cards import RANK_LETTERS, RANKS
-from ...drawing.card import counted, rank_in_words
+from ...core.cards import RANK_LETTERS, RANKS, counted, rank_in_words
 from .. import rules
 from ..options import Table
-from .scene import Move, Scene
+from .scene import Play, Scene
 
 
 def draw(game: State, viewer: int | None) -> str:
@@ -28,7 +27,29 @@ def draw(game: State, viewer: int | None) -> str:
     return "\n".join(lines) + "\n"
 
 
-def describe_move(move: Move) -> str:
+def draw_in_colour(scene: Scene) -> str:
+    """The table for a terminal of 80 columns."""
+    from ...drawing import colour
+
+    move = scene.last
+    laid = move.card if move and move.victim is None and not move.stolen else None
+    open_cards = " ".join(colour.face(card, card == laid) for card in scene.open_cards)
+    lines = [f"  deck {scene.deck:<3} open {open_cards or '-'}", ""]
+    for number, seat in enumerate(scene.seats):
+        name = f"player_{number:<2}"
+        name = colour.paint(f"> {name}", "bold") if number == scene.turn else f"  {name}"
+        played = move is not None and move.seat == number and laid is None
+        top = colour.face(seat.top, played) if seat.top else colour.space()
+        hand = " ".join(colour.face(card) if card else colour.back() for card in seat.hand)
+        notes = ["dealer"] * (number == scene.dealer) + ["wins"] * seat.won
+        if seat.leftovers:
+            notes.insert(0, f"gets {seat.leftovers} of the open cards")
+        after = f"  ({', '.join(notes)})" if notes else ""
+        lines.append(f"{name}  pile {top} {seat.pile:<3}  hand {hand or '-'}{after}")
+    return "\n".join([*lines, "", *caption(scene)])
+
+
+def describe_move(move: Play) -> str:
     player, card = f"player_{move.seat}", rank_in_words(move.card.rank)
     if move.victim == move.seat:
         return f"{player} adds {card} to its own pile"

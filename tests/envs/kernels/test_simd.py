@@ -9,12 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from pilegym.envs.kernels.bits import bit_count, bit_length, lowest_bit
 from pilegym.envs.kernels.simd import (
+    bit_count,
+    bit_length,
     bit_set,
     convert,
     load,
     load_word,
+    lowest_bit,
     reinterpret,
     store,
     total,

@@ -1,11 +1,11 @@
-"""The tuned twins against the plain rules."""
+"""The optimised twins against the plain rules."""
 
 import numpy as np
 from hypothesis import given
 from tables import seeds, tables
 
 from pilegym.envs.kernels.jit import kernel
-from pilegym.envs.steal_the_pile import rules, tuned
+from pilegym.envs.steal_the_pile import optimised, rules
 from pilegym.envs.steal_the_pile.engine import AllSeatsEngine
 
 MOST_ACTIONS = 13 * 13  # a mixed batch has the actions of the largest table
@@ -20,7 +20,7 @@ def begin_plainly(games):
 def play(plain, fast, actions):
     for row in range(len(actions)):
         rules.play_or_forfeit(plain[row], actions[row])
-        tuned.play_or_forfeit(fast[row], actions[row])
+        optimised.play_or_forfeit(fast[row], actions[row])
 
 
 @kernel
@@ -30,9 +30,9 @@ def disagreements(games):
         allowed = 0
         for target in range(game.players + 1):
             allowed |= rules.may_go_to(game, rank, target) << target
-        count += tuned.targets(game, rank) != allowed
+        count += optimised.targets(game, rank) != allowed
         for seat in range(game.players):
-            count += tuned.copies_held(game, seat, rank) != rules.copies_held(game, seat, rank)
+            count += optimised.copies_held(game, seat, rank) != rules.copies_held(game, seat, rank)
     return count
 
 
@@ -54,4 +54,4 @@ def test_every_action_leads_to_the_same_state(table, seed):
 def test_decoding_by_multiplication_is_exact():
     for players in range(2, 13):
         for action in range(MOST_ACTIONS):
-            assert tuned.decode(players, action) == rules.decode(players, action)
+            assert optimised.decode(players, action) == rules.decode(players, action)

@@ -1,4 +1,4 @@
-"""The tuned twins against the plain rules, and the plain rules against the model."""
+"""The optimised twins against the plain rules, and the plain rules against the model."""
 
 import models
 import numpy as np
@@ -6,18 +6,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pilegym.envs.kernels.jit import kernel
-from pilegym.envs.pile_on import deals, rules, tuned
+from pilegym.envs.pile_on import deals, optimised, rules
 
 
 @kernel
 def read_both(games, observation):
     rules.read(games[0], observation)
-    tuned.read(games[1], observation)
+    optimised.read(games[1], observation)
 
 
 @kernel
 def move_both(games, source, target, count):
-    return rules.move(games[0], source, target, count), tuned.move(games[1], source, target, count)
+    return rules.move(games[0], source, target, count), optimised.move(
+        games[1], source, target, count
+    )
 
 
 @kernel
@@ -25,8 +27,8 @@ def ask_both(games, most):
     for source in range(games[0].places):
         for target in range(games[0].places):
             most[0, source, target] = rules.most_cards(games[0], source, target)
-            most[1, source, target] = tuned.most_cards(games[1], source, target)
-    return rules.first_space(games[0]), tuned.first_space(games[1])
+            most[1, source, target] = optimised.most_cards(games[1], source, target)
+    return rules.first_space(games[0]), optimised.first_space(games[1])
 
 
 @settings(max_examples=150)
@@ -56,5 +58,5 @@ def test_twins_leave_the_same_state_from_any_position(ranks, spaces, seed):
 def test_decoding_by_multiplication_is_exact():
     for places in range(3, 18):
         moves = [(s, t, n) for s in range(places) for t in range(places) for n in range(1, 5)]
-        for twin in (rules, tuned):
+        for twin in (rules, optimised):
             assert [twin.decode(places, action) for action in range(len(moves))] == moves

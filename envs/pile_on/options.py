@@ -1,0 +1,60 @@
+"""The options of Pile-On's envs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..core import checks
+from ..core.cards import RANKS
+from ..core.options import check_render_mode
+from .deals import check_size
+
+
+@dataclass(frozen=True)
+class PileOnOptions:
+    """The options that every env and simulator of Pile-On takes.
+
+    Args:
+        spaces: The empty places of a new deal, 1 to 4.
+        ranks: The ranks in play, 2 to 13, with four cards each.
+        mask: `"legal"` allows every legal move. `"useful"` leaves out those that no win needs.
+        reward: `"progress"` pays for breaks and the win, `"sparse"` for the win alone.
+        solvable_only: Whether to draw again when a deal cannot be won.
+        illegal: `"ignore"` counts an illegal action as a step that moves nothing. `"raise"` gives
+            a `ValueError` that names the broken rule.
+        layout: `"fans"` or `"columns"`. It changes only the drawing.
+        render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
+        compact: Whether to use the compact format: int8 observations, and a quarter of the actions.
+        deals: A range or a list of deal numbers, which every reset draws from in place of a
+            shuffle. Deals that are won as dealt are passed over.
+        hold_out: Whether to draw again when a deal is one of the suite's test deals for this table,
+            or differs from one only in the order of its piles and the names of its ranks.
+        allow_test_deals: Lets `deals` hold test deals, and switches `hold_out` off. An agent that
+            trains so gets no fair test score.
+        max_episode_steps: For batches and simulators, the step limit or None.
+        threads: For batches and simulators, the cores to step on. It changes no result.
+    """
+
+    spaces: int = 2
+    ranks: int = RANKS
+    mask: str = "legal"
+    reward: str = "progress"
+    solvable_only: bool = False
+    illegal: str = "ignore"
+    layout: str = "fans"
+    render_mode: str | None = None
+    compact: bool = False
+    deals: Sequence[int] | None = None
+    hold_out: bool = False
+    allow_test_deals: bool = False
+    max_episode_steps: int | None = 200
+    threads: int = 1
+
+    def __post_init__(self) -> None:
+        check_size(self.ranks, self.spaces)
+        checks.one_of("mask", self.mask, ("legal", "useful"))
+        checks.one_of("reward", self.reward, ("progress", "sparse"))
+        checks.one_of("illegal", self.illegal, ("ignore", "raise"))
+        checks.one_of("layout", self.layout, ("fans", "columns"))
+        check_render_mode(self.render_mode)
+        for name in ("solvable_only", "compact", "hold_out", "allow_test_deals"):
+            checks.flag(name, getattr(self, name))
