@@ -7,7 +7,7 @@ a set of ranks. The tensors are the env's observations, with the history and wit
 
 import functools
 import itertools
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from scipy.special import comb
 
 from .core.arrays import Array, Masks, State
 from .core.cards import RANK_LETTERS, RANKS, SUITS
-from .steal_the_pile import rules
+from .steal_the_pile import hidden, rules
 from .steal_the_pile.options import Table
 from .steal_the_pile.render import text
 from .steal_the_pile.simulator import CHANCE, END, GameTree
@@ -71,8 +71,8 @@ def _next_deal(table: Table, dealt: int) -> list[range]:
 
 
 @functools.lru_cache(512)  # those of the full game are too large to keep with each position
-def _chances(left: tuple[int, ...], size: int) -> dict[int, float]:
-    """The chance of each set of `size` cards, when so many of each rank are left."""
+def _probabilities(left: tuple[int, ...], size: int) -> dict[int, float]:
+    """The probability of each set of `size` cards, when so many of each rank are left."""
     counts = _outcomes(len(left))[1]
     fits = (counts.sum(1) == size) & (counts <= left).all(1)
     ways = comb(left, counts[fits]).round().prod(1)
@@ -131,7 +131,7 @@ class _Position:
     @property
     def choices(self) -> dict[int, float]:
         """The possible actions, and at a chance node their probabilities."""
-        return _chances(*self._draw) if self.player == _PLAYER_IDS[CHANCE] else self._moves
+        return _probabilities(*self._draw) if self.player == _PLAYER_IDS[CHANCE] else self._moves
 
     @functools.cached_property
     def _draw(self) -> tuple[tuple[int, ...], int]:
@@ -192,6 +192,13 @@ class StealThePileState(pyspiel.State):  # type: ignore[misc]
     def returns(self) -> list[float]:
         return self.position.returns.copy()
 
+    def resample_from_infostate(self, player: int, uniform: Callable[[], float]) -> Any:
+        """A state that the player cannot tell from this one, with the hidden cards drawn anew."""
+        if self.is_chance_node():
+            raise ValueError("the hidden cards cannot be drawn anew in the middle of a deal")
+        seen, key = self.position.observe(player, True)[0], int(uniform() * 2**53)
+        return self.get_game().state_of(hidden.complete(seen[None], np.array([key]))[0])
+
     def _legal_actions(self, player: int) -> list[int]:
         return list(self.position.choices)
 
@@ -226,6 +233,7 @@ class _Observer:
 class StealThePileGame(pyspiel.Game):  # type: ignore[misc]
     def __init__(self, params: Mapping[str, int] | None = None) -> None:
         table = _table(params or {})
+        moves = table.deck_size - rules.first_open_cards(table.players)
         info = pyspiel.GameInfo(
             num_distinct_actions=table.num_actions,
             max_chance_outcomes=len(_outcomes(table.ranks)[0]),
@@ -233,7 +241,8 @@ class StealThePileGame(pyspiel.Game):  # type: ignore[misc]
             min_utility=-1 / (table.players - 1),
             max_utility=1.0,
             utility_sum=0.0,
-            max_game_length=table.deck_size - rules.first_open_cards(table.players),
+            # OpenSpiel bounds the chance nodes by this too, and the open cards make one more.
+            max_game_length=moves + (table.hand == 1),
         )
         super().__init__(_TYPE, info, params or {})
 
@@ -254,14 +263,13 @@ class StealThePileGame(pyspiel.Game):  # type: ignore[misc]
                 state.apply_action(action)
         return state
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer:
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> _Observer | None:
+        """An observer of what one seat sees. For other kinds OpenSpiel expects None."""
+        if params:
+            raise ValueError(f"the observers of {NAME} take no parameters")
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         own_view = kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        if params or not own_view:
-            raise ValueError(
-                f"{NAME} gives only what one seat sees, and takes no parameters for it"
-            )
-        return _Observer(self.table, kind.perfect_recall)
+        return _Observer(self.table, kind.perfect_recall) if own_view else None
 
 
 pyspiel.register_game(_TYPE, StealThePileGame)

@@ -1,4 +1,4 @@
-"""Wrappers that give the observations the form that an RL library expects."""
+"""Wrappers that give the observations the format that an RL library expects."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -54,13 +54,13 @@ CONVENTIONS = {
 
 
 def one_hot(cards: Array, kinds: int) -> Array:
-    """Each entry of the last axis as `kinds` floats, of which the one at its value is 1.
-
-    Args:
-        cards: Pile-On observations, one or a batch.
-        kinds: The table's ranks plus 1.
-    """
-    return np.eye(kinds, dtype=np.float32)[cards].reshape(*cards.shape[:-1], -1)
+    """Pile-On observations, one or a batch, with each card as `kinds` floats: the ranks plus 1."""
+    cards, kinds = np.asarray(cards), checks.whole_number("kinds", kinds, 1)
+    if cards.dtype.kind not in "iu" or not cards.ndim or ((cards < 0) | (cards >= kinds)).any():
+        raise ValueError(f"cards must be an array of whole numbers from 0 to {kinds - 1}")
+    return np.eye(kinds, dtype=np.float32)[cards].reshape(
+        *cards.shape[:-1], cards.shape[-1] * kinds
+    )
 
 
 class SingleWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
@@ -71,21 +71,12 @@ class SingleWrapper(gymnasium.Wrapper[Any, Any, Any, Any]):
         super().__init__(env)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        """Reset the env, and convert its observation.
-
-        Args:
-            seed: As for the env.
-            options: As for the env.
-        """
+        """Reset the env, and convert its observation."""
         observation, info = self.env.reset(seed=seed, options=options)
         return self._convert(observation, info), info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, Info]:
-        """Step the env, and convert its observation.
-
-        Args:
-            action: As for the env.
-        """
+        """Step the env, and convert its observation."""
         observation, reward, terminated, truncated, info = self.env.step(action)
         return self._convert(observation, info), reward, terminated, truncated, info
 
@@ -102,7 +93,6 @@ class MaskInObservation(SingleWrapper, RecordConstructorArgs):
     """A dict of the observation and the mask, with the keys and the dtype that `library` reads.
 
     Args:
-        env: A single env of either game.
         library: `"pettingzoo"`, `"rllib"`, `"tianshou"` or `"torchrl"`.
     """
 
@@ -117,11 +107,7 @@ class MaskInObservation(SingleWrapper, RecordConstructorArgs):
 
 
 class OneHotCards(SingleWrapper, RecordConstructorArgs):
-    """Pile-On's cards as flat one-hot floats: `reshape(places, 4, ranks + 1)`, 0 for no card.
-
-    Args:
-        env: A single env of Pile-On, with its own observations.
-    """
+    """Pile-On's cards as flat one-hot floats: `reshape(places, 4, ranks + 1)`, 0 for no card."""
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         RecordConstructorArgs.__init__(self)
@@ -138,23 +124,15 @@ class BatchWrapper(VectorWrapper):
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         _check_kind(self, env, VectorEnv)
         super().__init__(env)
+        self.autoreset_mode = env.metadata.get("autoreset_mode")  # TorchRL reads it here
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
-        """Reset the batch, and convert its observations.
-
-        Args:
-            seed: As for the batch.
-            options: As for the batch.
-        """
+        """Reset the batch, and convert its observations."""
         observations, infos = self.env.reset(seed=seed, options=options)
         return _through_numpy(self._convert, observations, infos), infos
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
-        """Step the batch, and convert its observations, `final_obs` included.
-
-        Args:
-            actions: As for the batch.
-        """
+        """Step the batch, and convert its observations, `final_obs` included."""
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         if "final_obs" in infos:
             infos = infos | {"final_obs": _through_numpy(self._finals, infos["final_obs"], infos)}
@@ -189,12 +167,7 @@ class BatchWrapper(VectorWrapper):
 
 
 class VectorMaskInObservation(BatchWrapper):
-    """`MaskInObservation` for a vector env.
-
-    Args:
-        env: A vector env of either game.
-        library: `"pettingzoo"`, `"rllib"`, `"tianshou"` or `"torchrl"`.
-    """
+    """`MaskInObservation` for a vector env."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any], library: str = "pettingzoo") -> None:
         super().__init__(env)
@@ -207,11 +180,7 @@ class VectorMaskInObservation(BatchWrapper):
 
 
 class VectorOneHotCards(BatchWrapper):
-    """`OneHotCards` for a vector env.
-
-    Args:
-        env: A vector env of Pile-On, with its own observations.
-    """
+    """`OneHotCards` for a vector env."""
 
     def __init__(self, env: VectorEnv[Any, Any, Any]) -> None:
         super().__init__(env)
@@ -223,12 +192,7 @@ class VectorOneHotCards(BatchWrapper):
 
 
 class AECMaskInObservation(BaseWrapper):  # type: ignore[misc]
-    """The AEC env's dict, which is PettingZoo's, with the keys and the dtype of `library`.
-
-    Args:
-        env: Steal the Pile's PettingZoo env.
-        library: `"pettingzoo"`, `"rllib"`, `"tianshou"` or `"torchrl"`.
-    """
+    """`MaskInObservation` for the PettingZoo env, whose own dict is that of `"pettingzoo"`."""
 
     def __init__(self, env: Any, library: str = "pettingzoo") -> None:
         _check_kind(self, env, AECEnv)
@@ -242,19 +206,11 @@ class AECMaskInObservation(BaseWrapper):  # type: ignore[misc]
         }
 
     def observation_space(self, agent: str) -> spaces.Dict:
-        """The space of an agent's dicts.
-
-        Args:
-            agent: Its name, such as `"player_0"`.
-        """
+        """The space of an agent's dicts."""
         return self.observation_spaces[agent]
 
     def observe(self, agent: str) -> dict[str, Any]:
-        """What an agent sees, with its mask.
-
-        Args:
-            agent: Its name, such as `"player_0"`.
-        """
+        """What an agent sees, with its mask."""
         seen = self.env.observe(agent)
         return self._convention.join(seen["observation"], seen["action_mask"])
 

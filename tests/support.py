@@ -10,6 +10,7 @@ import pettingzoo
 import pytest
 
 from pilegym import agents
+from pilegym.envs.games import SUITE
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
@@ -27,6 +28,7 @@ ENVS = [
     ("StealThePile-v0", {"players": 7, "opponents": ["random", "greedy"], "reward": "cards"}),
     ("StealThePileTiny-v0", {}),
     ("StealThePileSmall-v0", {"players": 3, "hand": 3, "history": True}),
+    *((env_id, {}) for env_id in SUITE),
 ]
 
 with_registry = pytest.mark.skipif(

@@ -31,9 +31,7 @@ def attach_cache(kernel: Any) -> None:
 
     def compile_in_turn(signature: Any) -> Any:
         with global_compiler_lock, cache.while_compiling:
-            if (
-                gc.isenabled()
-            ):  # the compiler's many objects would set off full collections
+            if gc.isenabled():  # the compiler's many objects would set off full collections
                 gc.disable()
                 cache.while_compiling.callback(gc.enable)
             return load_or_compile(signature)

@@ -11,6 +11,7 @@ from pilegym.envs.steal_the_pile_v0 import decode_observation
 from pilegym.train import evaluate, exploit
 
 pyspiel = pytest.importorskip("pyspiel")
+from open_spiel.python.algorithms import generate_playthrough, ismcts, mcts  # noqa: E402
 from open_spiel.python.algorithms.exploitability import nash_conv  # noqa: E402
 from open_spiel.python.policy import UniformRandomPolicy  # noqa: E402
 
@@ -20,7 +21,7 @@ GAME = "steal-the-pile"
 TINY = {"ranks": 3, "hand": 2}
 
 
-@pytest.mark.parametrize("table", [TINY, {"players": 5, "ranks": 4, "hand": 2}])
+@pytest.mark.parametrize("table", [TINY | {"hand": 1}, {"players": 5, "ranks": 4, "hand": 2}])
 def test_random_simulations(table):
     pyspiel.random_sim_test(pyspiel.load_game(NAME, table), 2, serialize=True, verbose=False)
 
@@ -51,6 +52,25 @@ def test_a_game_follows_the_plain_model(table):
                     assert seen == model.view(seat, history)
             model.play(action)
     assert last.returns() == pytest.approx(model.rewards("win"))
+
+
+@pytest.mark.parametrize("table", [TINY, {"players": 3, "ranks": 3, "hand": 1}])
+def test_openspiels_search_and_playthroughs_work(table):
+    game, random = pyspiel.load_game(NAME, table), np.random.RandomState(0)
+    bot = ismcts.ISMCTSBot(game, mcts.RandomRolloutEvaluator(1, random), 2, 4, random_state=random)
+    state, worlds = game.new_initial_state(), set()
+    while not state.is_terminal():
+        if state.is_chance_node():
+            state.apply_action(random.choice(state.legal_actions()))
+            continue
+        for seat in range(game.num_players()):
+            other = state.resample_from_infostate(seat, random.uniform)
+            assert other.information_state_string(seat) == state.information_state_string(seat)
+            worlds.add(other.history() == state.history())
+        state.apply_action(bot.step(state))
+    assert False in worlds
+    assert len(state.history()) <= game.max_history_length()
+    assert "IsTerminal() = True" in generate_playthrough.playthrough(str(game), None, seed=0)
 
 
 def test_exploitability_is_openspiels():

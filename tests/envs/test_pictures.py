@@ -18,7 +18,7 @@ from pilegym.envs import steal_the_pile_v0
 from pilegym.envs.core.cards import RANKS, Card
 from pilegym.envs.drawing import faces
 from pilegym.envs.drawing.canvas import MARK
-from pilegym.envs.pile_on.render.scene import cards_of
+from pilegym.envs.pile_on.render.text import cards_of
 from pilegym.envs.steal_the_pile.render.scene import scene_of
 
 IDS = ["PileOn-v0", "StealThePile-v0"]

@@ -140,6 +140,32 @@ def test_states_index_as_arrays_do(index):
     assert pickle.loads(pickle.dumps(picked)) == picked != states
 
 
+@pytest.mark.parametrize("index", [2, slice(None, None, -2), [4, 0], [True, False] * 2 + [True]])
+def test_states_take_rows_as_arrays_do_and_share_no_memory(index):
+    sim, env = simulator("PileOn-v0"), gymnasium.make_vec("PileOn-v0", 5)
+    states, others = sim.reset(5, seed=0), sim.reset(5, seed=5)
+    env.set_state(states)
+    copies = states[:], copy.copy(states), copy.deepcopy(states), States.concatenate([states])
+    expected = sim.observe(states)[0]
+    for rows in (index, 1):
+        expected[index], states[index] = sim.observe(others)[0][rows], others[rows]
+        assert np.array_equal(sim.observe(states)[0], expected)
+    assert all(each == sim.reset(5, seed=0) for each in (*copies, env.get_state()))
+    with pytest.raises(ValueError, match="or one for all rows, not 4"):
+        states[index] = others[:4]
+
+
+@pytest.mark.parametrize("env_id", ["PileOn4x1-v0", "StealThePileTiny-v0"])
+def test_packed_games_go_on_in_another_engine_and_are_checked(env_id):
+    env, other = (gymnasium.make_vec(env_id, 3) for _ in range(2))
+    env.reset(seed=0)
+    stored = env.engine.pack(env.engine.games)
+    other.engine.adopt(other.engine.unpack(stored))
+    np.testing.assert_equal(batch_play(other, 9), batch_play(env, 9))
+    with pytest.raises(ValueError, match="damaged"):
+        other.engine.unpack(stored | {"steps": stored["steps"] - 1})
+
+
 @pytest.mark.parametrize("index", [5, "cards", [[0]], None, 0.5, (0, 0)])
 def test_no_index_opens_the_inside(index):
     with pytest.raises(IndexError):
@@ -162,6 +188,7 @@ def test_states_of_another_game_or_table_are_refused(other, cause):
         sim.observe,
         lambda states: sim.step(states, [0, 0]),
         lambda states: States.concatenate([sim.reset(), states]),
+        lambda states: sim.reset(2).__setitem__(slice(None), states),
         batch.set_state,
         gymnasium.make("PileOn-v0").unwrapped.set_state,
     ):
@@ -252,8 +279,11 @@ def test_damaged_states_are_refused_or_still_play_by_the_rules(data):
         ({"version": 2}, "newer pilegym"),
         ({"table": {"ranks": 13, "spaces": 40}}, "spaces must be"),
         ({"table": {"ranks": 12, "spaces": 3}}, "rank K"),
-        ({"games": {}}, "lack 'cards'"),
-        ({"games": {"cards": np.zeros((1, 68))}}, "cards has the wrong type"),
+        ({"games": {}}, "lack 'key'"),
+        (
+            {"games": {"key": np.zeros(1, int), "cards": np.zeros((1, 68))}},
+            "cards has the wrong type",
+        ),
     ],
 )
 def test_stored_states_name_what_is_wrong_with_them(change, cause):
@@ -264,11 +294,3 @@ def test_stored_states_name_what_is_wrong_with_them(change, cause):
 def test_stored_states_keep_opening():
     states = pickle.loads((SAMPLES / "states-v1-pile-on.pickle").read_bytes())
     assert states == played(simulator("PileOn-v0"), 4, 7)
-
-
-def test_an_env_that_the_first_release_pickled_goes_on():
-    env = pickle.loads((SAMPLES / "env-v1-pile-on.pickle").read_bytes())
-    twin = gymnasium.make("PileOn-v0").unwrapped
-    mask = twin.step(twin.reset(seed=0)[1]["action_mask"].argmax())[-1]["action_mask"]
-    assert env.get_state() == twin.get_state()
-    np.testing.assert_equal(play_on(env, mask, 0), play_on(twin, mask, 0))

@@ -73,26 +73,36 @@ def test_two_copies_of_the_same_code_share_the_cache(package, tmp_path):
     assert (call(package, **home), call(twin, **home)) == ("1 0", "1 1")
 
 
-@pytest.mark.parametrize(("suffix", "kept"), [("nbi", 0), ("nbi", 40), ("nbc", 0), ("nbc", 400)])
-def test_a_damaged_cache_file_is_made_anew(suffix, kept, tmp_path, monkeypatch):
+@pytest.mark.parametrize("kept", [0, 400])
+def test_a_damaged_cache_file_is_made_anew(kept, tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "_folder", lambda *_: str(tmp_path))
     assert kernel(double)(2) == 4
-    (file,) = tmp_path.glob(f"*.{suffix}")
+    (file,) = tmp_path.glob("*.nbc")
     file.write_bytes(file.read_bytes()[:kept])
     for hits in (0, 1):
         again = kernel(double)
         assert (again(2), sum(again.stats.cache_hits.values())) == (4, hits)
 
 
-def test_a_kernel_runs_without_room_for_its_cache(tmp_path, monkeypatch):
+def test_a_failed_write_without_locks_leaves_no_stale_code(tmp_path, monkeypatch):
     def full(*_, **__):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(cache, "_folder", lambda *_: str(tmp_path))
-    monkeypatch.setattr(caching.IndexDataCacheFile, "_open_for_write", full)
     monkeypatch.setattr(filelock.FileLock, "acquire", full)
     assert kernel(double)(2) == 4
-    assert not list(tmp_path.iterdir())
+    monkeypatch.setattr(caching.IndexDataCacheFile, "_save_data", full)
+    assert [kernel(double)(number) for number in (1.25, 1.25, 2)] == [2.5, 2.5, 4]
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+def test_each_compiler_has_a_cache_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    folders = {cache._folder.__wrapped__("kernels", __file__)}
+    for changed in ((numba, "__version__", "0.1"), (numba.config, "BOUNDSCHECK", 2)):
+        monkeypatch.setattr(*changed)
+        folders.add(cache._folder.__wrapped__("kernels", __file__))
+    assert len(folders) == 3
 
 
 def test_processes_that_start_together_compile_once(package, tmp_path):

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pilegym import agents
-from pilegym.agents.pile_on import difficulty
+from pilegym.envs.pile_on import difficulty
 
 
 def breaks_in(pile):

@@ -1,14 +1,19 @@
 """Pools of numbered deals."""
 
-import warnings
+import contextlib
+import itertools
 
 import gymnasium
 import models
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 
 from pilegym import agents
 from pilegym.envs import simulator
+from pilegym.envs.games import SUITE, find_env, suite_deals
+from pilegym.envs.pile_on.deals import numbered_games
+from pilegym.envs.pile_on.solvability import solvable
 
 POOL = [20_005, 20_017, 20_099]
 
@@ -76,10 +81,10 @@ def test_deals_that_are_won_or_hopeless_are_passed_over():
     with pytest.raises(ValueError, match="won already"):
         gymnasium.make("PileOn-v0", **options | {"deals": sorted(won)})
     options |= {"ranks": 4, "deals": range(20_001, 20_040), "solvable_only": True}
-    solvable = {n for n in options["deals"] if agents.solve(models.numbered_deal(n, 4, 1))}
-    assert {*gymnasium.make_vec("PileOn-v0", 500, **options).reset(seed=0)[1]["deal"]} == solvable
+    winners = {n for n in options["deals"] if agents.solve(models.numbered_deal(n, 4, 1))}
+    assert {*gymnasium.make_vec("PileOn-v0", 500, **options).reset(seed=0)[1]["deal"]} == winners
     with pytest.raises(ValueError, match="cannot be won"):
-        gymnasium.make("PileOn-v0", **options | {"deals": sorted({*options["deals"]} - solvable)})
+        gymnasium.make("PileOn-v0", **options | {"deals": sorted({*options["deals"]} - winners)})
 
 
 @pytest.mark.parametrize(
@@ -94,14 +99,52 @@ def test_deals_that_are_won_or_hopeless_are_passed_over():
         (1, range(10_001, 20_000, 2), None, None),  # its first deal is 11,450, and its next 23,321
     ],
 )
-def test_a_pool_that_overlaps_a_benchmark_set_warns(spaces, deals, weights, overlap):
-    env = gymnasium.make("PileOn-v0", spaces=spaces).unwrapped
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        env.set_deals(deals, weights)
-    assert [(overlap in str(each.message), each.filename) for each in caught] == (
-        [(True, __file__)] if overlap else []
-    )
+def test_a_pool_that_holds_test_deals_must_be_asked_for(spaces, deals, weights, overlap):
+    refusal = pytest.raises(ValueError, match=f"{overlap}.*allow_test_deals")
+    with refusal if overlap else contextlib.nullcontext():
+        simulator("PileOn-v0", spaces=spaces).set_deals(deals, weights)
+    allowed = gymnasium.make("PileOn-v0", spaces=spaces, allow_test_deals=True).unwrapped
+    allowed.set_deals(deals, weights)
+    assert allowed.reset()[1]["deal"] in deals
+
+
+@pytest.mark.parametrize("env_id", SUITE[:4])
+def test_the_suites_test_deals_are_the_first_solvable_ones(env_id):
+    numbers, options = suite_deals(env_id), find_env(env_id).options
+    games = numbered_games(range(1, numbers[-1] + 1), options["ranks"], options["spaces"])
+    assert games["deal"][solvable(games) & ~games["won"]].tolist() == numbers.tolist()
+    assert len(numbers) == 1000
+    with pytest.raises(ValueError, match="test deals"):
+        gymnasium.make_vec(env_id, deals=numbers[-1:])
+    assert gymnasium.make(env_id).reset(options={"deal": numbers[0]})[1]["deal"] == numbers[0]
+
+
+def up_to_symmetry(observations):
+    """The same number for deals of four ranks that differ only in rank names and pile order."""
+    piles = observations[:, :16].reshape(-1, 4, 4) - 1
+    renamed = np.array(list(itertools.permutations(range(4))))[:, piles]
+    return (np.sort(renamed @ 4 ** np.arange(4)) @ 256 ** np.arange(4)).min(0)
+
+
+@pytest.mark.parametrize("deals", [None, range(10_001, 10**6)])
+def test_a_suite_id_deals_no_test_deal_even_renamed(deals):
+    sim = simulator("PileOn4x1-v0")
+    tests = sim.observe(sim.reset(1000, options={"deal": suite_deals("PileOn4x1-v0")}))[0]
+    twins = {}
+    for allow in (False, True):
+        options = {"deals": deals, "allow_test_deals": allow, "max_episode_steps": 1}
+        env = gymnasium.make_vec("PileOn4x1-v0", 2000, autoreset_mode="same-step", **options)
+        dealt = np.concatenate([env.reset(seed=0)[0], env.step(np.zeros(2000, int))[0]])
+        twins[allow] = np.isin(up_to_symmetry(dealt), up_to_symmetry(tests)).sum()
+    assert twins[False] == 0 < twins[True]
+
+
+@pytest.mark.parametrize("deals", [range(20_001, 2**31, 7), np.array(POOL), [*np.array(POOL)]])
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+def test_a_spec_with_a_pool_comes_back_from_json(make, deals):
+    env = make("PileOn-v0", deals=deals, ranks=np.int64(5))
+    again = make(EnvSpec.from_json(env.spec.to_json()))
+    np.testing.assert_equal(again.reset(seed=0), env.reset(seed=0))
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,8 @@ from hypothesis import strategies as st
 from support import final_infos
 
 from pilegym import agents
-from pilegym.agents.pile_on import plans, solver
+from pilegym.agents.pile_on import solver
+from pilegym.envs.pile_on import solver as plans
 from pilegym.terminal import pile_on as terminal
 from pilegym.train.census import census
 

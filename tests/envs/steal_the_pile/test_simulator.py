@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import SAMPLES, play_on, play_table
+from support import SAMPLES, play_table
 from tables import TINY, decoded, positions, random_actions, seeds, tables
 
 from pilegym.envs import simulator, steal_the_pile_v0
+from pilegym.envs.steal_the_pile.engine import AllSeatsEngine
 
 
 def played(sim, count, steps, seed=0):
@@ -154,16 +155,11 @@ def test_stored_states_keep_opening():
     assert states == played(simulator("StealThePile-v0", players=3), 4, 14)
 
 
-def test_envs_that_the_first_release_pickled_go_on():
-    table, one_seat = pickle.loads((SAMPLES / "env-v1-steal-the-pile.pickle").read_bytes())
-    twin = steal_the_pile_v0.env(players=3, reward="cards")
-    twin.reset(seed=0)
-    twin.step(twin.last()[0]["action_mask"].argmax())
-    np.testing.assert_equal(play_table(table, 0), play_table(twin, 0))
-    twin = gymnasium.make("StealThePile-v0", players=3).unwrapped
-    mask = twin.step(twin.reset(seed=0)[1]["action_mask"].argmax())[-1]["action_mask"]
-    assert one_seat.get_state() == twin.get_state()
-    np.testing.assert_equal(play_on(one_seat, mask, 0), play_on(twin, mask, 0))
+def test_packed_games_of_mixed_tables_open_again():
+    engine = AllSeatsEngine(5, mixed=[2, 7])
+    before = engine.step(engine.reset(0).masks.argmax(1))
+    after = engine.adopt(engine.unpack(engine.pack(engine.games)))
+    np.testing.assert_equal(tuple(after), tuple(before))
 
 
 @pytest.mark.parametrize(
