@@ -85,8 +85,8 @@ def find_digs(games: Array, row: int, order: Ints) -> bool:
 
 @inline
 def _put(stack: Ints, row: int, values: tuple[int, int, int, int, int, int]) -> None:
-    for column in range(6):
-        stack[row, column] = values[column]
+    cells = stack[row]
+    cells[0], cells[1], cells[2], cells[3], cells[4], cells[5] = values
 
 
 @allocating_kernel
