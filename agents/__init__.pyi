@@ -7,7 +7,7 @@ from .loading import load as load
 from .loading import names as names
 from .openspiel import from_openspiel as from_openspiel
 from .openspiel import to_openspiel as to_openspiel
-from .pile_on.difficulty import difficulty as difficulty
+from .pile_on.solver import difficulty as difficulty
 from .pile_on.solver import solve as solve
 from .registry import GameAgents as GameAgents
 from .registry import register_agents as register_agents

@@ -5,6 +5,7 @@ import numpy as np
 from ...envs.core.arrays import Array, Masks, State
 from ...envs.kernels.jit import inline, kernel
 from ...envs.pile_on import observation, rules, tuned
+from ...envs.pile_on.rules import PILE
 from ...envs.pile_on.solver import room_on_mixed
 
 

@@ -1,5 +1,4 @@
-"""The exact solver of Pile-On as an agent."""
-
+"""The exact solver of Pile-On as an agent. `agents` exports `solve` and `difficulty` from here."""
 
 import numpy as np
 
@@ -7,10 +6,12 @@ from ...envs.core.arrays import Array, Ints, Masks
 from ...envs.games import Game
 from ...envs.kernels.jit import kernel
 from ...envs.pile_on import observation, rules
-from ...envs.pile_on.solver import SearchLimitError, any_plan, shortest_plan
-from ...envs.pile_on.solver import solve as solve  # TEMP
+from ...envs.pile_on.difficulty import difficulty
+from ...envs.pile_on.solver import SearchLimitError, any_plan, shortest_plan, solve
 from ..base import Agent
 from .heuristics import TipsAgent
+
+__all__ = ["SolverAgent", "difficulty", "solve"]
 
 
 @kernel

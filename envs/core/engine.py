@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from gymnasium import spaces
 
-from ..kernels.prng import keys_from_seed
+from ..kernels.prng import derive_each, keys_from_seed
 from ..kernels.threads import MAX_THREADS, for_blocks
 from . import checks
 from .arrays import Array, Ints, Masks, Recycler, copy_games, raw
@@ -256,6 +256,8 @@ class Engine(ABC):
         if checks.is_list(seed):
             if len(seed) != self.num_games:
                 raise ValueError(f"expected {self.num_games} seeds, one per game, not {len(seed)}")
+            if (numbers := np.asarray(seed)).dtype.kind == "i" and numbers.shape == keys.shape:
+                return derive_each(checks.whole_numbers("seed", numbers, 0, 2**63 - 1), 0)
             for row, each in enumerate(seed):
                 if each is not None:
                     keys[row] = keys_from_seed(each, 1)[0]

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from ..core.arrays import Array, Ints, Masks
+from ..core.cards import SUITS
 from ..core.engine import Engine, Outputs
 from ..core.states import Sizes
 from . import hidden, history, stepping
@@ -84,11 +85,22 @@ class AllSeatsEngine(Engine):
 
     def _deal(self, games: Array, options: Mapping[str, Sequence[Any]]) -> None:
         stepping.draw(games, len(self.opponents))
-        for row, deck in enumerate(options.get("deck", ())):
-            if deck is not None:
-                checked = Table.of_game(games[row]).check_deck(deck)
-                games["deck"][row, : len(checked)] = checked
+        decks: Any = options.get("deck", ())
+        if self._are_decks(decks):
+            games["deck"][:, : self.table.deck_size] = decks
+        else:
+            for row, deck in enumerate(decks):
+                if deck is not None:
+                    checked = Table.of_game(games[row]).check_deck(deck)
+                    games["deck"][row, : len(checked)] = checked
         stepping.begin(games)
+
+    def _are_decks(self, decks: Any) -> bool:
+        """Whether this is an array of valid decks, which needs no check of each one."""
+        if not isinstance(decks, np.ndarray) or decks.dtype.kind not in "iu" or self.tables[1:]:
+            return False
+        in_order = np.arange(self.table.deck_size) // (self.table.decks * SUITS) + 1
+        return decks.shape[1:] == in_order.shape and bool((np.sort(decks) == in_order).all())
 
     def _take_over(self, games: Array) -> None:
         if self.history:

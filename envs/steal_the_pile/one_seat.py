@@ -13,7 +13,7 @@ from ..kernels.threads import for_blocks
 from . import stepping
 from .engine import AllSeatsEngine
 from .opponents import Lineup, Opponent
-from .render import view
+from .render import render
 
 
 class StealThePileEngine(AllSeatsEngine):
@@ -75,10 +75,10 @@ class StealThePileEngine(AllSeatsEngine):
         super().require_started()
 
     def render(self, row: int, mode: str) -> str | Array:
-        return view.render(self.games[row], mode, int(self.games["seat"][row]))
+        return render(self.games[row], mode, int(self.games["seat"][row]))
 
-    def _new_outputs(self) -> Outputs:
-        outputs = Engine._new_outputs(self)  # one column, the learner's
+    def _new_outputs(self, observed: bool = True) -> Outputs:
+        outputs = Engine._new_outputs(self, observed)  # one column, the learner's
         if self.lineup.drawn is not None:
             outputs.infos["opponents"] = np.empty(self.num_games, object)
         return outputs

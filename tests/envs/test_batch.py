@@ -39,7 +39,7 @@ def assert_same_infos(native, expected):
         if key == "final_info":
             assert_same_infos(native[key], expected[key])
         else:
-            assert np.array_equal(native[key][present], np.stack(expected[key][present]))
+            assert np.array_equal(np.stack(native[key][present]), np.stack(expected[key][present]))
 
 
 def first_legal_play(env, steps=30):

@@ -14,7 +14,7 @@ def losing_moves(starts: Array, actions: Ints, lengths: Ints, wanted: Array) -> 
 
     The games must be solvable at the start, and their first `lengths` actions legal.
     """
-    positions = np.empty(actions.shape[1] + 1, rules.GAME)
+    positions = np.empty(actions.shape[1] + 1, rules.STATE)
     order = np.empty(MAX_BREAKS, np.int64)
     found = np.full(len(starts), -1)
     for row in range(len(starts)):
