@@ -6,9 +6,9 @@ import numba
 import numpy as np
 from timing import print_table, ratios, with_spread
 
-from pilegym.agents.pile_on.plans import shortest_plan
 from pilegym.envs.pile_on import deals, rules, tuned
 from pilegym.envs.pile_on.solvability import solvable
+from pilegym.envs.pile_on.solver import shortest_plan
 
 DEALS, ROUNDS = 2000, 5
 

@@ -4,7 +4,6 @@ import re
 
 import numpy as np
 
-from pilegym.agents.pile_on.plans import LIMIT, SearchLimitError
 from pilegym.agents.pile_on.solver import solve
 from pilegym.envs.core import checks
 from pilegym.envs.core.arrays import Array
@@ -13,6 +12,7 @@ from pilegym.envs.drawing.card import counted
 from pilegym.envs.pile_on import deals, rules, stepping
 from pilegym.envs.pile_on.render import coloured, text
 from pilegym.envs.pile_on.solvability import solvable
+from pilegym.envs.pile_on.solver import LIMIT, SearchLimitError
 from pilegym.train.sets import random_deal
 
 from . import prompt

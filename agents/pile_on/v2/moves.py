@@ -7,7 +7,7 @@ Each move here clears a run, or goes on spreading one over piles that can take a
 from ....envs.core.arrays import State
 from ....envs.kernels.jit import inline
 from ....envs.pile_on import rules, tuned
-from ..plans import without_a_space
+from ....envs.pile_on.solver import without_a_space
 
 
 @inline

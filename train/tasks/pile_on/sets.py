@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ....agents.pile_on.difficulty import difficulties
-from ....agents.pile_on.plans import SearchLimitError, shortest_plan
 from ....envs.core.arrays import Array, Ints
 from ....envs.pile_on.deals import numbered_games
+from ....envs.pile_on.difficulty import difficulties
 from ....envs.pile_on.solvability import solvable_numbers
+from ....envs.pile_on.solver import SearchLimitError, shortest_plan
 from ....seeds import FOLDER, HARD_FILE, PILE_ON_DEALS, hard_deals
 from ...io.files import write_atomically
 from ...jobs import Workers

@@ -1,1 +1,0 @@
-from ...envs.pile_on.difficulty import *  # noqa: F403  # TEMP

@@ -1,1 +1,0 @@
-from ...envs.pile_on.solver import *  # noqa: F403  # TEMP
