@@ -15,12 +15,12 @@ CURVE = (10_000, 100_000, 250_000, 500_000, STEPS)  # where the baselines are sc
 # The scores that count as 0 and as 1: `random`, and perfect play or the shipped `ppo`.
 # `python benchmarks/suite_data.py references` measures them.
 REFERENCES = {
-    "PileOn4x1-v0": (0.30, 1.0),
-    "PileOn6x1-v0": (0.10, 1.0),
-    "PileOn9x2-v0": (0.21, 1.0),
+    "PileOn4x1-v0": (0.3141, 1.0),
+    "PileOn6x1-v0": (0.1084, 1.0),
+    "PileOn9x2-v0": (0.2022, 1.0),
     "PileOn13x2-v0": (0.01, 1.0),
-    "StealThePile2p-v0": (0.29, 0.59),
-    "StealThePile4p-v0": (0.10, 0.30),
+    "StealThePile2p-v0": (0.2857, 0.6062),
+    "StealThePile4p-v0": (0.1081, 0.3335),
 }
 TASKS = tuple(REFERENCES)
 
