@@ -83,10 +83,17 @@ class NetworkAgent(LearnedAgent):
         The program maps `inputs` to logits, the action of each logit, and values. The logits of
         illegal moves are ruled out.
         """
-        # torch would take a size of 1 for a constant.
-        inputs = tuple(self.inputs(np.repeat(observations, 2, 0)))
+        batch = np.atleast_2d(observations)
+        inputs = tuple(self.inputs(batch.repeat(2, 0)))  # torch takes a size of 1 for a constant
         free = tuple(dict.fromkeys(range(each.ndim), torch.export.Dim.AUTO) for each in inputs)
-        return torch.export.export(_TensorPart(self.network), inputs, dynamic_shapes=(free,))
+        program = torch.export.export(_TensorPart(self.network), inputs, dynamic_shapes=(free,))
+        try:
+            for size in (1, 3):
+                program.module()(*self.inputs(batch[[0] * size]))
+            assert all(map(len, inputs)), "the example has no move left"
+        except (AssertionError, RuntimeError) as error:
+            raise ValueError(f"the program would not take every batch: {error}") from error
+        return program
 
     def _choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         return self._sample(observations, masks, keys, np.full(len(masks), self._temperature))

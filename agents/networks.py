@@ -4,6 +4,7 @@ Its "policy" is "shared" (a game's own network, by "version"), "mlp", "relationa
 `module:Class`. Stored weights depend on our networks, so a version never changes.
 """
 
+import functools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -123,7 +124,6 @@ def build_agent(
         )
     if not all_finite(network.parameters()):
         raise ValueError("the weights are damaged: they are not all finite")
-    network.check = game.check_observations
     agent = NetworkAgent(
         game,
         network,
@@ -135,7 +135,13 @@ def build_agent(
         observation_size=None if any_table else description.get("inputs"),
     )
     agent.form = description.get("form", network.form)
+    network.check = functools.partial(_checked, game, agent.form)
     return agent
+
+
+def _checked(game: Game, form: str | None, observations: Array) -> Array:
+    checked, actions = game.check_observations(observations)
+    return game.to_form(checked, np.zeros((len(checked), actions), np.int8), form)[0]
 
 
 def load_agent(

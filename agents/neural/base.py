@@ -66,7 +66,7 @@ class Network(nn.Module):
     scores_legal_moves: ClassVar[bool] = False  # whether it needs no mask to leave the others out
     handmade_inputs: ClassVar[bool] = False
     runs_in_float64: ClassVar[bool] = True  # once `double` has been called
-    check: Callable[[Array], tuple[Array, int]] | None = None  # set where users call `forward`
+    check: Callable[[Array], Array] | None = None  # set where users call `forward`
 
     def __init__(self, width: int, depth: int) -> None:
         super().__init__()
@@ -83,7 +83,7 @@ class Network(nn.Module):
     def forward(self, observations: Array) -> Scores:
         refuse_tracing()
         if self.check is not None:
-            observations = self.check(np.asarray(observations))[0]
+            observations = self.check(np.atleast_2d(observations))
         return self.score(*self.tensors(self.encode(observations)))
 
     def tensors(self, arrays: Iterable[Array]) -> list[Tensor]:
@@ -108,7 +108,7 @@ def refuse_tracing() -> None:
 def padded_actions(move_index: Ints, games: int) -> Ints:
     """A row of actions for each game, from rows that begin with game, number and action."""
     game, number, action = move_index.T[:3]
-    actions = np.zeros((games, number.max(initial=0) + 1), np.int64)
+    actions = np.zeros((games, number.max(initial=1) + 1), np.int64)  # 2 wide, for export
     actions[game, number] = action
     return actions
 

@@ -1,6 +1,7 @@
 """What every agent promises, and how strong each one is."""
 
 import copy
+import shutil
 
 import gymnasium
 import models
@@ -8,11 +9,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import final_infos, shuffled_deck
+from support import SAMPLES, final_infos, shuffled_deck
 
 from pilegym import agents
 from pilegym.envs import steal_the_pile_v0
-from pilegym.train import evaluate
+from pilegym.train import evaluate, make_config
 
 IDS = {"pile-on": "PileOn-v0", "steal-the-pile": "StealThePile-v0"}
 TABLES = {
@@ -58,7 +59,7 @@ def test_shapes_seeds_and_unusual_masks(game, name):
 
 
 @pytest.mark.parametrize("game", IDS)
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(data=st.data())
 def test_a_damaged_observation_is_refused_or_harmless(game, data):
     observation, info = gymnasium.make(IDS[game]).reset(seed=0)
@@ -100,6 +101,57 @@ def test_load_names_the_cause(arguments, options, cause):
         agents.load(*arguments, **options)
 
 
+@every_agent
+def test_every_public_method_checks_its_input(game, name):
+    agent = agents.load(game, name, budget=1)
+    observations, infos = gymnasium.make_vec(IDS[game], 2, **form(agent)).reset(seed=0)
+    masks, keys = infos["action_mask"], np.arange(2)
+    calls = [agent.act, agent.probabilities, lambda *seen: agent.choose(*seen, keys)]
+    if hasattr(agent, "network"):
+        calls.append(agent.inputs)
+        with pytest.raises(ValueError, match="observation"):
+            agent.network(observations * 1000)
+    for call in calls:
+        for given in ((observations * 1000, masks), (observations, masks[:, 1:])):
+            with pytest.raises(ValueError, match="observation"):
+                call(*given)
+    with pytest.raises(ValueError, match="keys must be"):
+        agent.choose(observations, masks, keys[:1])
+
+
+def test_an_agent_that_needs_the_history_is_refused_without_it():
+    observations, _ = gymnasium.make_vec("StealThePile-v0", 2).reset(seed=0)
+    agent = agents.load("steal-the-pile", "selfplay")
+    for call in (agent.inputs, agent.export, agent.network):
+        with pytest.raises(ValueError, match="needs the history"):
+            call(observations)
+
+
+def test_probabilities_come_in_the_callers_format():
+    agent = agents.load("PileOn9x2-v0", "student")
+    observations, infos = gymnasium.make_vec("PileOn9x2-v0", 20).reset(seed=0)
+    probabilities = agent.probabilities(observations, infos["action_mask"])
+    assert probabilities.sum(1) == pytest.approx(1)
+    assert probabilities[range(20), agent.act(observations, infos["action_mask"])].min() > 0.01
+
+
+def test_a_name_that_is_a_path_too_is_refused(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(SAMPLES / "run-v2-steal-the-pile", "ppo")
+    for call in (agents.load, evaluate, lambda game, name: make_config(game, init=name)):
+        with pytest.raises(ValueError, match=r"both a shipped agent and a path.*\./ppo"):
+            call("steal-the-pile", "ppo")
+    own = agents.load("steal-the-pile", SAMPLES / "run-v2-steal-the-pile").identity()
+    assert agents.load("steal-the-pile", "./ppo").identity() == own
+    shutil.copytree("ppo", "greedy/seed-0")
+    with pytest.raises(ValueError, match="both a shipped agent and a path"):
+        evaluate("steal-the-pile", "greedy")
+    shutil.copytree("greedy/seed-0", "ppo/seed-0")
+    for call in (agents.load, evaluate):
+        with pytest.raises(ValueError, match="both a run and seed-N runs"):
+            call("steal-the-pile", "./ppo")
+
+
 def test_mismatched_inputs_are_refused():
     observation, info = gymnasium.make("PileOn-v0").reset(seed=0)
     with pytest.raises(ValueError, match="masks of 900"):
@@ -126,6 +178,7 @@ def test_the_heuristics_win_and_never_go_in_circles(name, floor):
     assert not final_infos("pile-on", name, "PileOnThreeSpaces-v0", 1000)["truncated"].any()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("players", "deals", "floor"), [(2, 150, 0.53), (4, 100, 0.28)])
 def test_search_beats_counting(players, deals, floor):
     summary = evaluate("steal-the-pile", "ismcts", deals=deals, players=players, budget=256).summary

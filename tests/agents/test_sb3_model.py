@@ -1,15 +1,20 @@
 """An SB3 model plays as SB3 would play it, or is refused."""
 
+import copy
+import pickle
+
 import gymnasium
 import numpy as np
 import pytest
 import torch
+from gymnasium.wrappers import FlattenObservation, RescaleObservation, TransformObservation
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.vec_env import VecNormalize
 
 from pilegym import agents
 from pilegym.agents.features import encode
+from pilegym.envs.wrappers import MaskInObservation, OneHotCards
 from pilegym.train import make_vec_env
 
 STEAL, ENV_ID = "steal-the-pile", "StealThePile-v0"
@@ -41,18 +46,65 @@ def test_a_normalized_model_gets_its_inputs_or_is_refused(steps, tmp_path):
             agents.load(STEAL, source, trust=True)
 
 
-def test_a_model_from_behind_any_other_wrapper_is_refused():
-    env = gymnasium.make(ENV_ID)
-    env = gymnasium.wrappers.TransformObservation(env, lambda x: 1 - x, env.observation_space)
-    with pytest.raises(ValueError, match="not trained on the observations"):
-        agents.load(STEAL, PPO("MlpPolicy", env, **SMALL).learn(16))
+WRAPPERS = {
+    "same space": lambda env: TransformObservation(env, lambda x: 1 - x, env.observation_space),
+    "rescaled": lambda env: RescaleObservation(env, np.float32(-1), np.float32(1)),
+}
 
 
-def test_a_model_on_our_features_gets_them(steps):
-    model = MaskablePPO("MlpPolicy", make_vec_env(ENV_ID, 2, features=True), **SMALL).learn(32)
+@pytest.mark.parametrize(
+    ("wrapper", "transform"), [("same space", lambda x: 1 - x), ("rescaled", lambda x: 2 * x - 1)]
+)
+def test_a_model_from_behind_a_wrapper_needs_its_transform(wrapper, transform, steps, tmp_path):
+    env = WRAPPERS[wrapper](gymnasium.make(ENV_ID))
+    model = PPO("MlpPolicy", env, **SMALL).learn(16)
+    model.save(path := tmp_path / "model.zip")
+    PPO.load(path, env).save(again := tmp_path / "again.zip")
     observations, masks = steps[5]
-    own = model.predict(encode(STEAL, observations), action_masks=masks, deterministic=True)[0]
-    assert np.array_equal(agents.load(STEAL, model).act(observations, masks), own)
+    own = model.predict(transform(observations), deterministic=True)[0]
+    for source in (model, path, PPO.load(path, env), again):
+        with pytest.raises(ValueError, match=r"not trained on the observations.*transform="):
+            agents.load(STEAL, source, trust=True)
+        agent = agents.load(STEAL, source, trust=True, transform=transform)
+        assert np.array_equal(agent.act(observations, masks), own)
+
+
+def test_a_dqn_on_normalized_features_is_refused_without_its_statistics(steps, tmp_path):
+    env = VecNormalize(make_vec_env(ENV_ID, 2, features=True))
+    model = DQN("MlpPolicy", env, buffer_size=50, seed=0).learn(20)
+    model.save(path := tmp_path / "model.zip")
+    with pytest.raises(ValueError, match="VecNormalize"):
+        agents.load(STEAL, path, trust=True)
+    observations, masks = steps[5]
+    own = model.predict(env.normalize_obs(encode(STEAL, observations)), deterministic=True)[0]
+    agent = copy.deepcopy(pickle.loads(pickle.dumps(agents.load(STEAL, model))))
+    assert np.array_equal(agent.act(observations, masks), own)
+
+
+@pytest.mark.parametrize("features", [False, True])
+def test_a_model_that_normalized_only_rewards_plays(features, steps, tmp_path):
+    env = VecNormalize(make_vec_env(ENV_ID, 2, features=features), norm_obs=False)
+    model = MaskablePPO("MlpPolicy", env, **SMALL).learn(32)
+    model.save(path := tmp_path / "model.zip")
+    observations, masks = steps[5]
+    inputs = encode(STEAL, observations) if features else observations
+    own = model.predict(inputs, action_masks=masks, deterministic=True)[0]
+    loaded = [agents.load(STEAL, each, trust=True) for each in (model, path)]
+    assert loaded[0].identity() == loaded[1].identity()
+    for agent in loaded:
+        assert np.array_equal(agent.act(observations, masks), own)
+        assert agent.handmade_inputs == features
+
+
+@pytest.mark.parametrize("wrapper", [OneHotCards, FlattenObservation, MaskInObservation])
+def test_a_model_behind_a_known_wrapper_plays(wrapper):
+    env = wrapper(gymnasium.make("PileOn-v0", ranks=3))
+    model = PPO("MultiInputPolicy" if wrapper is MaskInObservation else "MlpPolicy", env, **SMALL)
+    agent = agents.load("pile-on", model.learn(16))
+    for deal in range(1, 6):
+        own = model.predict(env.reset(options={"deal": deal})[0], deterministic=True)[0]
+        observation, info = env.unwrapped.reset(options={"deal": deal})
+        assert agent.act(observation, info["action_mask"]) == own
 
 
 def test_a_recurrent_model_plays_with_its_state(steps, tmp_path):

@@ -40,9 +40,9 @@ def test_the_known_numbers_of_plays(tiny):
     assert sum(state.is_terminal() for state in states) == 7434
     random = agents.load(GAME, "random")
     random.form = "history"  # or plays that end alike are merged
-    reply = BestResponse(random, SMALL, 2, 0)
-    shares, _ = reply.solve(lambda _: None)
-    assert reply.plays == 9_449_664
+    response = BestResponse(random, SMALL, 2, 0)
+    shares = response.solve(lambda _: None)
+    assert response.plays == 9_449_664
     assert exploit(GAME, "random", **SMALL).by_seat == pytest.approx(shares, abs=1e-12)
 
 

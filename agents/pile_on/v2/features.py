@@ -74,7 +74,7 @@ class DigInputs(NamedTuple):
 def encode(observations: Array) -> DigInputs:
     count = len(observations)
     games = np.zeros(count, STATE)
-    rows = max(1, _read(observations, games))
+    rows = max(2, _read(observations, games))  # an exported program takes no size of 1
     piles, ranks = np.zeros((count, rows), PILE_FIELDS), np.zeros((count, RANKS), RANK_FIELDS)
     runs, actions = np.zeros((count, rows, PILE), np.int64), np.zeros((count, rows), np.int64)
     forced = np.zeros(count, np.bool_)

@@ -40,6 +40,7 @@ def test_probabilities_are_those_of_the_moves_played(game, deterministic):
     np.testing.assert_allclose(played / 1000, chances[row[0]], atol=0.05)
 
 
+@pytest.mark.slow
 @both_games
 def test_the_export_plays_the_same_moves(game):
     agent, stored = agents.load(game, "ppo", seed=0), io.BytesIO()

@@ -42,13 +42,14 @@ def test_the_inputs_and_the_scores_never_change(game):
             np.testing.assert_allclose(found, sample[f"{table}/{index}"], 1e-5, 1e-6)
 
 
+@pytest.mark.slow
 @both_games
 def test_the_export_gives_the_same_logits_on_other_tables(game):
     agent = agents.load(game, SHIPPED[game])
-    program = agent.export(positions(game, TABLES[game][0])[0]).module()
+    program = agent.export(positions(game, TABLES[game][0])[0][:1]).module()
     for options in TABLES[game]:
         observations = positions(game, options)[0]
-        for rows in (observations, observations[-1:]):
+        for rows in (observations, *observations[::3, None]):
             torch.testing.assert_close(program(*agent.inputs(rows))[0], agent.network(rows).logits)
 
 

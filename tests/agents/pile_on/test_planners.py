@@ -44,7 +44,7 @@ def test_a_larger_budget_wins_more_and_in_the_end_all_that_can_be_won(make):
 
 def test_the_shipped_network_guides_the_beam_past_its_own_play():
     hard = {"deals": 25, "set": "pile-on-hard-v1"}
-    alone, guided = played(beam.GUIDE, **hard)[0], played("beam", **hard)[0]
+    alone, guided = played("student", **hard)[0], played("beam", **hard)[0]
     assert alone["win_rate"]["mean"] < guided["win_rate"]["mean"] == 1
 
 
