@@ -49,7 +49,7 @@ class Scores(NamedTuple):
         """The logits, with the moves that `masks` forbids ruled out."""
         if masks is None:
             return self.logits
-        rows = torch.as_tensor(masks, device=self.logits.device).reshape(len(self.logits), -1)
+        rows = torch.as_tensor(masks, device=self.logits.device).reshape(self.logits.shape[0], -1)
         return self.logits.masked_fill(rows.gather(1, self.actions) == 0, RULED_OUT)
 
 

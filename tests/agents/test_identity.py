@@ -96,7 +96,9 @@ def test_a_digest_follows_the_weights():
 def test_a_beam_is_known_by_its_guide_and_its_budget():
     guides = ["student", "ppo-reward", lambda _, masks: masks * 0.0]
     assert len({digest(agents.beam(guide), "pile-on") for guide in guides}) == 3
-    assert agents.beam("student", 4).identity() == agents.load("pile-on", "beam", budget=4).identity()
+    assert (
+        agents.beam("student", 4).identity() == agents.load("pile-on", "beam", budget=4).identity()
+    )
     assert agents.beam("student", 4).identity()["budget"] == 4
 
 

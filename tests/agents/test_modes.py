@@ -52,7 +52,11 @@ def test_the_default_is_greedy_until_a_position_repeats(make, sharpness):
 def test_the_mode_is_recorded_and_leaves_the_callers_agent_alone(make):
     agent = agents.load("pile-on", make(1))
     modes = [agents.load("pile-on", agent, deterministic=each) for each in (True, False, None)]
-    assert [each.identity()["mode"] for each in modes] == ["greedy", "sample", "greedy-until-repeat"]
+    assert [each.identity()["mode"] for each in modes] == [
+        "greedy",
+        "sample",
+        "greedy-until-repeat",
+    ]
     assert modes[2] is agent
 
 

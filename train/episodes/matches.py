@@ -3,6 +3,7 @@
 A game is known by its *number*, `deal * seats + seat`.
 """
 
+import itertools
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
@@ -86,28 +87,25 @@ class Match:
         elif self.concurrency == 1:
             yield from (self._play(game, observer) for game in games[:, None])
         else:
-            yield from self._side_by_side(games, observer)
+            yield from self._side_by_side(games, observer, self.concurrency)
 
-    def _side_by_side(self, games: Ints, observer: Observer | None) -> Iterator[Columns]:
-        stopped, lock, errors = threading.Event(), threading.Lock(), []
-
-        def play(game: Ints) -> Columns | None:
-            try:
-                return self._play(game, observer, lock, stopped)
-            except CancelledError:
-                return None
-            except Exception as error:
-                stopped.set()
-                errors.append(error)
-                return None
-
-        pool = ThreadPoolExecutor(self.concurrency)
+    def _side_by_side(self, games: Ints, observer: Observer | None, size: int) -> Iterator[Columns]:
+        """A game a thread. The next begins only when the caller has taken a finished one."""
+        stopped, lock, pool = threading.Event(), threading.Lock(), ThreadPoolExecutor(size)
+        begun = (pool.submit(self._play, game, observer, lock, stopped) for game in games[:, None])
+        playing, errors = set(itertools.islice(begun, size)), []
         try:
-            playing = as_completed([pool.submit(play, game) for game in games[:, None]])
-            yield from filter(None, (each.result() for each in playing))
+            while playing:
+                playing.remove(finished := next(as_completed(playing)))
+                if (error := finished.exception()) is not None:
+                    errors.append(error)
+                    stopped.set()
+                else:
+                    yield finished.result()
+                    playing.update(itertools.islice(begun, 0 if errors else 1))
         finally:
             stopped.set()
-            pool.shutdown(wait=False, cancel_futures=True)
+            pool.shutdown(wait=False)
         if errors:
             raise errors[0]
 
