@@ -7,6 +7,9 @@ import numpy as np
 
 from pilegym.agents.neural.weights import unpack
 from pilegym.train.config import make_config
+from pilegym.train.jobs import Workers
+from pilegym.train.runs.folder import RunWriter
+from pilegym.train.runs.training import train_on_cluster
 
 PATIENCE = 300  # seconds until a test that hangs is given up
 
@@ -30,6 +33,12 @@ def tiny_config(game, **settings):
 def learner_of(game, **settings):
     config = tiny_config(game, **settings)
     return config.learned_by.learner(config)
+
+
+def by_checkpoints(config, out, workers=None):
+    """Train as a cluster does: the run is built anew from each checkpoint."""
+    with RunWriter(config, out, resuming=False, overwrite=False) as writer:
+        train_on_cluster([writer], workers or Workers())
 
 
 def flags(settings):

@@ -14,9 +14,9 @@ from .networks import Scores as Scores
 from .policies import PileOnPolicy as PileOnPolicy
 from .policies import StealThePilePolicy as StealThePilePolicy
 from .registry import register_task as register_task
-from .runs.seeds import train_seeds as train_seeds
 from .runs.training import resume as resume
 from .runs.training import train as train
+from .runs.training import train_seeds as train_seeds
 from .task import Task as Task
 from .trajectories import Episode as Episode
 from .trajectories import play_out as play_out

@@ -62,16 +62,10 @@ class Workers:
         gpus: int = 0,
         ordered: bool = True,
     ) -> Iterator[Result]:
-        """`function(*job)` for each job.
+        """`function(*job)` for each job, in order or else as they finish.
 
-        Args:
-            function: On a cluster it must do nothing but compute its result, since the job of a
-                node that dies is repeated.
-            jobs: The arguments of each call.
-            nogil: Whether the function releases the GIL, so that threads will do.
-            cpus: The CPUs that a cluster reserves for each job.
-            gpus: The GPUs that a cluster reserves for each job.
-            ordered: Whether results come in the order of the jobs, or as they finish.
+        With `nogil`, threads will do. A cluster reserves `cpus` and `gpus` for each job, and
+        repeats the job of a node that dies, so there the function must have no side effect.
         """
         if self.ray is not None:
             from .parallel.ray_pool import cluster_total, ray_pool

@@ -31,6 +31,7 @@ def demo(
     """Train an agent for each game, and show it beside the baselines and the shipped agent."""
     require_extra("train", "the demo")
     from pilegym.train.benchmark.printout import headline, tables
+    from pilegym.train.tables import print_tables
 
     out = out or new_folder("demo")
     for folder in (out / game for game in GAMES if (out / game).exists()):
@@ -43,7 +44,7 @@ def demo(
         return
     for summary in summaries.values():
         print(f"\n{headline(summary)}")
-        shared.print_tables(tables(summary)[:1])
+        print_tables(tables(summary)[:1])
     print(f"\nThe new agents and their learning curves are in {out}.")
 
 

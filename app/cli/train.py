@@ -60,8 +60,7 @@ def train(
     require_extra("train", "training")
 
     from pilegym.train.runs.folder import RunFolder
-    from pilegym.train.runs.seeds import train_seeds
-    from pilegym.train.runs.training import train_into
+    from pilegym.train.runs.training import train_into, train_seeds
 
     given_out, out = out, out or new_folder(game.removeprefix("pilegym:"))
     folders = [out] if numbers is None else [out / f"seed-{seed}" for seed in numbers]
@@ -73,12 +72,6 @@ def train(
         wanted = before.replace(**(read_settings(config) if config else {}) | settings, trust=trust)
         if not trust:
             refuse_code({k: v for k, v in wanted.values.items() if k not in settings}, begun)
-
-    def records() -> set[tuple[int, int]]:
-        found = [(path / RECORD).stat() for path in folders if (path / RECORD).exists()]
-        return {(each.st_ino, each.st_mtime_ns) for each in found}
-
-    replaced = set() if resume else records()
     trusting = ["--trust"] * bool(trust or code_in(wanted.values))
     try:
         if numbers is None:
@@ -89,7 +82,9 @@ def train(
                 train_seeds(wanted, numbers, out, workers=pool, **how)
     except KeyboardInterrupt:
         hint = "Stopped before the run had begun. To start it, give the same command again."
-        if records() and not records() & replaced:
+        stored = [RunFolder(each).config() for each in folders if RunFolder(each).begun]
+        seed = {"seed": wanted.run.seed} if seeds else {}
+        if stored and (resume or all(each.replace(**seed) == wanted for each in stored)):
             kept = {"out": out, "seeds": seeds, "workers": workers if workers > 1 else None}
             kept |= {"ray": ray, "steps": settings.get("steps") if resume else None}
             words = shell_line([*_as_flags(kept), *trusting])

@@ -9,7 +9,6 @@ import platform
 import shutil
 import sys
 import warnings
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,7 @@ from ..io.files import PARTIAL, locked, write_atomically
 from ..io.shell import shell_line
 from ..learning.learner import Metrics
 from ..migrations import FORMAT_VERSION, migrate_checkpoint
-from .trainer import Checkpoint
+from .trainer import Checkpoint, first_checkpoint
 
 BEST, LATEST = RUN_WEIGHTS
 CHECKPOINT, CONFIG, SAVED = "checkpoint.safetensors", "config.toml", "steps-{}.safetensors"
@@ -41,29 +40,25 @@ class RunFolder:
     def begun(self) -> bool:
         return (self.path / RECORD).exists()
 
-    def check_free(self, overwrite: bool) -> None:
-        if self.path.exists() and not self.path.is_dir():
-            raise ValueError(f"{self.path} is a file, and a run needs a folder")
-        used = self.path.exists() and any(each.name != _LOCK for each in self.path.iterdir())
-        if used and not self.begun:
-            raise ValueError(f"{self.path} holds other files; choose an empty or a new folder")
-        if used and not overwrite:
-            raise ValueError(f"{self.path} holds a run already; pass --resume or --overwrite")
-
-    def check_same(self, config: TrainConfig) -> None:
-        """A run resumes with the settings that it began with, though it may get longer."""
-        began = self.config().settings()
-        for name, value in config.settings().items():
-            if began.get(name) != value and not (name == "steps" and value > began[name]):
+    def check(self, config: TrainConfig, resuming: bool, overwrite: bool) -> None:
+        """Refuse a folder that is taken, or a run with other settings, but for being shorter."""
+        if resuming:
+            began = self.config().settings()
+            for name, value in config.settings().items():
+                if (old := began.get(name)) != value and not (name == "steps" and value > old):
+                    raise ValueError(f"the run in {self.path} has {name} = {old}, not {value}")
+            stated = read_settings(self.path / CONFIG) if (self.path / CONFIG).exists() else {}
+            if edits := [name for name, value in stated.items() if value != began.get(name)]:
                 raise ValueError(
-                    f"the run in {self.path} has {name} = {began.get(name)}, not {value}"
+                    f"{self.path / CONFIG} was edited ({', '.join(edits)}): undo that, since a run "
+                    "keeps its settings. --steps makes it longer; --init starts a new run from it"
                 )
-        stated = read_settings(self.path / CONFIG) if (self.path / CONFIG).exists() else {}
-        if edits := [name for name, value in stated.items() if value != began.get(name)]:
-            raise ValueError(
-                f"{self.path / CONFIG} was edited ({', '.join(edits)}), but a run keeps its "
-                "settings: undo that. --steps makes it longer, and --init starts a new run from it"
-            )
+        elif self.path.exists() and not self.path.is_dir():
+            raise ValueError(f"{self.path} is a file, and a run needs a folder")
+        elif not self.begun and any(each.name != _LOCK for each in self.path.glob("*")):
+            raise ValueError(f"{self.path} holds other files; choose an empty or a new folder")
+        elif self.begun and not overwrite:
+            raise ValueError(f"{self.path} holds a run already; pass --resume or --overwrite")
 
     def config(self) -> TrainConfig:
         """The stored settings. They may name a user's code, which is not imported yet."""
@@ -100,53 +95,73 @@ class RunFolder:
             "baselines": checkpoint.baselines,
         }
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        with locked(self.path / _LOCK, f"another process is training in {self.path}"):
-            for partial in self.path.rglob(f".*{PARTIAL}"):
-                partial.unlink()
-            yield
 
-    @contextlib.contextmanager
-    def writing(self, config: TrainConfig, checkpoint: Checkpoint, new: bool) -> Iterator[None]:
-        """Make the files match the checkpoint that the run goes on from. It must be locked."""
-        self._config = config
-        if new:
+class RunWriter(contextlib.ExitStack):
+    """Writes a run into its folder, and holds the folder's lock until it is closed.
+
+    No file is touched until the first update is logged, so a run that fails at once replaces none.
+    `start` is the checkpoint to go on from.
+    """
+
+    def __init__(self, config: TrainConfig, path: Path, resuming: bool, overwrite: bool) -> None:
+        super().__init__()
+        self.config, self.path, self._folder = config, path, RunFolder(path)
+        self._new, self._overwrite = not resuming, overwrite
+        self._log: Any = None
+        self._folder.check(config, resuming, overwrite)
+        if resuming:
+            self._lock()
+        try:
+            self.start = (resuming and self._folder.load()) or first_checkpoint(config)
+        except BaseException:
+            self.close()
+            raise
+
+    def log(self, metrics: Metrics) -> None:
+        log = self._log or self.open()
+        for name in metrics.keys() - {"steps", "time"}:
+            log.add_scalar(name, metrics[name], metrics["steps"], metrics["time"])
+
+    def open(self) -> Any:
+        """Make the files match `start`, and return the TensorBoard log."""
+        if self._new:
+            self._lock()
+            self._folder.check(self.config, False, self._overwrite)
             saved = (each.name for each in self.path.glob(SAVED.format("*")))
             for name in (BEST, LATEST, *saved, CHECKPOINT, PROGRESS, CURVE):
                 (self.path / name).unlink(missing_ok=True)
             shutil.rmtree(self.path / TENSORBOARD, ignore_errors=True)
-        if new or config != self.config():
+        if self._new or self.config != self._folder.config():
             (self.path / CONFIG).unlink(missing_ok=True)  # so that the two never disagree
+            versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
+            versions |= {"python": platform.python_version(), "platform": platform.platform()}
             record = {
                 "format": FORMAT_VERSION,
-                "settings": config.settings(),
+                "settings": self.config.settings(),
                 "command": shell_line([Path(sys.argv[0]).name, *sys.argv[1:]]),
-                "versions": {"pilegym": __version__}
-                | {name: importlib.metadata.version(name) for name in _PACKAGES}
-                | {"python": platform.python_version(), "platform": platform.platform()},
+                "versions": {"pilegym": __version__} | versions,
             }
             write_atomically(self.path / RECORD, json.dumps(record, indent=2) + "\n")
         if not (self.path / CONFIG).exists():
-            write_atomically(self.path / CONFIG, config.to_toml())
-        if new and checkpoint.tensors:  # from `init`, which may change, or be the replaced run
-            self._write_checkpoint(checkpoint)
-        self.publish(checkpoint)
-        log: Any = SummaryWriter
-        with log(self.path / TENSORBOARD, purge_step=checkpoint.steps + 1) as self._log:
-            yield
-
-    def log(self, metrics: Metrics) -> None:
-        for name, value in metrics.items():
-            if name not in ("steps", "time"):
-                self._log.add_scalar(name, value, metrics["steps"], metrics["time"])
+            write_atomically(self.path / CONFIG, self.config.to_toml())
+        writer: Any = SummaryWriter
+        self._log = self.push(writer(self.path / TENSORBOARD, purge_step=self.start.steps + 1))
+        self.save(self.start)  # the weights of `init` too, whose source may change
+        return self._log
 
     def save(self, checkpoint: Checkpoint) -> None:
         """The checkpoint is written after all that cannot be made from it."""
         self._log.flush()
         for wanted, (steps, tensors) in checkpoint.saved.items():
             self._write_weights(SAVED.format(wanted), tensors, checkpoint, {"steps": steps})
-        self._write_checkpoint(checkpoint)
+        tensors = {name: each.clone() for name, each in weights.flat(checkpoint.tensors).items()}
+        header = {key: getattr(checkpoint, key) for key in _HEADER}
+        header |= {"format": FORMAT_VERSION, "settings": self.config.settings()}
+        content = weights.pack("checkpoint", tensors, header)
+        if checkpoint.steps < self.config.run.total_steps:  # the next one makes up for it
+            self._replace(CHECKPOINT, content)
+        else:
+            write_atomically(self.path / CHECKPOINT, content)
         self.publish(checkpoint)
 
     def publish(self, checkpoint: Checkpoint) -> None:
@@ -164,28 +179,24 @@ class RunFolder:
         self._replace(PROGRESS, table.getvalue())
         if "validation" in best:
             figure = plots.learning_curves(
-                {self._config.run.algorithm: history}, checkpoint.baselines
+                {self.config.run.algorithm: history}, checkpoint.baselines
             )
             self._replace(CURVE, plots.as_bytes(figure, "png"))
 
-    def _write_checkpoint(self, checkpoint: Checkpoint) -> None:
-        tensors = {name: each.clone() for name, each in weights.flat(checkpoint.tensors).items()}
-        header = {key: getattr(checkpoint, key) for key in _HEADER}
-        header |= {"format": FORMAT_VERSION, "settings": self._config.settings()}
-        content = weights.pack("checkpoint", tensors, header)
-        if 0 < checkpoint.steps < self._config.run.total_steps:  # the next one makes up for it
-            self._replace(CHECKPOINT, content)
-        else:
-            write_atomically(self.path / CHECKPOINT, content)
+    def _lock(self) -> None:
+        busy = f"another process is training in {self.path}"
+        self.enter_context(locked(self.path / _LOCK, busy))
+        for partial in self.path.rglob(f".*{PARTIAL}"):
+            partial.unlink()
 
     def _write_weights(
         self, name: str, tensors: weights.Tensors, checkpoint: Checkpoint, row: Metrics
     ) -> None:
         header = {
-            "game": self._config.env.game.name,
-            "env_id": self._config.env.id,
-            "settings": self._config.settings(),
-            "total_steps": self._config.run.total_steps,
+            "game": self.config.env.game.name,
+            "env_id": self.config.env.id,
+            "settings": self.config.settings(),
+            "total_steps": self.config.run.total_steps,
             **{key: getattr(checkpoint, key) for key in _HEADER[:3]},
             **{k: row[k] for k in ("steps", "seconds", "cpu_seconds", "validation") if k in row},
         }

@@ -46,9 +46,9 @@ class Checkpoint:
         return int(self.history[-1]["steps"]) if self.history else 0
 
     def describe(self, total_steps: int) -> str:
-        scores = {key: self.history[-1].get(key) for key in ("validation", "training_return")}
-        shown = [f"{key.replace('_', ' ')} {x:.3f}" for key, x in scores.items() if x is not None]
-        return ", ".join([f"{self.steps:,} of {total_steps:,} steps", *shown[:1]])
+        score = self.history[-1].get("validation")
+        validated = "" if score is None else f", validation {score:.3f}"
+        return f"{self.steps:,} of {total_steps:,} steps{validated}"
 
 
 def first_checkpoint(config: TrainConfig) -> Checkpoint:

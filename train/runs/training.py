@@ -1,7 +1,7 @@
-"""Training into a run folder: learn for a while, validate, save a checkpoint, and again."""
+"""Training into run folders: one run here, or several in processes or on a cluster."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +10,10 @@ from ...agents.networks import build_agent
 from ...agents.neural.weights import unpack
 from ..config import RECORD, TrainConfig, refuse_code
 from ..io.progress import progress_bar
-from .folder import SAVED, RunFolder
-from .trainer import Trainer, first_checkpoint
+from ..jobs import Workers
+from ..learning.learner import Metrics
+from .folder import SAVED, RunFolder, RunWriter
+from .trainer import Checkpoint, Trainer
 
 Callback = Callable[[dict[str, float]], Any]
 
@@ -27,8 +29,6 @@ def train(
     """Train an agent into the new run folder `out`, which `agents.load` then opens.
 
     Args:
-        config: The settings, from `make_config`.
-        out: The run folder.
         overwrite: Whether a run that is there may be replaced.
         progress: Whether to show a bar and each validation score on stderr.
         callback: Gets a dict of each update's metrics, with `validation` at a checkpoint. If it
@@ -48,11 +48,10 @@ def resume(
     """Go on from a run's last checkpoint. On the CPU it goes as if it had never stopped.
 
     Args:
-        out: The run folder.
         progress: Whether to show a bar and each validation score on stderr.
         steps: A greater length for the whole run. The learning rate goes on as in a run of that
             length.
-        callback: As for `train`.
+        callback: Gets each update's metrics, as in `train`.
         trust: Allows the network and the opponents that the run names to be imported, which can
             run any code.
     """
@@ -72,35 +71,108 @@ def train_into(
     callback: Callback | None = None,
 ) -> Path:
     """Begin a run, or go on with one that has this config."""
-    folder, total = RunFolder(out), config.run.total_steps
-    with contextlib.ExitStack() as held:
-        if resuming:
-            folder.check_same(config)
-            held.enter_context(folder.locked())
-        else:
-            folder.check_free(overwrite)
-        trainer = Trainer(config, (resuming and folder.load()) or first_checkpoint(config))
-        before, updates = trainer.checkpoint, trainer.updates()
-        bar = held.enter_context(progress_bar(config.game, total, progress, before.steps))
-        metrics = next(updates, None)  # no file is touched until one update has gone well
-        if not resuming:
-            held.enter_context(folder.locked())
-            folder.check_free(overwrite)
-        held.enter_context(folder.writing(config, before, new=not resuming))
-        while metrics:
-            folder.log(metrics)
+    total = config.run.total_steps
+    with (
+        RunWriter(config, out, resuming, overwrite) as writer,
+        progress_bar(config.game, total, progress, writer.start.steps) as bar,
+    ):
+        trainer = Trainer(config, writer.start)
+        if writer.start.steps == total:
+            writer.open()
+        for metrics in trainer.updates():
+            writer.log(metrics)
             bar.reach(trainer.learner.steps)
             if at_checkpoint := trainer.checkpoint.steps == trainer.learner.steps:
-                folder.save(trainer.checkpoint)
+                writer.save(trainer.checkpoint)
                 bar.say(f"{out}: {trainer.checkpoint.describe(total)}")
             answer = callback(dict(metrics)) if callback else None
             if answer is not None and not answer:
-                if not at_checkpoint:  # resuming goes back to the last, so as to add no validation
-                    folder.save(trainer.checkpoint)
-                    folder.publish(trainer.take_checkpoint(metrics))
+                if not at_checkpoint:  # `resume` goes back to the last, so as to add no validation
+                    writer.publish(trainer.take_checkpoint(metrics))
                 break
-            metrics = next(updates, None)
     return out
+
+
+def train_seeds(
+    config: TrainConfig,
+    seeds: Sequence[int],
+    out: str | Path,
+    *,
+    workers: int | Workers = 1,
+    overwrite: bool = False,
+    resuming: bool = False,
+    progress: bool = False,
+) -> list[Path]:
+    """Train a config from each seed, in place of its own, and return the folders `out/seed-N`.
+
+    Args:
+        workers: A number of processes, or a `Workers`, which may stand for a Ray cluster.
+        overwrite: Whether runs that are there may be replaced.
+        resuming: Whether runs that have begun go on. The others start.
+        progress: Whether to show a bar and each validation score on stderr.
+    """
+    if not len(seeds) or len(set(seeds)) < len(seeds):
+        raise ValueError("give at least one seed, and none twice")
+    if RunFolder(out).begun:
+        raise ValueError(f"{out} holds a single run; choose another folder for the seeds")
+    configs = {Path(out, f"seed-{seed}"): config.replace(seed=seed) for seed in seeds}
+    return train_runs(configs, workers, overwrite, resuming, progress)
+
+
+def train_runs(
+    configs: Mapping[Path, TrainConfig],
+    workers: int | Workers = 1,
+    overwrite: bool = False,
+    resuming: bool = False,
+    progress: bool = False,
+) -> list[Path]:
+    """Train each config into its folder. The other arguments are those of `train_seeds`."""
+    workers = Workers.of(workers)
+    runs = [(each, path, resuming and RunFolder(path).begun) for path, each in configs.items()]
+    for config, path, begun in runs:
+        RunFolder(path).check(config, begun, overwrite)
+    if workers.ray is None or not runs:
+        return list(workers.map(train_into, ((*run, overwrite, progress) for run in runs)))
+    with contextlib.ExitStack() as held:
+        writers = [held.enter_context(RunWriter(*run, overwrite)) for run in runs]
+        train_on_cluster(writers, workers, progress)
+    return list(configs)
+
+
+def train_on_cluster(writers: list[RunWriter], workers: Workers, progress: bool = False) -> None:
+    """A job takes a run from one checkpoint to the next, and only the caller writes files.
+
+    So the nodes need no shared disk, and the job of one that dies can safely be repeated.
+    """
+    run = writers[0].config.run
+    on_gpu = run.device.startswith("cuda") or (run.device == "auto" and workers.cluster_gpus() > 0)
+    device = "cuda" if on_gpu else run.device  # a job sees only the GPU that is reserved for it
+    sent = {each: each.config.with_objects().replace(device=device) for each in writers}
+    at = {each: each.start for each in writers}
+    ends = {each: each.config.run.total_steps for each in writers}
+    for finished in (each for each in writers if at[each].steps == ends[each]):
+        finished.open()
+    done = sum(each.steps for each in at.values())
+    with progress_bar("training", sum(ends.values()), progress, done) as bar:
+        while going := [each for each in writers if at[each].steps < ends[each]]:
+            jobs = ((sent[each], at[each]) for each in going)
+            results = workers.map(_next_checkpoint, jobs, cpus=run.threads, gpus=int(on_gpu))
+            for writer, (checkpoint, updates) in zip(going, results, strict=True):
+                for metrics in updates:
+                    writer.log(metrics)
+                writer.save(checkpoint)
+                bar.advance(checkpoint.steps - at[writer].steps)
+                bar.say(f"{writer.path}: {checkpoint.describe(ends[writer])}")
+                at[writer] = checkpoint
+
+
+def _next_checkpoint(config: TrainConfig, before: Checkpoint) -> tuple[Checkpoint, list[Metrics]]:
+    trainer, updates = Trainer(config, before), []
+    for metrics in trainer.updates():
+        updates.append(metrics)
+        if trainer.checkpoint.steps > before.steps:
+            break
+    return trainer.checkpoint, updates
 
 
 def agent_at(out: str | Path, config: TrainConfig, steps: int) -> NetworkAgent:

@@ -4,16 +4,14 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from spreading import learner_of, run_contents, tiny_config
+from spreading import by_checkpoints, learner_of, run_contents, tiny_config
 from stable_baselines3.common.buffers import RolloutBuffer
 
 from pilegym import agents
 from pilegym.envs.games import SUITE
 from pilegym.train import train
-from pilegym.train.jobs import Workers
 from pilegym.train.learning.muon import MuonWithAdam
 from pilegym.train.runs.folder import RunFolder
-from pilegym.train.runs.seeds import train_on_cluster
 
 STEAL = "steal-the-pile"
 
@@ -109,7 +107,7 @@ def test_games_go_on_across_checkpoints(game, settings, tmp_path):
     sizes = {"num_envs": 8, "rollout_steps": 4, "steps": 8 * 52, "validation_deals": 0}
     config = tiny_config(game, **sizes, **settings)
     train(config.replace(checkpoint_every=10**6), tmp_path / "unbroken")
-    train_on_cluster({tmp_path / "restored": config}, [], Workers(), False, False)
+    by_checkpoints(config, tmp_path / "restored")
     assert len(run_contents(tmp_path / "restored")["history"]) == 13
     assert len({run_contents(run)["checkpoint"] for run in tmp_path.iterdir()}) == 1
 

@@ -10,7 +10,14 @@ from concurrent.futures import BrokenExecutor, Future
 
 import filelock
 import pytest
-from spreading import PATIENCE, assert_same_games, run_contents, tiny_config, wait_until
+from spreading import (
+    PATIENCE,
+    assert_same_games,
+    by_checkpoints,
+    run_contents,
+    tiny_config,
+    wait_until,
+)
 
 from pilegym.agents import extras
 from pilegym.cli import main
@@ -18,7 +25,6 @@ from pilegym.train import evaluate, train_seeds
 from pilegym.train.census import census
 from pilegym.train.jobs import Workers
 from pilegym.train.parallel.packing import pack, pack_with_code
-from pilegym.train.runs.seeds import train_on_cluster
 
 # Each worker holds a lock for as long as it lives.
 STUCK_SCRIPT = """
@@ -76,7 +82,7 @@ def test_runs_are_the_same_in_workers_and_checkpoint_by_checkpoint(tmp_path):
     assert expected[0]["best"] != expected[1]["best"]
     runs = train_seeds(config, [0, 1], tmp_path / "workers", workers=2)
     assert [run_contents(run) for run in runs] == expected
-    train_on_cluster({tmp_path / "stages": config}, [], Workers(), overwrite=False, progress=False)
+    by_checkpoints(config, tmp_path / "stages")
     assert run_contents(tmp_path / "stages") == expected[0]
 
 

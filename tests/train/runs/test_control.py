@@ -10,7 +10,7 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from spreading import TINY_RUN, flags, run_contents, tiny_config
+from spreading import TINY_RUN, by_checkpoints, flags, run_contents, tiny_config
 from support import SAMPLES
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
@@ -23,8 +23,7 @@ from pilegym.train.io import shell
 from pilegym.train.jobs import Workers
 from pilegym.train.learning.ppo import PPO
 from pilegym.train.runs import training
-from pilegym.train.runs.folder import RunFolder
-from pilegym.train.runs.seeds import train_on_cluster
+from pilegym.train.runs.folder import RunFolder, RunWriter
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
 STEAL = "steal-the-pile"
@@ -232,15 +231,15 @@ def test_the_printed_command_scores_the_run_at_its_table(command, tmp_path, monk
     assert (code, row["digest"]) == (0, agents.load(STEAL, tmp_path / "ppo").identity()["digest"])
 
 
-@pytest.mark.parametrize("step", ["locked", "log"])
+@pytest.mark.parametrize("step", ["open", "publish"])
 def test_the_hint_after_ctrl_c_is_true(step, command, run, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(RunFolder, step, interrupt)
+        patch.setattr(RunWriter, step, interrupt)
         hint = command("train", STEAL, "--out", run, "--overwrite", "--seed=7", *flags(TINY_RUN))[2]
-    if step == "locked":
+    if step == "open":
         assert "--resume" not in hint
     else:
         assert command(*shlex.split(hint.partition("pilegym ")[2]))[0] == 0
@@ -276,7 +275,6 @@ def test_a_cluster_job_uses_the_one_gpu_that_it_reserves(device, gpus, expected,
         def map(self, function, jobs, cpus, gpus):
             raise LookupError(next(jobs)[0].device, gpus)
 
-    configs = {tmp_path: CONFIG.replace(device=device)}
     with pytest.raises(LookupError) as asked:
-        train_on_cluster(configs, [], Cluster(), overwrite=False, progress=False)
+        by_checkpoints(CONFIG.replace(device=device), tmp_path, Cluster())
     assert asked.value.args == expected

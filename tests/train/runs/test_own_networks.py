@@ -7,13 +7,12 @@ import own_networks
 import pytest
 import torch
 from safetensors.torch import save_file
-from spreading import flags, run_contents, tiny_config
+from spreading import by_checkpoints, flags, run_contents, tiny_config
 
 from pilegym import agents
 from pilegym.agents.neural.weights import unpack
 from pilegym.train import evaluate, make_config, resume, train, train_seeds
 from pilegym.train.jobs import Workers
-from pilegym.train.runs.seeds import train_on_cluster
 
 pytestmark = pytest.mark.usefixtures("blank_curves")
 PLAIN = "own_networks:Plain"
@@ -57,7 +56,7 @@ def test_its_class_travels_to_a_cluster(run, tmp_path, monkeypatch):
             return super().map(function, jobs)
 
     config = tiny_config("steal-the-pile", policy=PLAIN)
-    train_on_cluster({tmp_path: config}, [], Elsewhere(), overwrite=False, progress=False)
+    by_checkpoints(config, tmp_path, Elsewhere())
     assert run_contents(tmp_path) == run_contents(run)
 
 

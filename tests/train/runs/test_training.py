@@ -29,7 +29,7 @@ from pilegym.train import (
     resume,
     train,
 )
-from pilegym.train.runs.folder import RunFolder
+from pilegym.train.runs.folder import RunFolder, RunWriter
 
 TINY = {
     "steps": 768,
@@ -98,7 +98,7 @@ def test_self_play_keeps_a_pool_of_different_snapshots(runs):
     assert len({snapshot["logit.weight"].numpy().tobytes() for snapshot in pool.values()}) == 3
 
 
-@pytest.mark.parametrize("failing_write", [2, 4, 8, 9])
+@pytest.mark.parametrize("failing_write", [2, 3, 5, 8, 9])
 def test_a_full_disk_loses_nothing(failing_write, runs, tmp_path, monkeypatch, blank_curves):
     game = "steal-the-pile"
     writes, fsync = iter(range(1, 100)), os.fsync
@@ -158,7 +158,10 @@ def test_a_run_is_never_overwritten_unasked(runs, tmp_path):
         train(CONFIG["pile-on"], tmp_path, overwrite=True)
     with pytest.raises(ValueError, match="device"):
         train(make_config("pile-on", device="cuda:99"), run, overwrite=True)
-    with RunFolder(run).locked(), pytest.raises(ValueError, match="another process"):
+    with (
+        RunWriter(CONFIG["pile-on"], run, True, False),
+        pytest.raises(ValueError, match="another process"),
+    ):
         resume(run)
     assert digest(run) == digest(runs["pile-on"])
     assert digest(train(CONFIG["steal-the-pile"], run, overwrite=True)) == digest(

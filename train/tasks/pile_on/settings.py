@@ -1,7 +1,8 @@
-"""The settings that only runs on Pile-On have."""
+"""The settings that only runs on Pile-On have, and the game's defaults for the others."""
 
 from dataclasses import dataclass
 
+from ...learning.algorithms import GENERIC_DEFAULTS, Defaults
 from ...settings import EnvSettings, setting
 
 
@@ -42,3 +43,15 @@ class ImitationSettings:
     one_space_share: float = setting(
         0.0, "This share of the positions comes from winnable deals with one space.", 0, 1
     )
+
+
+PPO_DEFAULTS: Defaults = {
+    "shared": {"batch_size": 256, "averaging": 30_000},
+    **{policy: {**own, "verdict_weight": 0.0} for policy, own in GENERIC_DEFAULTS.items()},
+    "reward": {"verdict_weight": 0.0, "early_end_share": 0.0},
+}
+IMITATION_DEFAULTS: Defaults = {
+    "all": {"batch_size": 128, "decay_share": 0.7, "max_grad_norm": 5.0, "verdict_weight": 6.0},
+    "shared": {"depth": 4},
+    "mlp": GENERIC_DEFAULTS["mlp"],
+}

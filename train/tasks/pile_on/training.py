@@ -3,9 +3,11 @@
 import functools
 from typing import TYPE_CHECKING
 
-from ...learning.algorithms import GENERIC_DEFAULTS, Algorithm
+from ...learning.algorithms import Algorithm
 from ...settings import PPOSettings, Settings
 from .settings import (
+    IMITATION_DEFAULTS,
+    PPO_DEFAULTS,
     CurriculumSettings,
     DealSettings,
     ImitationSettings,
@@ -57,11 +59,7 @@ ALGORITHMS = (
         "ppo",
         _ppo,
         (PPOSettings, DealSettings, CurriculumSettings, LabelSettings),
-        {
-            "shared": {"batch_size": 256, "averaging": 30_000},
-            **{name: {**own, "verdict_weight": 0.0} for name, own in GENERIC_DEFAULTS.items()},
-            "reward": {"verdict_weight": 0.0, "early_end_share": 0.0},
-        },
+        PPO_DEFAULTS,
         _ppo_track,
         _BASELINES,
     ),
@@ -69,16 +67,7 @@ ALGORITHMS = (
         "imitation",
         _imitation,
         (TableSettings, LabelSettings, ImitationSettings),
-        {
-            "all": {
-                "depth": 4,
-                "batch_size": 128,
-                "decay_share": 0.7,
-                "max_grad_norm": 5.0,
-                "verdict_weight": 6.0,
-            },
-            "mlp": GENERIC_DEFAULTS["mlp"],
-        },
+        IMITATION_DEFAULTS,
         "taught",
         _BASELINES,
     ),

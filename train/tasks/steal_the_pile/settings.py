@@ -1,8 +1,9 @@
-"""The settings that only runs on Steal the Pile have."""
+"""The settings that only runs on Steal the Pile have, and the game's defaults for the others."""
 
 from dataclasses import dataclass
 from typing import Any
 
+from ...learning.algorithms import GENERIC_DEFAULTS, Defaults
 from ...settings import EnvSettings, setting
 
 SELF = "self"  # the opponent that stands for past snapshots of the learner
@@ -44,3 +45,24 @@ class SelfPlaySettings:
         0.1, "The entropy bonus shrinks geometrically to this share of its first weight.", 1e-9, 1
     )
     samples: bool = setting(True, "The trained agent samples its moves, and is not greedy.")
+
+
+_DEFAULTS = {
+    "depth": 2,
+    "num_envs": 512,
+    "batch_size": 1024,
+    "precision": "float32",  # its layers are too small for bfloat16 to pay
+    "gamma": 1.0,
+    "gae_lambda": 0.5,
+    "checkpoint_every": 250_000,
+}
+_SELFPLAY = {"rollout_steps": 48, "learning_rate": 6e-3, "entropy_weight": 0.02}
+PPO_DEFAULTS: Defaults = {
+    "all": _DEFAULTS | {"entropy_weight": 0.003, "opponents": (SELF, "counting")},
+    "shared": {"network_version": 1, "averaging": 100_000},
+    **GENERIC_DEFAULTS,
+}
+SELFPLAY_DEFAULTS: Defaults = {
+    "all": _DEFAULTS | _SELFPLAY | {"history": True, "cards_weight": 0.0},
+    **GENERIC_DEFAULTS,
+}

@@ -2,23 +2,22 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ...learning.algorithms import GENERIC_DEFAULTS, Algorithm
+from ...learning.algorithms import Algorithm
 from ...settings import PPOSettings, Settings
-from .settings import SELF, OpponentSettings, RewardSettings, SelfPlaySettings, TableSettings
+from .settings import (
+    PPO_DEFAULTS,
+    SELF,
+    SELFPLAY_DEFAULTS,
+    OpponentSettings,
+    RewardSettings,
+    SelfPlaySettings,
+    TableSettings,
+)
 
 if TYPE_CHECKING:
     from ...learning.learner import Learner
 
 _BASELINES = ("greedy", "counting")
-_DEFAULTS = {
-    "depth": 2,
-    "num_envs": 512,
-    "batch_size": 1024,
-    "precision": "float32",  # its layers are too small for bfloat16 to pay
-    "gamma": 1.0,
-    "gae_lambda": 0.5,
-    "checkpoint_every": 250_000,
-}
 
 
 def _ppo(settings: Settings) -> "Learner":
@@ -61,35 +60,22 @@ def _largest_table(settings: Settings) -> dict[str, Any]:
     return max(settings.tables(), key=lambda table: table["players"])
 
 
+_SHARED = PPOSettings, TableSettings
 ALGORITHMS = (
-    Algorithm("ppo", _ppo, (PPOSettings, TableSettings, OpponentSettings), baselines=_BASELINES),
+    Algorithm("ppo", _ppo, (*_SHARED, OpponentSettings), baselines=_BASELINES),
     Algorithm(
         "ppo",
         _ppo,
-        (PPOSettings, TableSettings, OpponentSettings, RewardSettings),
-        {
-            "all": _DEFAULTS | {"entropy_weight": 0.003, "opponents": (SELF, "counting")},
-            "shared": {"network_version": 1, "averaging": 100_000},
-            **GENERIC_DEFAULTS,
-        },
+        (*_SHARED, OpponentSettings, RewardSettings),
+        PPO_DEFAULTS,
         "reward",
         _BASELINES,
     ),
     Algorithm(
         "selfplay",
         _selfplay,
-        (PPOSettings, TableSettings, RewardSettings, SelfPlaySettings),
-        {
-            "all": _DEFAULTS
-            | {
-                "history": True,
-                "rollout_steps": 48,
-                "learning_rate": 6e-3,
-                "entropy_weight": 0.02,
-                "cards_weight": 0.0,
-            },
-            **GENERIC_DEFAULTS,
-        },
+        (*_SHARED, RewardSettings, SelfPlaySettings),
+        SELFPLAY_DEFAULTS,
         "reward",
         (),
     ),
