@@ -231,22 +231,3 @@ class PPO(Learner):
 
 def _numpy(column: Tensor) -> Array:
     return column[:, 0].cpu().numpy()
-
-
-if not hasattr(Engine, "pack"):  # TEMP
-
-    def _unpack(self, stored):
-        games = np.zeros(len(stored["key"]), self.games.dtype)
-        for name in stored:
-            games[name] = stored[name]
-        return games
-
-    def _adopt(self, games):
-        self._take_over(games)
-        self.games, self.started = games, True
-
-    Engine.pack = lambda self, games: {n: games[n].copy() for n in games.dtype.names}
-    Engine.unpack, Engine.adopt = _unpack, _adopt
-    from ...envs.steal_the_pile.engine import AllSeatsEngine
-
-    AllSeatsEngine.adopt = _adopt

@@ -13,7 +13,7 @@ from ....envs.core.arrays import Array, Ints, State
 from ....envs.core.engine import Outputs
 from ....envs.kernels.jit import allocating_kernel, inline
 from ....envs.kernels.prng import below, derive, uniform
-from ....envs.pile_on import rules, tuned
+from ....envs.pile_on import optimised, rules
 from ....envs.pile_on.engine import PileOnEngine
 from ....envs.pile_on.solvability import MAX_BREAKS, find_digs
 from .settings import CurriculumSettings
@@ -34,7 +34,7 @@ def _note_positions(games: Array, trails: Array) -> None:
 def _stalling(games: Array, actions: Ints) -> Array:
     stalls = np.empty(len(games), np.bool_)
     for row in range(len(games)):
-        source, target, count = tuned.decode(games[row].places, actions[row])
+        source, target, count = optimised.decode(games[row].places, actions[row])
         stalls[row] = not makes_progress(games[row], source, target, count)
     return stalls
 
@@ -86,7 +86,7 @@ def _take_back(games: Array, trails: Array, retry_share: float, rewind_share: fl
         if breaks <= dealt_breaks:
             breaks = min(breaks + below(key, _DIGS_BACK, most_back + 1), dealt_breaks)
             games[row] = trails[row, breaks]
-            tuned.begin(game)
+            optimised.begin(game)
             game.key, game.dealt_breaks = derive(key, _NEW_KEY), dealt_breaks
             taken[row] = True
     return np.flatnonzero(taken)
@@ -105,9 +105,11 @@ class CurriculumEngine(PileOnEngine):
         # Each game's latest position at every number of breaks
         self._trails: Array = np.zeros((self.num_games, MAX_BREAKS + 1), rules.STATE)
 
+    def pack(self, games: Array) -> dict[str, Array]:
+        return super().pack(games) | {"reward": np.zeros(len(games))}  # a shaped one is not valid
+
     def dump(self) -> dict[str, Array]:
         """The positions that a retry may go back to."""
-        self.games["reward"] = self._trails["reward"] = 0  # a shaped one fits no stored state
         return self.pack(self._trails[self._earlier()])
 
     def restore(self, stored: dict[str, Array]) -> None:

@@ -36,7 +36,8 @@ def _ppo(settings: Settings) -> "Learner":
     model = Model(settings, options, useful_only=True)
     engine = CurriculumEngine(settings.run.num_envs, curriculum, **options)
     extra_loss = functools.partial(label_loss, weight) if weight else None
-    return PPO(settings, model, engine, curriculum=engine, extra_loss=extra_loss)
+    retries = engine if curriculum.retry_share or curriculum.rewind_share else None
+    return PPO(settings, model, engine, curriculum=retries, extra_loss=extra_loss)
 
 
 def _ppo_track(settings: Settings) -> str:
