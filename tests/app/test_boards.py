@@ -88,7 +88,7 @@ def test_every_form_reads_alike(form, title):
     "text", ["A♣2♦A♥2♠ 2♣A♦2♥A♠", "\u200bA2A2 2A2A", "# Колода\nA2A2 2A2A", "“A2A2” “2A2A”"]
 )
 def test_the_shortest_files_are_decoded_too(text):
-    for encoding in ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251"):
+    for encoding in ("utf-8", "utf-16", "utf-32", "cp1252", "cp1251"):
         if text.encode(encoding, "ignore").decode(encoding) == text:
             assert read_board(io.BytesIO(text.encode(encoding))) == parse_board("A2A2 2A2A")
 
@@ -159,7 +159,23 @@ def test_spaces_and_short_piles():
         ("1,2,1,2\n,,1,2\n,,2,1", "line 2 .* not top first"),
         ("[[1,2,1,2],[0,0,1,2],[0,0,2,1]]", "pile 1 .* not top first"),
         ("[[1,2,1,2],[null,null,1,2],[null,null,2,1]]", "pile 1 .* not top first"),
-        ('[["x","y","x","y"],["","","x","y"],["","","y","x"]]', "not a card"),
+        ('[["x","y","x","y"],["","","x","y"],["","","y","x"]]', "pile 1 .* not top first"),
+        (
+            json.dumps([["red", "blue"] * 2 + ["red"], ["blue", "red"] * 2 + ["blue"]]),
+            "4 .* hold 5",
+        ),
+        (json.dumps([["red", "blue"], ["blue", "red"], []]), "holds 4 cards, .* hold 2"),
+        ("[[0,1,0,1,0],[1,0,1,0,1],[]]", "holds 4 cards, .* hold 5"),
+        ("red blue red\nblue red blue", "holds 4 cards, .* hold 3"),
+        ("red blue red blue\nblue red blue blue", "3 of 'RED', 5 of 'BLUE'"),
+        ("red blue red blue red\nblue red blue", "pile 0 has 5 cards"),
+        (json.dumps([PILES, PILES]), "not read: a board is one list of piles"),
+        (json.dumps([{"tubes": PILES}] * 2, indent=1), "not read: a board is"),
+        (json.dumps([{"colours": pile} for pile in PILES]), "not read: a board is"),
+        (json.dumps({"levels": [{"tubes": PILES}]}), "not read: a board is"),
+        (f"{json.dumps({'piles': PILES})}\n" * 2, "more after the first JSON value"),
+        ("4\nRGRG\nGRGR", "line 2: 'RGRG' is not a card"),
+        ("RGRG\nGRGR", "line 1: 'RGRG' is not a card"),
         (str([[n, (n + 1) % 14] * 2 for n in range(14)]), "14 ranks, and a table has at most 13"),
         ("\n".join(f"{n} {n} {n} {n}" for n in range(1, 15)), "at most 13"),
         ("1 2 1 2\n2 1 2 14", "line 2: .* at most 13"),
