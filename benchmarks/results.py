@@ -11,9 +11,10 @@ from timing import print_table
 from pilegym import agents
 from pilegym.agents.tracks import TRACKS
 from pilegym.train import evaluate, make_config, train_seeds
-from pilegym.train.benchmark.tables import show, tables
+from pilegym.train.benchmark.printout import tables
 from pilegym.train.io import plots
 from pilegym.train.runs.folder import RunFolder
+from pilegym.train.tables import show
 
 STEAL = "steal-the-pile"
 SEED_RUN_STEPS = {"pile-on": 16 * 8192, STEAL: 24 * 16384}

@@ -6,7 +6,7 @@ import numba
 import numpy as np
 from timing import print_table, ratios, with_spread
 
-from pilegym.envs.pile_on import deals, rules, tuned
+from pilegym.envs.pile_on import deals, optimised, rules
 from pilegym.envs.pile_on.solvability import solvable
 from pilegym.envs.pile_on.solver import shortest_plan
 
@@ -40,9 +40,9 @@ def plain_search(starts):
         path[0], next_pair[0], depth = starts[row], 0, 0
         places = starts[row].places
         seen = {position_key(path[0], codes)}
-        while depth >= 0 and not tuned.is_won(path[depth]):
+        while depth >= 0 and not optimised.is_won(path[depth]):
             game = path[depth]
-            space = tuned.first_space(game)
+            space = optimised.first_space(game)
             source, target = divmod(next_pair[depth], places)
             while source < places and not rules.useful_cards(game, source, target, space):
                 source, target = (source + 1, 0) if target == places - 1 else (source, target + 1)
@@ -51,8 +51,8 @@ def plain_search(starts):
                 continue
             next_pair[depth] = source * places + target + 1
             path[depth + 1] = game
-            count = tuned.most_cards(game, source, target)
-            tuned.shift(path[depth + 1], source, target, count)
+            count = optimised.most_cards(game, source, target)
+            optimised.shift(path[depth + 1], source, target, count)
             known = len(seen)
             seen.add(position_key(path[depth + 1], codes))
             if len(seen) > known:

@@ -1,44 +1,54 @@
+"""The state, rules and envs of High Card."""
+
 from typing import ClassVar
 
 import numpy as np
 from gymnasium.spaces import Box
 
+from pilegym.envs import States
 from pilegym.envs.core.engine import Engine
 from pilegym.envs.core.single import SingleEnv
 from pilegym.envs.core.vector import BatchEnv
+from pilegym.envs.kernels.prng import derive_each
 
-from . import rules
-from .rules import CARDS
+CARDS = 4
+
+
+class HighCardStates(States):
+    game = "high-card"
+    dtype = np.dtype(
+        [("key", "i8"), ("steps", "i4"), ("ended", "?"), ("pick", "i1"), ("cards", "i1", CARDS)]
+    )
 
 
 class HighCardEngine(Engine):
+    states_type = HighCardStates
     info_types: ClassVar = {"is_success": np.bool_, "illegal": np.bool_}
-    reset_options: ClassVar = {}
 
     def __init__(self, num_games=1):
-        space = Box(0, 1, (CARDS,), np.float32)
-        super().__init__(num_games, rules.STATE, space, CARDS, raise_on_illegal=False)
+        super().__init__(num_games, Box(0, 1, (CARDS,), np.float32), CARDS)
 
     def _deal(self, games, options):
-        games["ended"] = True
-        rules.deal_ended(games)
+        keys = games["key"].copy()
+        games["cards"] = np.argsort([derive_each(keys, card) for card in range(CARDS)], 0).T
+        games["key"], games["steps"], games["ended"] = derive_each(keys, CARDS), 0, False
 
     def _advance(self, games, actions):
-        games["pick"] = actions
-        rules.deal_ended(games)
+        ended = games["ended"].copy()
+        games["pick"][~ended], games["steps"] = actions[~ended], 1
+        if self.restart:
+            self._deal(fresh := games[ended], {})
+            games[ended] = fresh
 
-    def _report(self, games, outputs):
-        games["ended"] = outputs.terminated[:] = games["pick"] >= 0
-        outputs.observations[:] = games["cards"] / (CARDS - 1)
-        outputs.masks[:] = ~games["ended"][:, None]
-        outputs.rewards[:] = outputs.infos["is_success"][:] = rules.is_won(games)
+    def _observe(self, games, observations, masks):
+        observations[:] = games["cards"] / (CARDS - 1)
+        masks[:] = games["steps"][:, None] == 0
+
+    def _score(self, games, outputs):
+        games["ended"] = outputs.terminated[:] = games["steps"] > 0
+        won = games["ended"] & (games["pick"] == games["cards"].argmax(1))
+        outputs.rewards[:] = outputs.infos["is_success"][:] = won
         outputs.truncated[:] = outputs.infos["illegal"][:] = False
-
-    def _first_illegal(self, actions):
-        return -1
-
-    def explain_illegal(self, row, action):
-        return "any card may be picked"
 
     def render(self, row, mode):
         cards = self.games["cards"][row]

@@ -1,3 +1,0 @@
-from pilegym.train.tasks.training import Training
-
-TRAINING = Training()
