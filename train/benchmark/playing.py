@@ -1,6 +1,7 @@
 """Playing the games that an evaluation lacks, so that none that was paid for is lost."""
 
 import contextlib
+import functools
 import json
 import math
 import os
@@ -9,10 +10,9 @@ import signal
 import tempfile
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from ...agents.base import Agent
 from ...agents.language import TextAgent
@@ -25,17 +25,22 @@ from ..task import Columns
 from .results import Pairing, Results, append
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Recorder:
     """Writes finished games to the journal and the transcript, from any process of this machine."""
 
     results: Results
-    journal: Path | None = None
-    transcript: Path | None = None
+    journal: Path | None
+    transcript: Path | None
+
+    def close(self) -> None:
+        """A thread that outlives an interruption must not write behind a later call's back."""
+        self.journal = self.transcript = None
 
     def __call__(self, pairing: Pairing, part: Columns) -> None:
+        line = self.results.line(pairing, part) if self.journal else ""
         if self.journal:
-            append(self.journal, self.results.line(pairing, part))
+            append(self.journal, line)
         if self.transcript:
             names = {"agent": pairing[0], "opponent": pairing[1]}
             calls = [call for game in part.get("_transcript", ()) for call in game]
@@ -71,6 +76,7 @@ def play(
             stack.enter_context(results.journal(journal))
         paths = (path and path.absolute() for path in (journal, transcript))
         record = _Recorder(replace(results, parts={}), *paths)
+        stack.callback(record.close)
         _play(results, players, record, batch_size, workers, progress)
         yield
 
@@ -84,23 +90,21 @@ def _play(
     progress: bool,
 ) -> None:
     task, _, options, form = results.selection.setup
-    here = workers == Workers()
-    jobs = []
+    seed, jobs = results.header["seed"], []
     for pairing, lineup in results.lineups.items():
-        agent, opponents = players[pairing[0]], tuple(players[name] for name in lineup)
-        seed, left = results.header["seed"], results.missing(pairing)
-        names = [f"the opponent {name}" for name in lineup]
-        match = Match(task, agent, opponents, options, seed, pairing[0], names, form)
-        batches = (left[at : at + batch_size] for at in range(0, len(left), batch_size))
-        jobs += [(match, pairing, games, None if workers.ray else record) for games in batches]
+        agent, opponents = players[pairing[0]], [players[name] for name in lineup]
+        names, left = [f"the opponent {name}" for name in lineup], results.missing(pairing)
+        on_finish = None if workers.ray else functools.partial(record, pairing)
+        match = Match(task, agent, opponents, options, seed, pairing[0], names, form, on_finish)
+        jobs += [(pairing, match, left[at:][:batch_size]) for at in range(0, len(left), batch_size)]
     total = len(results.lineups) * len(results.numbers)
-    known = total - sum(len(job[2]) for job in jobs)
-    play: Callable[..., Any] = _parts if here else _all_parts
+    known = total - sum(len(games) for *_, games in jobs)
     with progress_bar("evaluating", total, progress, known) as bar:
         if known:
             bar.say(f"{known:,} of {total:,} games come from the journal.")
-        for parts in workers.map(play, jobs, ordered=not workers.ray):
-            for pairing, part in parts:
+        run = _parts if workers == Workers() else _all_parts
+        for pairing, parts in workers.map(run, jobs, ordered=not workers.ray):
+            for part in parts:
                 if workers.ray:
                     record(pairing, part)
                 part.pop("_transcript", None)
@@ -108,17 +112,12 @@ def _play(
                 bar.advance(len(part["_game"]))
 
 
-def _parts(
-    match: Match, pairing: Pairing, games: Ints, record: _Recorder | None
-) -> Iterator[tuple[Pairing, Columns]]:
-    for part in match.parts(games):
-        if record:
-            record(pairing, part)
-        yield pairing, part
+def _parts(pairing: Pairing, match: Match, games: Ints) -> tuple[Pairing, Iterable[Columns]]:
+    return pairing, match.parts(games)
 
 
-def _all_parts(*job: Any) -> list[tuple[Pairing, Columns]]:
-    return list(_parts(*job))
+def _all_parts(pairing: Pairing, match: Match, games: Ints) -> tuple[Pairing, Iterable[Columns]]:
+    return pairing, list(match.parts(games))
 
 
 @contextlib.contextmanager
