@@ -4,15 +4,14 @@ import re
 
 import numpy as np
 
-from pilegym.agents.pile_on.solver import solve
 from pilegym.envs.core import checks
 from pilegym.envs.core.arrays import Array
+from pilegym.envs.core.cards import counted
 from pilegym.envs.drawing import colour
-from pilegym.envs.drawing.card import counted
 from pilegym.envs.pile_on import deals, rules, stepping
-from pilegym.envs.pile_on.render import coloured, text
+from pilegym.envs.pile_on.render import text
 from pilegym.envs.pile_on.solvability import solvable
-from pilegym.envs.pile_on.solver import LIMIT, SearchLimitError
+from pilegym.envs.pile_on.solver import LIMIT, SearchLimitError, solve
 from pilegym.train.sets import random_deal
 
 from . import prompt
@@ -145,7 +144,7 @@ class _Patience:
     def _show(self) -> None:
         game = self._history[-1][0]
         title = colour.paint(f"Pile-On, deal {self._sitting.deals[-1]}", "bold")
-        colour.show(f"\n{title}\n\n{coloured.draw(game, self._layout)}")
+        colour.show(f"\n{title}\n\n{text.draw_in_colour(game, self._layout)}")
         if game["won"]:
             colour.show("Well played. Type deal for another game, or quit.")
         elif game["lost"]:

@@ -7,11 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from pilegym.envs.core import checks
-from pilegym.envs.core.cards import RANK_LETTERS, RANKS
+from pilegym.envs.core.cards import RANK_LETTERS, RANK_NAMES, RANKS, rank_in_words
 from pilegym.envs.drawing import colour
-from pilegym.envs.drawing.card import RANK_NAMES, rank_in_words
 from pilegym.envs.steal_the_pile import rules
-from pilegym.envs.steal_the_pile.render import coloured, text
+from pilegym.envs.steal_the_pile.render import text
 from pilegym.envs.steal_the_pile.render.scene import Scene, scene_of
 
 from . import prompt
@@ -76,7 +75,7 @@ class _Round:
     def _own_action(self, lines: Iterator[list[str]]) -> int | None:
         """A legal action, or None if the person leaves."""
         scene = self._scene()
-        colour.show(f"\n{coloured.draw(scene)}")
+        colour.show(f"\n{text.draw_in_colour(scene)}")
         held = dict.fromkeys(card.rank for card in scene.seats[self._seat].hand if card)
         choices = [choice for rank in held for choice in self._choices(rank)]
         colour.show(f"Your move: {', '.join(choices)}. Also: help, quit.")
@@ -129,7 +128,7 @@ class _Round:
 
     def _show_end(self) -> None:
         scene = self._scene()
-        colour.show(f"\n{coloured.draw(scene)}")
+        colour.show(f"\n{text.draw_in_colour(scene)}")
         if not scene.seats[self._seat].won:
             result = "You lose."
         elif sum(seat.won for seat in scene.seats) > 1:

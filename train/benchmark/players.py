@@ -118,12 +118,13 @@ def _check_runs(runs: list[Path]) -> None:
         latest = run / RUN_WEIGHTS[1]
         header = unpack("weights", latest if latest.exists() else run / RUN_WEIGHTS[0])[1]
         settings = header.get("settings", {})
-        if latest.exists() and header.get("steps", 0) < settings.get("steps", 0):
+        total = header.get("total_steps", settings.get("steps", 0))
+        if latest.exists() and header.get("steps", 0) < total:
             raise ValueError(
-                f"{run} stopped after {header['steps']:,} of {settings['steps']:,} steps: "
+                f"{run} stopped after {header['steps']:,} of {total:,} steps: "
                 "finish it with --resume, or name the finished runs one by one"
             )
-        for key, value in (settings | {"network": header.get("network")}).items():
+        for key, value in (header["network"] | settings).items():
             if key not in _MAY_DIFFER and first.setdefault(key, value) != value:
                 raise ValueError(
                     f"{run} has {key} = {value} and {runs[0]} has {first[key]}, so they are not "

@@ -18,11 +18,11 @@ from ...agents.base import Agent
 from ...agents.language import TextAgent
 from ...envs.core.arrays import Ints
 from ..episodes.matches import Match
-from ..io.files import check_writable, real_path
+from ..io.files import append, check_writable, real_path
 from ..io.progress import progress_bar
 from ..jobs import Workers
 from ..task import Columns
-from .results import Pairing, Results, append
+from .results import Pairing, Results
 
 
 @dataclass
@@ -38,13 +38,15 @@ class _Recorder:
         self.journal = self.transcript = None
 
     def __call__(self, pairing: Pairing, part: Columns) -> None:
-        line = self.results.line(pairing, part) if self.journal else ""
-        if self.journal:
-            append(self.journal, line)
-        if self.transcript:
+        texts = []
+        if self.transcript:  # first, since a game that is not in the journal is played again
             names = {"agent": pairing[0], "opponent": pairing[1]}
             calls = [call for game in part.get("_transcript", ()) for call in game]
-            append(self.transcript, "".join(json.dumps(names | call) + "\n" for call in calls))
+            texts.append((self.transcript, "".join(json.dumps(names | c) + "\n" for c in calls)))
+        if self.journal:
+            texts.append((self.journal, self.results.line(pairing, part)))
+        if self.journal:  # unless it was closed meanwhile
+            append(texts)
 
 
 @contextlib.contextmanager

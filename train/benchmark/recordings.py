@@ -8,7 +8,7 @@ import numpy as np
 from ...agents.base import Agent
 from ...agents.loading import load
 from ...envs.core import checks
-from ...envs.drawing.card import counted
+from ...envs.core.cards import counted
 from ..episodes.films import Recording
 from ..episodes.matches import MAX_SEED, Match
 from ..registry import Setup

@@ -16,7 +16,6 @@ All else comes from playing the moves again, which reading a file always does.
 import contextlib
 import gzip
 import json
-import os
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -177,7 +176,7 @@ class Results:
 
     @contextlib.contextmanager
     def journal(self, path: Path) -> Iterator[None]:
-        """Take up the games that `path` holds, and make it ready for `append`."""
+        """Take up the games that `path` holds, and make it ready to be appended to."""
         if path.suffix == ".gz":
             raise ValueError(f"a journal grows line by line, so it cannot be gzipped: {path}")
         target = real_path(path)
@@ -269,15 +268,6 @@ class Results:
         (agent, opponent), (deal, seat) = pairing, divmod(game, self.players)
         against = f" in seat {seat} against {opponent}" if opponent else ""
         return ValueError(f"the game of {agent}{against} on deal {deal} does not hold: {cause}")
-
-
-def append(path: Path, text: str) -> None:
-    """One write to the end of the file, so that several processes may add lines side by side."""
-    with path.open("ab", buffering=0) as file:
-        if file.write(data := text.encode()) != len(data):
-            raise OSError(f"{path} could not be written whole: is the disk full?")
-        if path.is_file():
-            os.fsync(file.fileno())
 
 
 @contextlib.contextmanager

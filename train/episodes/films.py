@@ -9,8 +9,7 @@ import numpy as np
 from PIL import Image
 
 from ...envs.core import checks
-from ...envs.core.arrays import Array
-from ...envs.core.states import raw
+from ...envs.core.arrays import Array, raw
 from ...envs.drawing.canvas import CAPTION, MARK, Canvas
 from ..io.files import write_atomically
 from ..sets import MAX_DEAL

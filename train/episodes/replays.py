@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...agents.base import Agent
-from ...envs.core.arrays import Array, Ints
-from ...envs.core.states import copy_games, raw
+from ...envs.core.arrays import Array, Ints, copy_games, raw
 from ..task import Columns, Ends, Options, Task
 from .matches import env_seeds
 

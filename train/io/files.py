@@ -1,11 +1,10 @@
 """Reading, writing and locking files. A symbolic link is written through, never replaced."""
 
 import contextlib
-import json
 import os
 import re
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import filelock
@@ -38,6 +37,17 @@ def write_atomically(path: Path, content: bytes | str) -> None:
             partial.unlink()
 
 
+def append(texts: Iterable[tuple[Path, str]]) -> None:
+    """Add a text to each file in one write, so that several processes may do so side by side."""
+    with contextlib.ExitStack() as stack:
+        files = [(stack.enter_context(path.open("ab", 0)), text.encode()) for path, text in texts]
+        for file, data in files:
+            if file.write(data) != len(data):
+                raise OSError(f"{file.name} could not be written whole: is the disk full?")
+        for file, _ in files[-1:]:  # only now, so that a kill hardly comes between the writes
+            os.fsync(file.fileno())
+
+
 def check_writable(path: Path, overwrite: bool) -> None:
     """Refuse a bad output path before the work, not after it."""
     if path.is_dir():
@@ -67,5 +77,8 @@ def locked(lock_file: Path, busy_message: str) -> Iterator[None]:
 
 
 def decode_text(data: bytes) -> str:
-    """UTF-8, 16 or 32, with any line ends. The accents of another encoding become U+FFFD."""
-    return re.sub("\r\n?", "\n", data.decode(json.detect_encoding(data), "replace"))
+    """Unicode or Windows-1252, with any line ends."""
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup
+    return re.sub("\r\n?", "\n", text or "")

@@ -10,8 +10,8 @@ _LINES_ABOVE_HEADER = 50
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 # With thousands apart (1,234 or 1 234 or 1.234,00), or 1234, 1234.0, 1234,00. A leading
 # apostrophe is a spreadsheet's sign for a number kept as text.
-_WHOLE = re.compile(r"'?([1-9]\d{0,2}(?:[,.'\s\ufffd]\d{3}){1,5}|\d{1,18})(?:[.,]0+)?", re.ASCII)
-_NUMBER = re.compile(r"'?(-?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?)[\s\ufffd]*(%)?")
+_WHOLE = re.compile(r"'?([1-9]\d{0,2}(?:[,.'\s]\d{3}){1,5}|\d{1,18})(?:[.,]0+)?", re.ASCII)
+_NUMBER = re.compile(r"'?(-?\d+(?:[.,]\d*)?(?:[eE][-+]?\d+)?)\s*(%)?")
 
 
 @dataclass(frozen=True)

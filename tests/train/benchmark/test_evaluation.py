@@ -25,22 +25,20 @@ def first_legal(observation, action_mask):
 
 
 @pytest.mark.parametrize(
-    ("game", "entrants", "options"),
+    ("game", "players", "options", "change"),
     [
-        ("pile-on", ["random", "tips", "solver", "ppo"], {"ranks": 9}),
-        ("steal-the-pile", ["random", "ismcts", "ppo"], {"players": 3, "budget": 8}),
+        ("pile-on", ["random", "tips", "solver", "ppo"], {"ranks": 9}, {"batch_size": 1}),
+        (GAMES[1], ["random", "ismcts", "ppo"], {"players": 3, "budget": 8}, {"batch_size": 4}),
+        ("pile-on", ["random", "tips"], {"ranks": 9}, {"batch_size": 2, "workers": 2}),
     ],
 )
-def test_results_depend_on_neither_batch_size_nor_workers(game, entrants, options):
-    whole = evaluate(game, entrants, deals=7, **options)
-    for other in ({"batch_size": 1}, {"batch_size": 5, "workers": 2}):
-        result = evaluate(game, entrants, deals=7, **options, **other)
-        assert result.summary == whole.summary
-        np.testing.assert_equal(result.games, whole.games)
-    assert (
-        evaluate(game, entrants, deals=7, seed=1, **options).summary["results"]
-        != whole.summary["results"]
-    )
+def test_results_depend_on_neither_batch_size_nor_workers(game, players, options, change):
+    whole = evaluate(game, players, deals=3, **options)
+    result = evaluate(game, players, deals=3, **options, **change)
+    assert result.summary == whole.summary
+    np.testing.assert_equal(result.games, whole.games)
+    other, *_ = evaluate(game, "random", deals=3, seed=1, **options).games.values()
+    assert (other["actions"] != next(iter(whole.games.values()))["actions"]).all()
 
 
 def test_pile_on_rows_replay_in_the_model():

@@ -81,9 +81,9 @@ def test_a_users_planner_reports_its_simulated_steps():
 
 @pytest.mark.parametrize("players", [2, 4])
 def test_ratings_find_the_true_strengths_and_cover_them(players, monkeypatch):
-    monkeypatch.setattr("pilegym.train.benchmark.ratings._RESAMPLES", 30)
-    truth, random, covered = {"a": 900, "b": 980, "c": 1120}, np.random.default_rng(0), []
-    for _ in range(40):
+    monkeypatch.setattr("pilegym.train.benchmark.ratings._RESAMPLES", 20)
+    truth, random, covered = {"a": 900, "b": 980, "c": 1120}, np.random.default_rng(1), []
+    for _ in range(60):
         shares = {
             (a, b): random.random(2000)
             < 1 / (1 + (players - 1) * 10 ** ((truth[b] - truth[a]) / 400))

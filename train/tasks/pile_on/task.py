@@ -9,14 +9,13 @@ import numpy as np
 
 from ....agents.base import Agent
 from ....envs.core import checks
-from ....envs.core.arrays import Array, Ints
+from ....envs.core.arrays import Array, Ints, raw
+from ....envs.core.cards import counted
 from ....envs.core.engine import Engine
-from ....envs.core.states import raw
-from ....envs.drawing.card import counted
 from ....envs.games import PILE_ON
 from ....envs.pile_on.deals import numbered_games
 from ....envs.pile_on.engine import PileOnEngine
-from ....envs.pile_on.render import view
+from ....envs.pile_on.render import render
 from ....envs.pile_on.solvability import solvable
 from ....seeds import PILE_ON_DEALS, hard_deals
 from ... import intervals
@@ -56,7 +55,7 @@ class PileOnTask(Task):
         opponents: Sequence[Agent],
         options: Options,
     ) -> Engine:
-        engine = PileOnEngine(len(deals), **options)
+        engine = PileOnEngine(len(deals), restart=False, **options)
         # With very few ranks a deal may be won as it lies, and `reset` refuses such a deal.
         starts = numbered_games(deals, engine.ranks, engine.spaces)
         won = starts["won"]
@@ -70,13 +69,14 @@ class PileOnTask(Task):
 
     def validation_deals(self, count: int, env_options: Options) -> Ints:
         table, found = self.table({**self.defaults, **env_options}), np.empty(0, np.int64)
+        filters = {key: env_options.get(key, False) for key in ("solvable_only", "hold_out")}
+        pool = PileOnEngine(**table, **filters).pool
         for first in itertools.count(validation_deals(0).start, size := count + 1000):
             numbers = np.arange(first, first + size)
             if table == sets.HARD_TABLE:
                 numbers = np.setdiff1d(numbers, hard_deals())
-            if env_options.get("solvable_only"):
-                games = numbered_games(numbers, **table)
-                numbers = numbers[solvable(games) & ~games["won"]]
+            if pool is not None:
+                numbers = numbers[pool.accepts(numbered_games(numbers, **table))]
             if len(found := np.append(found, numbers)) >= count:
                 break
         return found[:count]
@@ -171,7 +171,7 @@ class PileOnTask(Task):
 
     def draw(self, engine: Engine, row: int, mode: str, seat: int, flags: Options) -> str | Array:
         layout = checks.one_of("layout", flags.get("layout", "fans"), ("fans", "columns"))
-        return view.render(engine.games[row], mode, layout)
+        return render(engine.games[row], mode, layout)
 
     def comment(self, positions: Array, seat: int, score: float) -> tuple[dict[int, str], str]:
         end, moves, notes = positions[-1], len(positions) - 1, {}

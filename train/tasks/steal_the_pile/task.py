@@ -9,14 +9,13 @@ import numpy as np
 from ....agents.base import Agent
 from ....agents.steal_the_pile.search import DEFAULT_BUDGET
 from ....envs.core.arrays import Array, Ints
-from ....envs.core.cards import RANKS
+from ....envs.core.cards import RANKS, counted
 from ....envs.core.engine import Engine
-from ....envs.drawing.card import counted
 from ....envs.games import STEAL_THE_PILE
 from ....envs.steal_the_pile.engine import AllSeatsEngine
 from ....envs.steal_the_pile.one_seat import StealThePileEngine
 from ....envs.steal_the_pile.options import Table
-from ....envs.steal_the_pile.render import view
+from ....envs.steal_the_pile.render import render
 from ....envs.steal_the_pile.render.scene import scene_of
 from ... import intervals
 from ...jobs import Workers
@@ -100,7 +99,7 @@ class StealThePileTask(Task):
         return "an even share", 1 / summary["options"]["players"]
 
     def draw(self, engine: Engine, row: int, mode: str, seat: int, flags: Options) -> str | Array:
-        return view.render(engine.games[row], mode, None if flags.get("open_hands") else seat)
+        return render(engine.games[row], mode, None if flags.get("open_hands") else seat)
 
     def comment(self, positions: Array, seat: int, score: float) -> tuple[dict[int, str], str]:
         scene = scene_of(positions[-1], None)
