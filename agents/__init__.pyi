@@ -1,4 +1,5 @@
 from . import features as features
+from . import puzzles as puzzles
 from .base import Agent as Agent
 from .external import batched as batched
 from .language import from_text as from_text

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import random_action, shuffled_deck
 
 from pilegym.envs import steal_the_pile_v0
-from pilegym.envs.text import AECAsText, AsText, parse_move, to_text
+from pilegym.envs.text import AECAsText, AsText, illegal_action, parse_move, to_text
 
 STEAL = "steal-the-pile"
 FORMS = [
@@ -266,3 +266,9 @@ def test_every_info_of_the_aec_wrapper_tells_unparsable_from_illegal():
             last[agent] = info["unparsable"], info["illegal"]
             env.step(None)
         assert last == {"player_0": (False, False), "player_1": (False, False), "player_2": flags}
+
+
+def test_no_legal_move_stands_in_for_an_unparsable_answer():
+    assert illegal_action(np.array([1, 0, 1])) == 1
+    with pytest.raises(ValueError, match="no illegal action"):
+        illegal_action(np.ones(3))

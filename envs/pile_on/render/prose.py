@@ -6,8 +6,7 @@ from itertools import takewhile
 import numpy as np
 
 from ...core.arrays import Array, Masks
-from ...core.cards import RANK_LETTERS
-from ...drawing.card import counted
+from ...core.cards import RANK_LETTERS, counted
 from ..rules import PILE, decode, encode
 
 _MOVE = re.compile(

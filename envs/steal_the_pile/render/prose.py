@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, Masks
-from ...core.cards import RANK_LETTERS, RANKS, SUITS
-from ...drawing.card import RANK_NAMES, counted
+from ...core.cards import RANK_LETTERS, RANK_NAMES, RANKS, SUITS, counted
 from ..observation import decode_observation
 from ..rules import CENTRE, cards_a_hand, decode, encode
 

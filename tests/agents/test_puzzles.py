@@ -1,0 +1,124 @@
+"""Pile-On puzzles and their verifier."""
+
+import itertools
+import json
+import re
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pilegym import agents
+from pilegym.agents import puzzles
+from pilegym.envs.games import suite_deals
+from pilegym.envs.pile_on.deals import numbered_deal, numbered_games, piles_of
+
+ITEM = {"metadata": {"piles": [[1, 1, 2, 2], [2, 2, 1, 1], [], []]}}
+WIN = "from 0 to 2 (2 cards)\nfrom 1 to 0 (2 cards)\nfrom 2 to 1 (2 cards)"
+
+
+def long_win(moves):
+    """A solution with so many moves, which shifts two cards between the spaces."""
+    there_and_back, split = divmod(moves - 3, 2)
+    lines = ["0 to 2 (1 card)"] * split + ["0 to 2"] + ["2 to 3", "3 to 2"] * there_and_back
+    return "\n".join(["<answer>", *lines, "1 to 0", "2 to 1", "</answer>"])
+
+
+@pytest.mark.parametrize(("ranks", "spaces"), [(3, 1), (4, 2), (6, 1), (13, 2)])
+def test_each_answer_is_a_shortest_solution_of_the_board_in_its_question(ranks, spaces):
+    items = puzzles.dataset(4, ranks, spaces, seed=1)
+    assert json.loads(json.dumps(items)) == items
+    for item in items:
+        piles, deal, shortest = item["metadata"].values()
+        assert piles == numbered_deal(deal, ranks, spaces)
+        shown = re.findall(r"^Pile \d+: (.*?)(?:empty)?$", item["question"], re.MULTILINE)
+        assert [list(map("-A23456789TJQK".index, pile.split())) for pile in shown] == piles
+        assert len(agents.solve(piles, optimal=True)) == shortest == item["answer"].count("from")
+        assert puzzles.score_answer(item["answer"], item) == 1.0
+        assert puzzles.score_answer(item["question"], item) == 0.0
+
+
+def test_a_seed_decides_the_boards():
+    items = puzzles.dataset(5, seed=3)
+    assert puzzles.dataset(3, seed=3) == items[:3]
+    assert not any(item in items for item in puzzles.dataset(5, seed=4))
+
+
+@pytest.mark.parametrize("ranks", [3, 4])
+def test_boards_differ_and_none_is_a_test_deal(ranks):
+    boards = [item["metadata"]["piles"][:ranks] for item in puzzles.dataset(1000, ranks, 1)]
+    assert len(set(map(str, boards))) == 1000
+    tests = [piles_of(game)[:ranks] for game in numbered_games(range(1, 10_001), ranks, 1)]
+    if ranks == 4:
+        suite = np.array(tests)[suite_deals("PileOn4x1-v0") - 1]
+        names = np.array(list(itertools.permutations(range(1, 5))))
+        tests = tests + names[:, suite - 1].reshape(-1, 4, 4).tolist()
+    assert not {str(sorted(piles)) for piles in tests} & {str(sorted(piles)) for piles in boards}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"size": 10**9}, "size on this table .* to 100,000"),
+        ({"size": 1001, "ranks": 3}, "size on this table .* to 1,000"),
+        ({"size": 1001, "ranks": 13, "spaces": 1}, "size on this table .* to 1,000"),
+        ({"size": 1, "ranks": 2}, "ranks .* from 3 to 13"),
+        ({"size": 1, "spaces": 0}, "spaces"),
+        ({"size": 1, "seed": -1}, "seed"),
+    ],
+)
+def test_limits(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        puzzles.dataset(**arguments)
+
+
+def test_any_winning_solution_scores():
+    for answer in (
+        f"<answer>{WIN}</answer>",
+        "<answer>\r\nFrom 0 to 2\r\n\r\n1 -> 0\r\n2 to 1\r\n</answer> Done.",
+        f"<think>Is it <answer>0 to 1</answer>? No.</think>So: <answer>{WIN}</answer>",
+        long_win(200),
+    ):
+        assert puzzles.score_answer(answer, ITEM) == 1.0
+
+
+def test_no_trick_scores():
+    tricks = [
+        None,
+        WIN,
+        "<answer></answer>",
+        f"<answer>{WIN}",
+        f"</answer>{WIN}<answer>",
+        f"<answer>{WIN.rpartition('from')[0]}</answer>",
+        f"<answer>0 to 2</answer><answer>{WIN}</answer>",
+        f"<answer>{WIN}</answer><ANSWER>0 to 2</ANSWER>",
+        f"<answer>0 to 2<answer>{WIN}</answer>",
+        f"<think><answer>{WIN}</answer></think>",
+        f"<think><answer>{WIN}</answer>",
+        f"<answer>{WIN}</answer></think>",
+        f"<answer>{WIN}\n0 to 2</answer>",
+        f"<answer>{WIN}\nor else</answer>",
+        f"<answer>0 to 1\n{WIN}</answer>",
+        f"<answer>{WIN.replace('0 to 2', '-4 to 2')}</answer>",
+        f"<answer>{WIN.replace('2 cards', '3 cards')}</answer>",
+        long_win(201),
+        long_win(100_000),
+        f"<answer>{'9' * 10**6} to 1</answer>",
+        "<answer>" * 10**5,
+    ]
+    assert [str(each)[:99] for each in tricks if puzzles.score_answer(each, ITEM)] == []
+
+
+@given(st.permutations(WIN.splitlines()), st.text(max_size=4), st.integers(0, 3))
+def test_shuffled_and_damaged_solutions(moves, junk, place):
+    lines = [*moves[:place], junk, *moves[place:]]
+    expected = moves == WIN.splitlines() and not junk.strip()
+    assert puzzles.score_answer("\n".join(["<answer>", *lines, "</answer>"]), ITEM) == expected
+
+
+def test_the_reward_function_of_the_example(capsys):
+    runpy.run_path(Path(__file__).parents[2] / "examples" / "puzzle_reward.py", run_name="__main__")
+    assert capsys.readouterr().out.endswith("[1.0, 0.0, 0.0]\n")
