@@ -19,12 +19,11 @@ def charts(summary: Row) -> Iterator[tuple[str, Figure]]:
     names = [_short(each["agent"]) for each in agents]
     labels = [f"{name} ({each['track']})" for name, each in zip(names, agents, strict=True)]
 
-    figure, panels = _panels(1, 3, 0.8 + 0.35 * len(agents))
-    titles = {"iqm": "IQM", "mean": "mean", "optimality_gap": "optimality gap (lower is better)"}
-    for axes, (key, title) in zip(panels, titles.items(), strict=True):
-        _intervals(axes, labels, [each[key] for each in agents])
-        axes.set_xlabel(title)
-    yield "Normalised scores over all tasks and seeds, with 95% intervals.", figure
+    figure, panels = _panels(1, 2, 0.8 + 0.35 * len(agents))
+    for axes, key in zip(panels, ("IQM", "optimality gap"), strict=True):
+        _intervals(axes, labels, [each[key.lower().replace(" ", "_")] for each in agents])
+        axes.set_xlabel(key)
+    yield "Over all tasks and seeds, with 95% intervals. A smaller gap is better.", figure
 
     if pairs := summary["improvement"]:
         figure, axes = plots.new_figure(0.8 + 0.35 * len(pairs))
@@ -71,9 +70,9 @@ def _panels(rows: int, columns: int, height: float) -> tuple[Figure, list[Axes]]
 
 def _intervals(axes: Axes, labels: Sequence[str], estimates: Sequence[Row], ink: str = "") -> None:
     for row, each in enumerate(estimates):
-        axes.plot(each["value"], row, "o", color=ink or f"C{row}")
+        axes.plot(each["value"], row, "|", color=ink or f"C{row}", markersize=15, mew=1.5)
         if each["low"] is not None:
-            axes.hlines(row, each["low"], each["high"], ink or f"C{row}", linewidth=7, alpha=0.4)
+            axes.hlines(row, each["low"], each["high"], ink or f"C{row}", linewidth=11, alpha=0.4)
     axes.set_yticks(range(len(labels)), labels)
     axes.set_ylim(len(labels) - 0.5, -0.5)
 
@@ -86,7 +85,7 @@ def _band(axes: Axes, x: Sequence[float], estimate: Row, marker: str = "") -> No
 
 
 def _with_legend(figure: Figure, labels: Sequence[str]) -> Figure:
-    figure.legend(figure.axes[0].lines, labels, loc="outside upper center", ncols=3, frameon=False)
+    figure.legend(figure.axes[0].lines, labels, loc="outside upper center", ncols=2, frameon=False)
     return figure
 
 

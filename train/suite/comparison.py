@@ -22,11 +22,6 @@ from .results import Results, Source, locate, read_file, read_folder, result_fil
 
 FORMAT_VERSION = 1
 _NOTE = "Not the full protocol: {}."
-AGGREGATES = {
-    "iqm": statistics.iqm,
-    "mean": statistics.mean,
-    "optimality_gap": statistics.optimality_gap,
-}
 
 
 @dataclass(frozen=True)
@@ -178,7 +173,9 @@ def _agent_row(
         "mode": ", ".join(sorted({str(each["mode"] or "its own") for each in played})),
         "seeds": [row[0].seed for row in grid],
         "scores": results.scores(tasks, steps).tolist(),
-        **{name: estimate(statistic) for name, statistic in AGGREGATES.items()},
+        "iqm": estimate(statistics.iqm),
+        "mean": estimate(statistics.mean),
+        "optimality_gap": estimate(statistics.optimality_gap),
         "profile": estimate(statistics.profile),
         "curve": [
             {"steps": at, "by_task": results.scores(tasks, at).mean(0).tolist()}
@@ -192,8 +189,8 @@ def _agent_row(
 def _tables(summary: Mapping[str, Any]) -> list[TextTable]:
     agents = summary["agents"]
 
-    def cell(estimate: Mapping[str, Any] | None) -> str:
-        return show(estimate and {"mean": estimate["value"], **estimate}, ".3f")
+    def cell(estimate: Mapping[str, Any]) -> str:
+        return show({"mean": estimate["value"], **estimate}, ".3f")
 
     def by_agent(title: str, label: str, rows: Mapping[str, list[str]]) -> TextTable:
         header = [label, *(f"{each['agent']} ({each['track']})" for each in agents)]
@@ -201,7 +198,7 @@ def _tables(summary: Mapping[str, Any]) -> list[TextTable]:
 
     aggregates = [
         [each["agent"], each["track"], each["mode"], str(len(each["seeds"]))]
-        + [cell(each[name]) for name in AGGREGATES]
+        + [cell(each[name]) for name in ("iqm", "optimality_gap")]
         for each in agents
     ]
     improvements = [[each["agent"], each["over"], cell(each)] for each in summary["improvement"]]
@@ -210,9 +207,9 @@ def _tables(summary: Mapping[str, Any]) -> list[TextTable]:
         task: [f"{score:.3f} ({low + score * (high - low):.1%})" for score in row]
         for (task, (low, high)), row in zip(summary["references"].items(), means, strict=True)
     }
-    curves = [{point["steps"]: point for point in each["curve"]} for each in agents]
+    curves = [{point["steps"]: point["value"] for point in each["curve"]} for each in agents]
     by_steps = {
-        f"{steps:,}": [cell(curve.get(steps)) for curve in curves]
+        f"{steps:,}": [show(curve.get(steps), ".3f") for curve in curves]
         for steps in sorted(set().union(*curves))
     }
     profiles = {
@@ -220,7 +217,7 @@ def _tables(summary: Mapping[str, Any]) -> list[TextTable]:
         for index, threshold in enumerate(summary["thresholds"])
         if threshold in (0, 0.25, 0.5, 0.75, 0.9)
     }
-    header = ["agent", "track", "mode", "seeds", "IQM", "mean", "optimality gap"]
+    header = ["agent", "track", "mode", "seeds", "IQM", "optimality gap"]
     found = [
         TextTable("Normalised score: 0 is random, 1 is perfect play or ppo", header, aggregates),
         TextTable("Probability of improvement", ["agent", "over", "probability"], improvements),
