@@ -1,0 +1,58 @@
+"""Tables of Pile-On deals, made on the host, since the solver does not run in JAX."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from ..core.arrays import Array
+from ..games import PILE_ON, simulator
+from ..pile_on.deals import numbered_games
+from ..pile_on.rules import PILE, RANK_BITS
+from ..pile_on.solvability import solvable
+
+TABLE_SIZE = 2**18
+MAX_TABLE_SIZE = 2**21
+_MAX_SHUFFLES = 10**8
+_SAMPLE = range(1, 50_001)  # deals that show how rare the solvable ones are
+SHIFTS = np.arange(0, 4 * PILE, 4, dtype=np.int32)  # of a pile's cards, from the bottom up
+
+
+@dataclass(frozen=True, eq=False)
+class DealTable:
+    piles: Array  # (deals, ranks), four bits a card, since it is compiled into each program
+
+    def __len__(self) -> int:
+        return len(self.piles)
+
+    def draw(self, seed: jax.Array) -> jax.Array:
+        return jnp.asarray(self.piles)[seed[1] % len(self)].astype(jnp.int32)
+
+
+@functools.lru_cache(maxsize=8)
+def deal_table(size: int, deals: Sequence[int] | None, **options: Any) -> DealTable:
+    """The deals of the Gymnasium env with these options: all if they fit, or else a sample."""
+    sim = simulator(PILE_ON.env_id, deals=deals, compact=True, **options)
+    ranks, spaces = options["ranks"], options["spaces"]
+    if deals is not None and len(deals) <= size:
+        games = numbered_games(deals, ranks, spaces)
+        cards = games["cards"][sim.engine.pool.accepts(games)] & RANK_BITS
+    else:
+        if options["solvable_only"] and spaces == 1:  # with more spaces, most deals can be won
+            _check_cost(size, ranks)
+        cards, _ = sim.observe(sim.reset(size, seed=0))
+    piles = cards[:, : ranks * PILE].reshape(-1, ranks, PILE)
+    return DealTable((piles @ (1 << SHIFTS)).astype(np.uint16))
+
+
+def _check_cost(size: int, ranks: int) -> None:
+    share = solvable(numbered_games(_SAMPLE, ranks, 1)).mean()
+    if size > share * _MAX_SHUFFLES:
+        raise ValueError(
+            f"with {ranks} ranks and one space, about one deal in {1 / share:,.0f} can be won, so "
+            f"finding {size:,} takes too long: pass table_size={share * _MAX_SHUFFLES:.0f} or less"
+        )
