@@ -1,0 +1,31 @@
+"""The two JAX examples run without torch, and clearly beat `random`."""
+
+import re
+
+from support import ROOT, python
+
+from pilegym.train import suite
+
+
+def run(name, *arguments, cwd):
+    code = f"""
+import contextlib, io, runpy, sys
+sys.modules["torch"], sys.argv[1:] = None, {list(arguments)!r}
+with contextlib.redirect_stdout(io.StringIO()) as printed:
+    runpy.run_path({str(ROOT / "examples" / name)!r})
+print(repr(printed.getvalue()))
+"""
+    return python(code, cwd=cwd)
+
+
+def test_ppo_learns_from_each_seed_and_records_its_games(tmp_path):
+    run("jax_ppo.py", "--steps=50000", "--seeds=2", "--out=mine", cwd=tmp_path)
+    scores = suite.scores(tmp_path / "mine", tasks=["PileOn4x1-v0"], steps=50_000)
+    assert scores.shape == (2, 1)
+    assert (scores > 0.15).all()  # `random` gets 0, give or take 0.02
+
+
+def test_the_search_beats_random(tmp_path):
+    printed = run("jax_mctx.py", "--games=100", "--simulations=32", cwd=tmp_path)
+    random, search = map(float, re.findall(r"([\d.]+)%", printed))
+    assert search > random + 25
