@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import jax
@@ -22,9 +22,15 @@ _SAMPLE = range(1, 50_001)  # deals that show how rare the solvable ones are
 SHIFTS = np.arange(0, 4 * PILE, 4, dtype=np.int32)  # of a pile's cards, from the bottom up
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class DealTable:
-    piles: Array  # (deals, ranks), four bits a card, since it is compiled into each program
+    ranks: int
+    data: bytes = field(repr=False)  # bytes, so that equal tables compare and hash alike
+
+    @property
+    def piles(self) -> Array:
+        """A row for each deal, with each pile packed as in `pile_on.py`."""
+        return np.frombuffer(self.data, np.uint16).reshape(-1, self.ranks)
 
     def __len__(self) -> int:
         return len(self.piles)
@@ -46,7 +52,7 @@ def deal_table(size: int, deals: Sequence[int] | None, **options: Any) -> DealTa
             _check_cost(size, ranks)
         cards, _ = sim.observe(sim.reset(size, seed=0))
     piles = cards[:, : ranks * PILE].reshape(-1, ranks, PILE)
-    return DealTable((piles @ (1 << SHIFTS)).astype(np.uint16))
+    return DealTable(ranks, (piles @ (1 << SHIFTS)).astype(np.uint16).tobytes())
 
 
 def _check_cost(size: int, ranks: int) -> None:

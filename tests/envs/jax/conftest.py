@@ -8,6 +8,9 @@ import pytest
 
 import pilegym.envs.jax as pj
 
+# Compiling is most of these tests' time. The examples run with XLA's optimisations.
+jax.config.update("jax_disable_most_optimizations", True)
+
 
 class Batch:
     """An env's functions, vmapped over `size` games, with results as NumPy arrays."""

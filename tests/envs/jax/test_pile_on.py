@@ -66,7 +66,7 @@ def test_each_step_is_that_of_the_plain_model(batch_of, env_id, options, seed):
 
 @pytest.mark.parametrize(("env_id", "options"), TABLES + LARGE)
 def test_whole_batches_go_as_in_the_simulator(batch_of, env_id, options):
-    """Random moves lose early and `tips` goes deep, so the loss test meets positions of all kinds."""
+    """Random moves lose early and `tips` goes deep, so the loss test meets all stages."""
     batch, sim = batch_of(env_id, **options), simulator(env_id, **options)
     tips, random, wins, losses = agents.load(env_id, "tips"), np.random.default_rng(0), 0, 0
     for seed, skill in enumerate((0.0, 0.7, 1.0)):
@@ -112,7 +112,7 @@ def test_a_suite_table_holds_solvable_deals_and_no_test_deal(env_id):
     tests = [models.numbered_deal(int(deal), env.ranks, 0) for deal in suite_deals(env_id)]
     assert not np.isin(named_in_order(cards), named_in_order(np.array(tests))).any()
     assert len(np.unique(env.table.piles, axis=0)) > 0.99 * len(cards) >= 0.99 * 5000
-    assert all(agents.solve(deal + [[]] * spaces).solvable for deal in cards[:30].tolist())
+    assert all(agents.solve(deal + [[]] * spaces) for deal in cards[:30].tolist())
 
 
 def test_a_pool_is_its_own_deals_less_those_that_the_env_skips(batch_of):

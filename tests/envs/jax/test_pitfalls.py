@@ -75,7 +75,8 @@ def test_auto_reset_keeps_all_of_the_last_step_and_starts_a_normal_game(batch_of
         assert equal(
             *(jax.tree.map(lambda x, on=~last.ended: x[on], each) for each in (state, last))
         )
-        assert not (state.ended.any() or state.step_count[last.ended].any())
+        assert not state.ended.any()
+        assert not state.step_count[last.ended].any()
         assert not state.legal_action_mask.all(1).any()
         terminated, truncated = terminated + last.terminated.sum(), truncated + last.truncated.sum()
     assert terminated

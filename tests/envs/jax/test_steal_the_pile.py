@@ -41,7 +41,7 @@ def test_each_step_is_that_of_the_plain_model(batch_of, table, seed):
     deck, model = dealt_model(with_decks(table), random)
     state = batch.init_from(batch.repeat(deck))
     while not model.over:
-        assert not (state.terminated[0] or state.truncated[0] or state.rewards[0].any())
+        assert not any([state.terminated[0], state.truncated[0], *state.rewards[0]])
         assert state.current_player[0] == model.turn
         assert decoded(state.observation[0]) == model.view(model.turn, batch.env.history)
         assert np.flatnonzero(state.legal_action_mask[0]).tolist() == model.legal_actions()
@@ -57,7 +57,7 @@ def test_each_step_is_that_of_the_plain_model(batch_of, table, seed):
 @pytest.mark.parametrize("table", TABLES, ids=str)
 def test_whole_batches_go_as_in_the_simulator_forfeits_too(batch_of, table):
     batch, sim = batch_of("StealThePile-v0", **table), simulator("StealThePile-v0", **table)
-    random, forfeits = np.random.default_rng(0), 0
+    random = np.random.default_rng(0)
     decks = decks_for(table, batch.size, random)
     games, state = sim.reset(batch.size, options={"deck": decks}), batch.init_from(decks)
     while not state.terminated.all():
@@ -71,8 +71,7 @@ def test_whole_batches_go_as_in_the_simulator_forfeits_too(batch_of, table):
         assert (state.current_player == sim.seat(games)).all()
         assert (state.terminated == ended).all()
         assert np.allclose(state.rewards, rewards, atol=1e-6)
-    forfeits = state.illegal.sum()
-    assert 0 < forfeits < batch.size
+    assert 0 < state.illegal.sum() < batch.size
 
 
 def test_observe_shows_any_seat_its_own_view(batch_of):
