@@ -8,8 +8,8 @@ import pytest
 
 import pilegym.envs.jax as pj
 
-# Compiling is most of these tests' time. The examples run with XLA's optimisations.
-jax.config.update("jax_disable_most_optimizations", True)
+# Compiling is most of these tests' time. The examples run with XLA's usual settings.
+QUICK_TO_COMPILE = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 
 
 class Batch:
@@ -19,8 +19,8 @@ class Batch:
 
     def __init__(self, env):
         self.env = env
-        self.init, self.init_from = self._batched(env.init), self._batched(env.init_from)
-        self.step, self.auto_reset = self._batched(env.step), self._batched(pj.auto_reset(env))
+        self.init, self.init_from = self.compile(env.init), self.compile(env.init_from)
+        self.step, self.auto_reset = self.compile(env.step), self.compile(pj.auto_reset(env))
 
     def keys(self, seed):
         return np.random.default_rng(seed).integers(2**32, size=(self.size, 2), dtype=np.uint32)
@@ -29,12 +29,17 @@ class Batch:
         return np.repeat(np.asarray(value, np.int32)[None], self.size, 0)
 
     @staticmethod
-    def _batched(function):
-        compiled = jax.jit(jax.vmap(function))
+    def compile(function):
+        compiled = jax.jit(jax.vmap(function), compiler_options=QUICK_TO_COMPILE)
         return lambda *arguments: jax.device_get(compiled(*arguments))
 
 
 @pytest.fixture(scope="session")
 def batch_of():
     cached = functools.cache(Batch)
-    return lambda env_id, **options: cached(pj.make(env_id, **options))
+
+    def batch(env_id, **options):
+        small_table = {"table_size": 1000} if options.get("solvable_only") else {}
+        return cached(pj.make(env_id, **options, **small_table))
+
+    return batch

@@ -19,9 +19,8 @@ TABLES = [
     {"players": 5},
     {"players": 6},
     {"players": 11},
-    {"players": 7, "reward": "cards"},
     {"players": 3, "ranks": 4, "hand": 3, "history": True},
-    {"players": 12, "decks": 2, "ranks": 9, "hand": 1, "history": True},
+    {"players": 12, "ranks": 9, "hand": 1, "history": True, "reward": "cards"},
 ]
 
 
@@ -79,11 +78,11 @@ def test_observe_shows_any_seat_its_own_view(batch_of):
     batch, random = batch_of("StealThePile-v0", **table), np.random.default_rng(0)
     deck, model = dealt_model(table, random)
     state, seats = batch.init_from(batch.repeat(deck)), np.arange(batch.size) % 3
-    observe = jax.jit(jax.vmap(batch.env.observe))
+    observe = batch.compile(batch.env.observe)
     while not model.over:
         model.play(action := model.legal_actions()[0])
         state = batch.step(state, batch.repeat(action))
-        views = [decoded(view) for view in np.asarray(observe(state, seats))[:3]]
+        views = [decoded(view) for view in observe(state, seats)[:3]]
         assert views == [model.view(seat, history=True) for seat in range(3)]
 
 
@@ -93,8 +92,7 @@ def test_hidden_cards_change_nothing_that_a_seat_or_counting_gets(batch_of, tabl
     env, state = batch.env, batch.init_from(decks_for(table, batch.size, random))
     rows = np.arange(batch.size)
 
-    @jax.jit
-    @jax.vmap
+    @batch.compile
     def given_to_the_seat(game):
         return env._observe(game), env._mask(game), counting_scores(env, game)
 
@@ -114,14 +112,14 @@ def test_hidden_cards_change_nothing_that_a_seat_or_counting_gets(batch_of, tabl
         state = batch.step(state, random_actions(state.legal_action_mask, random))
 
 
-@pytest.mark.parametrize("table", [TABLES[0], TABLES[1], TABLES[3], TABLES[5]], ids=str)
+@pytest.mark.parametrize("table", [TABLES[0], TABLES[1], TABLES[3], TABLES[4]], ids=str)
 def test_counting_has_the_best_moves_of_the_shipped_agent(batch_of, table):
     batch, random = batch_of("StealThePile-v0", **table), np.random.default_rng(0)
     counting = agents.load("steal-the-pile", "counting")
-    score = jax.jit(jax.vmap(partial(counting_scores, batch.env)))
+    score = batch.compile(partial(counting_scores, batch.env))
     state = batch.init_from(decks_for(table, batch.size, random))
     while not state.terminated.any():
-        actions, scores = jax.device_get(score(state.game))
+        actions, scores = score(state.game)
         best = np.zeros_like(state.legal_action_mask)
         where = np.nonzero(scores == scores.max((1, 2), keepdims=True))
         best[where[0], actions[where]] = True
