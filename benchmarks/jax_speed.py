@@ -1,6 +1,6 @@
 """The JAX envs beside Pgx's 2048, with resets included: python benchmarks/jax_speed.py
 
-Each env plays a batch of games with random legal actions, in one `scan` over `auto_reset`. The
+Each env plays a batch of games with random legal actions, in one loop over `auto_reset`. The
 actions are recorded first and then played again, so that choosing them is not timed.
 """
 
@@ -14,7 +14,6 @@ PEER = "Pgx 2048"
 IDS = [
     "PileOn-v0",
     "PileOnCompact-v0",
-    "PileOn4x1-v0",
     "PileOn13x2-v0",
     "StealThePile-v0",
     "StealThePile2p-v0",
@@ -26,22 +25,22 @@ def replay(env, step, games, steps):
     """A function that plays `steps` recorded steps in each of the games."""
     import jax
 
-    step = jax.jit(jax.vmap(step))
-    start = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), games))
-    keys = jax.random.split(jax.random.key(1), (steps, games))
-    state, actions, random = start, [], np.random.default_rng(0)
-    for step_keys in keys:
-        mask = np.asarray(state.legal_action_mask)
-        actions.append((mask * random.integers(1, 2**16, mask.shape, np.uint16)).argmax(1))
-        state = step(state, actions[-1], step_keys)
-
     @jax.jit
-    def play(state, actions, keys):
-        # The loop carries the whole state, so each observation and mask is really written.
-        return jax.lax.scan(lambda state, each: (step(state, *each), None), state, (actions, keys))
+    def play(state, actions, keys, first, last):
+        def one_step(index, state):
+            return jax.vmap(step)(state, actions[index], keys[index])
 
-    actions = jax.numpy.array(actions)
-    return lambda: jax.block_until_ready(play(start, actions, keys))
+        # The loop carries the whole state, so each observation and mask is really written.
+        return jax.lax.fori_loop(first, last, one_step, state)
+
+    state = start = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), games))
+    keys = jax.random.split(jax.random.key(1), (steps, games))
+    actions, random = np.zeros((steps, games), np.int32), np.random.default_rng(0)
+    for index in range(steps):
+        mask = np.asarray(state.legal_action_mask)
+        actions[index] = (mask * random.integers(1, 2**16, mask.shape, np.uint16)).argmax(1)
+        state = play(state, actions, keys, index, index + 1)
+    return lambda: jax.block_until_ready(play(start, actions, keys, 0, steps))
 
 
 def main():
@@ -65,13 +64,13 @@ def main():
     # On the CPU, the process's own time leaves out whatever else the machine is doing.
     clock = time.process_time if jax.default_backend() == "cpu" else time.perf_counter
     rates = {name: [] for name in plays}
-    for _ in range(1 + given.rounds):  # the first one compiles
+    for _ in range(given.rounds):
         for name, play in plays.items():
             started = clock()
             play()
             rates[name].append(given.games * given.steps / (clock() - started))
     rows = [
-        [name, with_spread(rate[1:]), with_spread(ratios(rate, rates[PEER])[1:])]
+        [name, with_spread(rate), with_spread(ratios(rate, rates[PEER]))]
         for name, rate in rates.items()
     ]
     print_table([f"env, on {jax.default_backend()}", "steps a second", f"times {PEER}"], rows)

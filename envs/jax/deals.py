@@ -15,7 +15,7 @@ from ..pile_on.deals import numbered_games
 from ..pile_on.rules import PILE, RANK_BITS
 from ..pile_on.solvability import solvable
 
-TABLE_SIZE = 2**18
+TABLE_SIZE = 2**17
 MAX_TABLE_SIZE = 2**21
 _MAX_SHUFFLES = 10**8
 _SAMPLE = range(1, 50_001)  # deals that show how rare the solvable ones are

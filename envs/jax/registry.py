@@ -27,7 +27,7 @@ def make(env_id: str, **options: Any) -> Env[Any]:
         env_id: Such as `"PileOn9x2-v0"`.
         **options: The Gymnasium env's options and `max_episode_steps`. Drawing, threads,
             `illegal="raise"` and other opponents are refused. Pile-On also takes `table_size`
-            (262,144): how many deals to make beforehand, if not every shuffle will do.
+            (131,072): how many deals to make beforehand, if not every shuffle will do.
     """
     env_id, game, registered = find_env(env_id)
     if game not in (PILE_ON, STEAL_THE_PILE):
