@@ -60,13 +60,13 @@ def measure(pile: Array) -> Shape:
 
 def take(values: Array, places: np.ndarray) -> Array:
     """`values[places]`, for values under 16. On a CPU, shifts are far faster than a gather."""
-    word, digit = np.divmod(places.astype(np.int32), 8)
     taken = jnp.int32(0)
-    for index, start in enumerate(range(0, len(values), 8)):
+    for start in range(0, len(values), 8):
         some = values[start : start + 8]
-        packed = (some << 4 * np.arange(len(some), dtype=np.int32)).sum(dtype=jnp.int32)
-        taken = jnp.where(word == index, packed, taken)
-    return taken >> 4 * digit & 15
+        word = (some << 4 * np.arange(len(some), dtype=np.int32)).sum(dtype=jnp.int32)
+        # For a place in another word the shift is out of range, which XLA defines to give 0.
+        taken |= jax.lax.shift_right_logical(word, 4 * (places - np.int32(start)))
+    return taken & 15
 
 
 def most_cards(source: Shape, target: Shape) -> Array:
