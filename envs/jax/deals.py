@@ -1,18 +1,18 @@
 """Tables of Pile-On deals, made on the host, since the solver does not run in JAX."""
 
 import functools
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from ..core.arrays import Array
-from ..games import PILE_ON, simulator
 from ..pile_on.deals import numbered_games
+from ..pile_on.engine import PileOnEngine
+from ..pile_on.options import PileOnOptions
 from ..pile_on.rules import PILE, RANK_BITS
+from ..pile_on.simulator import PileOnSimulator
 from ..pile_on.solvability import solvable
 
 TABLE_SIZE = 2**17
@@ -39,20 +39,28 @@ class DealTable:
         return jnp.asarray(self.piles)[seed[1] % len(self)].astype(jnp.int32)
 
 
+def deal_table(engine: PileOnEngine, size: int) -> DealTable | None:
+    """The deals that an engine draws from, or None if any shuffle will do."""
+    if (pool := engine.pool) is None:
+        return None
+    spaced = range(pool.first, pool.first + pool.size * pool.stride, pool.stride)
+    deals = tuple(pool.listed.tolist()) or spaced or None
+    return _table(replace(engine.options, deals=deals, compact=True), size)
+
+
 @functools.lru_cache(maxsize=8)
-def deal_table(size: int, deals: Sequence[int] | None, **options: Any) -> DealTable:
-    """The deals of the Gymnasium env with these options: all if they fit, or else a sample."""
-    sim = simulator(PILE_ON.env_id, deals=deals, compact=True, **options)
-    ranks, spaces = options["ranks"], options["spaces"]
-    if deals is not None and len(deals) <= size:
-        games = numbered_games(deals, ranks, spaces)
+def _table(options: PileOnOptions, size: int) -> DealTable:
+    """All of a pool's deals if they fit, or else a sample."""
+    sim, ranks = PileOnSimulator(**vars(options)), options.ranks
+    if options.deals and sim.engine.pool and len(options.deals) <= size:
+        games = numbered_games(options.deals, ranks, options.spaces)
         cards = games["cards"][sim.engine.pool.accepts(games)] & RANK_BITS
     else:
-        if options["solvable_only"] and spaces == 1:  # with more spaces, most deals can be won
+        if options.solvable_only and options.spaces == 1:  # with more, most deals can be won
             _check_cost(size, ranks)
         cards, _ = sim.observe(sim.reset(size, seed=0))
     piles = cards[:, : ranks * PILE].reshape(-1, ranks, PILE)
-    return DealTable(ranks, (piles @ (1 << SHIFTS)).astype(np.uint16).tobytes())
+    return DealTable(int(ranks), (piles @ (1 << SHIFTS)).astype(np.uint16).tobytes())
 
 
 def _check_cost(size: int, ranks: int) -> None:

@@ -17,24 +17,24 @@ from .steal_the_pile import Cards, StealThePile
 
 
 @functools.cache
-def _pile_values(table: StealThePile) -> np.ndarray:
+def _pile_values(rules: StealThePile) -> np.ndarray:
     """By unseen cards, unseen copies of its top rank, and size: what a pile is worth.
 
     It is the size times the probability that the other hands, if full, hold no copy. The Numba
     agent's rounding is kept, so that both see the same ties.
     """
-    cards = range(table.deck_size + 1)
-    safe = np.zeros((len(cards), table.decks * SUITS + 1))
+    cards = range(rules.deck_size + 1)
+    safe = np.zeros((len(cards), rules.decks * SUITS + 1))
     for unseen, copies in np.ndindex(safe.shape):
-        outside = max(unseen - (table.players - 1) * table.hand, 0)
+        outside = max(unseen - (rules.players - 1) * rules.hand, 0)
         safe[unseen, copies] = math.perm(outside, copies) / max(math.perm(unseen, copies), 1)
     return (safe[..., None] * (np.array(cards) << 20)).astype(np.int32)
 
 
-def counting_scores(table: StealThePile, game: Cards) -> tuple[Array, Array]:
+def counting_scores(rules: StealThePile, game: Cards) -> tuple[Array, Array]:
     """The action for each card in the hand and each target, and its score, or -1 if illegal."""
-    seat = table.turn(game)
-    hand, seats = game.hands[seat], table.from_seat(seat)
+    seat = rules.turn(game)
+    hand, seats = game.hands[seat], rules.from_seat(seat)
     tops, piles = game.tops[seats], game.piles[seats]
     on_pile = (hand[:, None] == tops) & (hand[:, None] > 0)
     takes_open = game.open[hand - 1] > 0
@@ -43,13 +43,13 @@ def counting_scores(table: StealThePile, game: Cards) -> tuple[Array, Array]:
     gains = jnp.broadcast_to(1 + piles.at[0].set(0), on_pile.shape)
     size = piles[0] + jnp.column_stack([2 * takes_open, gains])
     top = jnp.where(size > piles[0], hand[:, None], tops[0])
-    held = count_ranks(hand, table.ranks)
-    threats = jnp.where(top > 0, table.decks * SUITS - game.played[top - 1] - held[top - 1], 0)
-    unseen = table.deck_left(game) + (game.hands > 0).sum() - held.sum()
-    value = jnp.asarray(_pile_values(table))[unseen, threats, size]
+    held = count_ranks(hand, rules.ranks)
+    threats = jnp.where(top > 0, rules.decks * SUITS - game.played[top - 1] - held[top - 1], 0)
+    unseen = rules.deck_left(game) + (game.hands > 0).sum() - held.sum()
+    value = jnp.asarray(_pile_values(rules))[unseen, threats, size]
     scores = value << 3 | held[hand - 1, None]  # among equals, keep a card to win the pile back
-    actions = (hand[:, None].astype(jnp.int32) - 1) * (table.players + 1)
-    return actions + np.arange(table.players + 1, dtype=np.int32), jnp.where(legal, scores, -1)
+    actions = (hand[:, None].astype(jnp.int32) - 1) * (rules.players + 1)
+    return actions + np.arange(rules.players + 1, dtype=np.int32), jnp.where(legal, scores, -1)
 
 
 class Seated(NamedTuple):
@@ -65,52 +65,52 @@ class OneSeat(Env[Seated]):
     The learner is the only player: `current_player` is 0, and `rewards` has one entry.
     """
 
-    table: StealThePile
+    rules: StealThePile
     max_episode_steps: int | None
 
     @property
     def num_actions(self) -> int:
-        return self.table.num_actions
+        return self.rules.num_actions
 
     def init_from(self, cards: ArrayLike, seat: ArrayLike = 0, key: Array | None = None) -> State:
         """Start from a deck of ranks, in dealing order. `key` decides the opponents' ties."""
-        deck = whole_numbers("cards", cards, (self.table.deck_size,))
+        deck = whole_numbers("cards", cards, (self.rules.deck_size,))
         key = jax.random.key(0) if key is None else key
-        return self.table.checked_deck(self._init_from(deck, self.table.checked_seat(seat), key))
+        return self.rules.checked_deck(self._init_from(deck, self.rules.checked_seat(seat), key))
 
     @functools.partial(jax.jit, static_argnums=0)
     def _init_from(self, deck: Array, seat: Array, key: Array) -> State:
-        game = self._prepare(Seated(self.table.begin(deck), seat, draw_seed(key)))
-        return self._start_given(game, self.table.is_deck(deck), jnp.bool_(False))
+        game = self._prepare(Seated(self.rules.begin(deck), seat, draw_seed(key)))
+        return self._start_given(game, self.rules.is_deck(deck), jnp.bool_(False))
 
     def _deal(self, seed: Array) -> Seated:
-        bits = random_bits(seed, self.table.deck_size + np.arange(3))  # past those of the shuffle
-        seat = (bits[0] % self.table.players).astype(jnp.int32)
-        return Seated(self.table._deal(seed), seat, bits[1:])
+        bits = random_bits(seed, self.rules.deck_size + np.arange(3))  # past those of the shuffle
+        seat = (bits[0] % self.rules.players).astype(jnp.int32)
+        return Seated(self.rules._deal(seed), seat, bits[1:])
 
     def _prepare(self, game: Seated) -> Seated:
         """Let the opponents play until the learner is on turn."""
-        table = self.table
+        rules = self.rules
 
         def opponent_on_turn(cards: Cards) -> Array:
-            return ~table.is_over(cards) & (table.turn(cards) != game.seat)
+            return ~rules.is_over(cards) & (rules.turn(cards) != game.seat)
 
         def play(cards: Cards) -> Cards:
-            actions, scores = counting_scores(table, cards)
+            actions, scores = counting_scores(rules, cards)
             # A lot belongs to an action, so a card that is held twice is no likelier.
-            lots = random_bits(game.seed, cards.moves * table.num_actions + actions) >> 9
+            lots = random_bits(game.seed, cards.moves * rules.num_actions + actions) >> 9
             tickets = lots.astype(jnp.int32) << 8 | actions
-            return table.play_card(cards, jnp.where(scores == scores.max(), tickets, 0).max() & 255)
+            return rules.play_card(cards, jnp.where(scores == scores.max(), tickets, 0).max() & 255)
 
         return game._replace(cards=jax.lax.while_loop(opponent_on_turn, play, game.cards))
 
     def _play(self, game: Seated, action: Array) -> tuple[Seated, Array, Array, Array]:
-        game = self._prepare(game._replace(cards=self.table.play_or_forfeit(game.cards, action)))
-        reward = self.table.payoffs(game.cards)[game.seat]
-        return game, reward[None], self.table.is_over(game.cards), ~game.cards.forfeited
+        game = self._prepare(game._replace(cards=self.rules.play_or_forfeit(game.cards, action)))
+        reward = self.rules.payoffs(game.cards)[game.seat]
+        return game, reward[None], self.rules.is_over(game.cards), ~game.cards.forfeited
 
     def _observe(self, game: Seated) -> Array:
-        return self.table.view(game.cards, game.seat)
+        return self.rules.view(game.cards, game.seat)
 
     def _mask(self, game: Seated) -> Array:
-        return self.table._mask(game.cards)
+        return self.rules._mask(game.cards)

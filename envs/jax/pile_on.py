@@ -105,7 +105,7 @@ class PileOn(Env[Position]):
     useful_mask: bool
     progress_reward: bool
     max_episode_steps: int | None
-    table: DealTable | None  # without one, each deal is a fresh shuffle
+    deals: DealTable | None  # without one, each deal is a fresh shuffle
 
     @property
     def num_actions(self) -> int:
@@ -135,7 +135,7 @@ class PileOn(Env[Position]):
         return Position(piles, breaks.sum(dtype=jnp.int32))
 
     def _deal(self, seed: Array) -> Position:
-        piles = self._shuffle(seed) if self.table is None else self.table.draw(seed)
+        piles = self._shuffle(seed) if self.deals is None else self.deals.draw(seed)
         return self._begin(jnp.pad(piles, (0, self.places - self.ranks)))
 
     def _shuffle(self, seed: Array) -> Array:

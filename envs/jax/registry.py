@@ -5,7 +5,9 @@ from typing import Any
 import gymnasium
 
 from ..core import checks
-from ..games import PILE_ON, STEAL_THE_PILE, SUITE, find_env, simulator
+from ..games import PILE_ON, STEAL_THE_PILE, SUITE, find_env
+from ..pile_on.engine import PileOnEngine
+from ..steal_the_pile.engine import AllSeatsEngine
 from .base import Env
 from .deals import MAX_TABLE_SIZE, TABLE_SIZE, deal_table
 from .one_seat import OneSeat
@@ -14,7 +16,6 @@ from .steal_the_pile import StealThePile
 
 # The one value that each of these options may have here
 _NOT_PORTED = {"render_mode": None, "viewer": None, "layout": "fans", "threads": 1}
-_OF_THE_DEAL = ("solvable_only", "hold_out", "allow_test_deals")
 
 
 def make(env_id: str, **options: Any) -> Env[Any]:
@@ -48,16 +49,8 @@ def make(env_id: str, **options: Any) -> Env[Any]:
 
 
 def _pile_on(options: dict[str, Any], limit: int | None) -> PileOn:
-    size = checks.whole_number(
-        "table_size", options.pop("table_size", TABLE_SIZE), 1, MAX_TABLE_SIZE
-    )
-    engine: Any = simulator(PILE_ON.env_id, **options).engine  # which checks the options
-    table = None
-    if engine.pool is not None:
-        deals = options.get("deals")
-        deals = deals if deals is None or isinstance(deals, range) else tuple(deals)
-        flags = {name: getattr(engine, name) for name in _OF_THE_DEAL}
-        table = deal_table(size, deals, **engine.sizes, **flags)
+    size = options.pop("table_size", TABLE_SIZE)
+    engine = PileOnEngine(**options)  # which checks the options
     return PileOn(
         ranks=engine.ranks,
         places=engine.places,
@@ -65,7 +58,7 @@ def _pile_on(options: dict[str, Any], limit: int | None) -> PileOn:
         useful_mask=engine.useful,
         progress_reward=engine.progress_reward,
         max_episode_steps=limit,
-        table=table,
+        deals=deal_table(engine, checks.whole_number("table_size", size, 1, MAX_TABLE_SIZE)),
     )
 
 
@@ -75,12 +68,11 @@ def _steal_the_pile(options: dict[str, Any], limit: int | None) -> StealThePile 
         raise ValueError(
             f"opponents={opponents!r} is not ported to JAX: pass 'counting', or None for all seats"
         )
-    engine: Any = simulator(STEAL_THE_PILE.env_id, **options).engine  # which checks the options
-    table = StealThePile(
-        **engine.sizes,
-        small=engine.table.is_small,
+    engine = AllSeatsEngine(**options)  # which checks the options
+    rules = StealThePile(
+        **engine.table.sizes,
         history=engine.history,
         reward_cards=engine.reward_cards,
         max_episode_steps=limit,
     )
-    return table if opponents is None else OneSeat(table, limit)
+    return rules if opponents is None else OneSeat(rules, limit)

@@ -16,6 +16,7 @@ from jax.typing import ArrayLike
 
 from ..core import checks
 from ..core.cards import RANKS, SUITS
+from ..steal_the_pile.options import Table
 from ..steal_the_pile.rules import CENTRE, DECK, MAX_HAND, MAX_PLAYERS, first_open_cards
 from .base import NO_ACTION, Env, State, count_ranks, select, shuffled, whole_numbers
 
@@ -33,14 +34,9 @@ class Cards(NamedTuple):
 
 
 @dataclass(frozen=True)
-class StealThePile(Env[Cards]):
+class StealThePile(Table, Env[Cards]):
     """Steal the Pile for all seats, with the observations, actions and rewards of PettingZoo's."""
 
-    players: int
-    decks: int
-    ranks: int
-    hand: int
-    small: bool  # whether `ranks` or `hand` is not the usual one
     history: bool
     reward_cards: bool
     max_episode_steps: int | None
@@ -48,14 +44,6 @@ class StealThePile(Env[Cards]):
     @property
     def num_players(self) -> int:
         return self.players
-
-    @property
-    def num_actions(self) -> int:
-        return self.ranks * (self.players + 1)
-
-    @property
-    def deck_size(self) -> int:
-        return self.decks * SUITS * self.ranks
 
     def init_from(self, cards: ArrayLike) -> State:
         """Start from a deck of ranks, in dealing order."""
@@ -225,7 +213,7 @@ class StealThePile(Env[Cards]):
             ((game.hands > 0).sum(1)[seats], MAX_HAND),
             (seats == (self._round(game) - 1) % self.players, 1),
         ]
-        if self.small or self.history:
+        if self.is_small or self.history:
             fields += [(1, RANKS / self.ranks), (self.hand, MAX_HAND)]
         if self.history:
             rounds = np.arange(self._rounds)

@@ -108,10 +108,10 @@ def named_in_order(cards):
 @pytest.mark.parametrize("env_id", SUITE[:4])
 def test_a_suite_table_holds_solvable_deals_and_no_test_deal(env_id):
     env = pj.make(env_id, **({} if env_id == SUITE[0] else {"table_size": 5000}))
-    cards, spaces = cards_of(env.table), env.places - env.ranks
+    cards, spaces = cards_of(env.deals), env.places - env.ranks
     tests = [models.numbered_deal(int(deal), env.ranks, 0) for deal in suite_deals(env_id)]
     assert not np.isin(named_in_order(cards), named_in_order(np.array(tests))).any()
-    assert len(np.unique(env.table.piles, axis=0)) > 0.99 * len(cards) >= 0.99 * 5000
+    assert len(np.unique(env.deals.piles, axis=0)) > 0.99 * len(cards) >= 0.99 * 5000
     assert all(agents.solve(deal + [[]] * spaces) for deal in cards[:30].tolist())
 
 
@@ -121,12 +121,12 @@ def test_a_pool_is_its_own_deals_less_those_that_the_env_skips(batch_of):
     sim = simulator("PileOn4x1-v0", deals=numbers)
     expected = np.unique(sim.observe(sim.reset(2000, seed=0))[0], axis=0)
     dealt = np.concatenate([batch.init(batch.keys(seed)).observation for seed in range(20)])
-    assert len(batch.env.table) == len(expected) < len(numbers)
+    assert len(batch.env.deals) == len(expected) < len(numbers)
     assert np.array_equal(np.unique(dealt, axis=0), expected)
     assert np.array_equal(
-        pj.make("PileOn4x1-v0", deals=list(numbers)).table.piles, batch.env.table.piles
+        pj.make("PileOn4x1-v0", deals=list(numbers)).deals.piles, batch.env.deals.piles
     )
 
 
 def test_a_pool_larger_than_the_table_is_sampled():
-    assert len(pj.make("PileOn-v0", deals=range(10**6, 10**9), table_size=100).table) == 100
+    assert len(pj.make("PileOn-v0", deals=range(10**6, 10**9), table_size=100).deals) == 100
