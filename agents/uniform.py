@@ -3,10 +3,9 @@
 import numpy as np
 
 from ..envs.core.arrays import Array, Ints, Masks
-from ..envs.kernels.bits import bit_count
 from ..envs.kernels.jit import inline, kernel
 from ..envs.kernels.prng import below, derive_each, uniform
-from ..envs.kernels.simd import bit_set, load
+from ..envs.kernels.simd import bit_count, bit_set, load
 from .base import Agent
 
 _AT_ONCE = 32  # entries of a mask

@@ -1,10 +1,8 @@
 """The registry of games. It loads a game's compiled code only when that is first needed."""
 
 import functools
-import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import gymnasium
@@ -82,7 +80,6 @@ class Game:
     load: Callable[[], Hooks]
     forms: tuple[str, ...] = ()
     repeats: bool = True
-    package: str | None = None  # TEMP
 
     @property
     def hooks(self) -> Hooks:
@@ -91,14 +88,6 @@ class Game:
     @property
     def options(self) -> tuple[str, ...]:
         return self.hooks.options
-
-    @property
-    def folder(self) -> str:  # TEMP
-        return self.name.replace("-", "_")
-
-    def module(self, name: str, layer: str = "envs") -> ModuleType:  # TEMP
-        home = self.package or f"pilegym.{layer}.{self.folder}"
-        return importlib.import_module(f"{home}.{name}")
 
     def check_options(self, options: Mapping[str, Any]) -> None:
         checks.known_keys(f"option of {self.name}", options, self.options)
@@ -180,11 +169,11 @@ class Preset(NamedTuple):
 
 def find_env(name: str | Game) -> Preset:
     """Look up a Gymnasium id. A game, or its name, stands for its main id."""
-    games = {gymnasium.spec(game.env_id).entry_point: game for game in GAMES.values()}
-    specs = {game.name: gymnasium.spec(game.env_id) for game in GAMES.values()}
-    specs |= {key: spec for key, spec in gymnasium.registry.items() if spec.entry_point in games}
     if isinstance(name, Game):
         return Preset(name.env_id, name, dict(gymnasium.spec(name.env_id).kwargs))
+    specs = {game.name: gymnasium.spec(game.env_id) for game in GAMES.values()}
+    games = {spec.entry_point: GAMES[key] for key, spec in specs.items()}
+    specs |= {key: spec for key, spec in gymnasium.registry.items() if spec.entry_point in games}
     spec = specs[checks.one_of("game", str(name).removeprefix("pilegym:"), specs)]
     return Preset(spec.id, games[spec.entry_point], dict(spec.kwargs))
 

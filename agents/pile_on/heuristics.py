@@ -5,7 +5,7 @@ import numpy as np
 from ...envs.core.arrays import Array, Ints, Masks, State
 from ...envs.kernels.jit import inline, kernel
 from ...envs.kernels.prng import uniform
-from ...envs.pile_on import rules, tuned
+from ...envs.pile_on import optimised, rules
 from ...envs.pile_on.rules import PILE, STATE
 from ..base import Agent
 from ..uniform import any_allowed
@@ -108,7 +108,7 @@ def _judge(game: State, source: int, target: int, count: int, notes: Array) -> N
 @inline
 def best_move(game: State, mask: Masks, key: int, weights: Array, notes: Array) -> int:
     best, best_score = -1, -np.inf
-    space = tuned.first_space(game)
+    space = optimised.first_space(game)
     for source in range(game.places):
         for target in range(game.places):
             count = rules.useful_cards(game, source, target, space)
@@ -134,7 +134,7 @@ def _choose(
     actions: Ints,
 ) -> None:
     for row in range(len(observations)):
-        tuned.read(games[0], observations[row])
+        optimised.read(games[0], observations[row])
         actions[row] = best_move(games[0], masks[row], keys[row], weights, notes)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...envs.core.arrays import Array, Masks, State
 from ...envs.kernels.jit import inline, kernel
-from ...envs.pile_on import observation, rules, tuned
+from ...envs.pile_on import observation, optimised, rules
 from ...envs.pile_on.rules import PILE
 from ...envs.pile_on.solver import room_on_mixed
 
@@ -31,7 +31,7 @@ def makes_progress(game: State, source: int, target: int, count: int) -> bool:
 @kernel
 def _write_masks(observations: Array, useful: bool, games: Array, masks: Masks) -> None:
     for row in range(len(observations)):
-        tuned.read(games[0], observations[row])
+        optimised.read(games[0], observations[row])
         observation.write_mask(games[0], useful, masks[row])
 
 

@@ -7,11 +7,10 @@ import numpy as np
 
 from ...envs.core.arrays import Array, Ints, Masks, State
 from ...envs.core.cards import SUITS
-from ...envs.kernels.bits import bit_count, lowest_bit
 from ...envs.kernels.jit import inline, kernel
 from ...envs.kernels.prng import derive
-from ...envs.kernels.simd import bit_set, load
-from ...envs.steal_the_pile import observation, rules, stepping, tuned, validity
+from ...envs.kernels.simd import bit_count, bit_set, load, lowest_bit
+from ...envs.steal_the_pile import observation, optimised, rules, stepping, validity
 from ...envs.steal_the_pile.hidden import unseen_copies
 from ...envs.steal_the_pile.rules import CENTRE, DECK, LANES, STATE
 from ..base import Agent
@@ -35,9 +34,9 @@ def chance_of_none(copies: int, drawn: int, unseen: int) -> float:
 @inline
 def pile_after(game: State, rank: int, target: int) -> tuple[int, int]:
     """The size and top rank of the own pile after the seat on turn plays this move."""
-    seat = tuned.on_turn(game)
+    seat = optimised.on_turn(game)
     lays = (target == CENTRE) & (game.open[rank] == 0)
-    stolen = game.pile[tuned.seat_after(game.players, seat, max(target - 1, 0))] * (target > 1)
+    stolen = game.pile[optimised.seat_after(game.players, seat, max(target - 1, 0))] * (target > 1)
     gain = (1 + (target == CENTRE) + stolen) * (1 - lays)
     return game.pile[seat] + gain, game.top[seat] * lays + rank * (1 - lays)
 
@@ -46,7 +45,7 @@ def pile_after(game: State, rank: int, target: int) -> tuple[int, int]:
 def _exposure(game: State) -> tuple[int, int]:
     """The cards that the seat on turn cannot see, and how many of them the others may hold."""
     unseen = (
-        rules.deck_size(game) - game.dealt + game.in_hands - game.hand_size[tuned.on_turn(game)]
+        rules.deck_size(game) - game.dealt + game.in_hands - game.hand_size[optimised.on_turn(game)]
     )
     # Full hands, even late in a round: the pile is still at risk after the next deal.
     return unseen, min(unseen, (game.players - 1) * rules.full_hand(game))
@@ -63,13 +62,13 @@ def _worth(size: int, threats: int, copies: int, counting: bool, unseen: int, he
 
 @inline
 def _threats(game: State, top: int) -> int:
-    return unseen_copies(game, tuned.on_turn(game), top & 15) * (top > 0)
+    return unseen_copies(game, optimised.on_turn(game), top & 15) * (top > 0)
 
 
 @inline
 def _score(game: State, rank: int, target: int, counting: bool, unseen: int, held: int) -> int:
     size, top = pile_after(game, rank, target)
-    copies = tuned.copies_held(game, tuned.on_turn(game), rank)
+    copies = optimised.copies_held(game, optimised.on_turn(game), rank)
     return _worth(size, _threats(game, top), copies, counting, unseen, held)
 
 
@@ -83,14 +82,14 @@ def _ticket(score: int, rank: int, target: int, key: int) -> int:
 @inline
 def best_move(game: State, counting: bool, key: int) -> tuple[int, int]:
     """The rank and target that a heuristic plays. It looks only at what the seat on turn sees."""
-    seat, (unseen, held) = tuned.on_turn(game), _exposure(game)
+    seat, (unseen, held) = optimised.on_turn(game), _exposure(game)
     tops, threats_now = load(game.top, 0, LANES), _threats(game, game.top[seat])
     best = 0
     for slot in range(game.hand_size[seat]):
         rank = game.hand[seat, slot] & 15
         piles, is_open = bit_set(tops == rank), game.open[rank] > 0
         if bit_count(piles) + is_open > 1:  # rare: the card has a choice of targets
-            allowed = tuned.targets(game, rank)
+            allowed = optimised.targets(game, rank)
             while allowed:
                 target = lowest_bit(allowed)
                 allowed &= allowed - 1
@@ -102,7 +101,7 @@ def best_move(game: State, counting: bool, key: int) -> tuple[int, int]:
         victim = lowest_bit(piles | (1 - on_pile) << seat) & 15
         target = (1 + victim - seat + game.players * (victim < seat)) * on_pile
         size = game.pile[seat] + game.pile[victim] * (victim != seat) + on_pile + 2 * is_open
-        copies = tuned.copies_held(game, seat, rank)
+        copies = optimised.copies_held(game, seat, rank)
         threats = game.decks * SUITS - game.played[rank] - copies
         threats = threats_now + (threats - threats_now) * (on_pile + is_open)
         score = _worth(size, threats, copies, counting, unseen, held)
@@ -146,7 +145,7 @@ def _play_turns(games: Array, entries: int, counting: bool) -> bool:
         game = games[row]
         while stepping.is_turn_of(game, entries):
             rank, target = best_move(game, counting, stepping.move_key(game))
-            tuned.play(game, rank, target)
+            optimised.play(game, rank, target)
         again |= stepping.awaits_opponent(game)
     return again
 
@@ -159,7 +158,7 @@ def _scores(observations: Array, counting: bool, games: Array, scores: Ints) -> 
         game.turn = 0
         unseen, held = _exposure(game)
         for action in range(scores.shape[1]):
-            rank, target = tuned.decode(game.players, action)
+            rank, target = optimised.decode(game.players, action)
             legal = rules.is_legal(game, action)
             scores[row, action] = (
                 _score(game, rank, target, counting, unseen, held) if legal else -1

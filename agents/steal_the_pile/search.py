@@ -13,7 +13,7 @@ from ...envs.core.arrays import Array, Ints, Masks, State
 from ...envs.games import Game
 from ...envs.kernels.jit import allocating_kernel, inline
 from ...envs.kernels.prng import derive, keys_from_seed
-from ...envs.steal_the_pile import observation, rules, tuned
+from ...envs.steal_the_pile import observation, optimised, rules
 from ...envs.steal_the_pile.hidden import determinize
 from ...envs.steal_the_pile.rules import DECK, MAX_HAND, MAX_PLAYERS, STATE
 from ..base import Agent
@@ -44,7 +44,7 @@ def _legal_actions(game: State, actions: Ints) -> int:
     count = listed = 0
     for slot in range(game.hand_size[game.turn]):
         rank = game.hand[game.turn, slot]
-        allowed = 0 if (listed >> rank) & 1 else tuned.targets(game, rank)
+        allowed = 0 if (listed >> rank) & 1 else optimised.targets(game, rank)
         listed |= 1 << rank
         for target in range(game.players + 1):
             if (allowed >> target) & 1:
@@ -55,8 +55,8 @@ def _legal_actions(game: State, actions: Ints) -> int:
 
 @inline
 def _play(game: State, action: int) -> None:
-    rank, target = tuned.decode(game.players, action)
-    tuned.play(game, rank, target)
+    rank, target = optimised.decode(game.players, action)
+    optimised.play(game, rank, target)
 
 
 @inline
@@ -111,7 +111,7 @@ def _simulate(game: State, first: int, key: int, tree: Array, path: Ints, action
         else:
             rank, target = best_move(game, True, derive(key, game.moves))
             action = rules.encode(game.players, rank, target)
-            tuned.play(game, rank, target)
+            optimised.play(game, rank, target)
         if in_tree:
             node = path[length] = _child(tree, node, action)
             length += 1
@@ -205,7 +205,7 @@ def _choose(observations: Array, masks: Masks, keys: Ints, budget: int) -> tuple
                 action, steps = _minimax(games, moves, path, margins)
             else:
                 action, steps = _search(games, keys[row], budget, tree, path, moves)
-            rank, target = tuned.decode(game.players, action)
+            rank, target = optimised.decode(game.players, action)
             simulated += steps
         actions[row] = if_allowed(game, rank, target, masks[row])
     return actions, simulated

@@ -72,7 +72,7 @@ def play(
     overwrite: shared.OverwriteFlag = False,
 ) -> None:
     """Play a game in the terminal, watch an agent play, or replay a game of an evaluation."""
-    from pilegym.envs.drawing import colour
+    from pilegym.envs.core import colour
     from pilegym.terminal import registry, sitting
     from pilegym.train.benchmark import recordings
     from pilegym.train.episodes.films import Film

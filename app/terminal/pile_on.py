@@ -4,10 +4,9 @@ import re
 
 import numpy as np
 
-from pilegym.envs.core import checks
+from pilegym.envs.core import checks, colour
 from pilegym.envs.core.arrays import Array
 from pilegym.envs.core.cards import counted
-from pilegym.envs.drawing import colour
 from pilegym.envs.pile_on import deals, rules, stepping
 from pilegym.envs.pile_on.render import text
 from pilegym.envs.pile_on.solvability import solvable

@@ -8,7 +8,7 @@ import sys
 import unicodedata
 from collections.abc import Iterator, Mapping
 
-from pilegym.envs.drawing import colour
+from pilegym.envs.core import colour
 from pilegym.train.tables import printable
 
 QUIT = {"quit": "quit", "exit": "quit"}

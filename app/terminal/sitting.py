@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pilegym.agents.base import Agent
+from pilegym.envs.core import colour
 from pilegym.envs.core.engine import Engine
-from pilegym.envs.drawing import colour
 from pilegym.train.episodes.films import Film
 from pilegym.train.registry import Setup
 from pilegym.train.sets import random_deal

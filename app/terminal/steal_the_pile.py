@@ -6,9 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pilegym.envs.core import checks
+from pilegym.envs.core import checks, colour
 from pilegym.envs.core.cards import RANK_LETTERS, RANK_NAMES, RANKS, rank_in_words
-from pilegym.envs.drawing import colour
 from pilegym.envs.steal_the_pile import rules
 from pilegym.envs.steal_the_pile.render import text
 from pilegym.envs.steal_the_pile.render.scene import Scene, scene_of

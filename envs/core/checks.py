@@ -3,6 +3,7 @@
 import difflib
 import operator
 import reprlib
+import secrets
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -36,6 +37,11 @@ def whole_numbers(name: str, values: Any, low: int, high: int) -> Ints:
             whole_number(name, outside, low, high)
         return values.astype(np.int64)
     return np.array([whole_number(name, each, low, high) for each in values], np.int64)
+
+
+def seed(value: Any) -> int:
+    """A checked seed, or a random one for None."""
+    return secrets.randbits(64) if value is None else whole_number("seed", value, 0)
 
 
 def one_of(name: str, value: Any, choices: Collection[Choice]) -> Choice:

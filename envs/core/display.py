@@ -6,10 +6,14 @@ from typing import Any
 
 import gymnasium
 
+from . import checks
 from .arrays import Array
-from .options import RENDER_MODES
 
-METADATA: dict[str, Any] = {"render_modes": list(RENDER_MODES), "render_fps": 2}
+METADATA: dict[str, Any] = {"render_modes": ["human", "ansi", "rgb_array"], "render_fps": 2}
+
+
+def check_render_mode(mode: str | None) -> str | None:
+    return checks.one_of("render_mode", mode, (None, *METADATA["render_modes"]))
 
 
 def present(draw: Callable[[str], str | Array], mode: str | None) -> str | Array | None:
@@ -19,7 +23,7 @@ def present(draw: Callable[[str], str | Array], mode: str | None) -> str | Array
         return None
     if mode != "human":
         return draw(mode)
-    from ..drawing import colour
+    from . import colour
 
     # Each table goes under the last, so that nothing else that was printed is wiped out.
     colour.show(f"\n{draw(mode)}")

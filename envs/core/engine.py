@@ -30,8 +30,8 @@ class Outputs(NamedTuple):
     infos: dict[str, Array]
 
     def rows(self, rows: slice | Ints) -> "Outputs":
-        infos = {key: values[rows] for key, values in self.infos.items()}
-        return Outputs(*(each[rows] for each in self[:-1]), infos)  # type: ignore[arg-type, call-arg]
+        arrays: Any = [each[rows] for each in self[:-1]]
+        return self._make([*arrays, {key: values[rows] for key, values in self.infos.items()}])
 
 
 class Engine(ABC):
@@ -131,12 +131,9 @@ class Engine(ABC):
         games["key"] = self._keys(seed)
         if rows is not None:
             games = raw(games)[rows].view(games.dtype)
-            per_game = {
-                key: each[rows]
-                if isinstance(each, np.ndarray)
-                else [each[r] for r in rows.tolist()]
-                for key, each in per_game.items()
-            }
+            for key, each in per_game.items():
+                is_array = isinstance(each, np.ndarray)
+                per_game[key] = each[rows] if is_array else [each[row] for row in rows.tolist()]
         self._deal(games, per_game)
         return games
 
@@ -252,7 +249,7 @@ class Engine(ABC):
     def _keys(self, seed: Any) -> Ints:
         keys: Ints = self.games["key"].copy()
         if not self.started:
-            keys = keys_from_seed(None, self.num_games)
+            keys = keys_from_seed(checks.seed(None), self.num_games)
         if checks.is_list(seed):
             if len(seed) != self.num_games:
                 raise ValueError(f"expected {self.num_games} seeds, one per game, not {len(seed)}")
@@ -260,9 +257,9 @@ class Engine(ABC):
                 return derive_each(checks.whole_numbers("seed", numbers, 0, 2**63 - 1), 0)
             for row, each in enumerate(seed):
                 if each is not None:
-                    keys[row] = keys_from_seed(each, 1)[0]
+                    keys[row] = keys_from_seed(checks.seed(each), 1)[0]
         elif seed is not None:
-            keys = keys_from_seed(seed, self.num_games)
+            keys = keys_from_seed(checks.seed(seed), self.num_games)
         return keys
 
     def _per_game(self, options: Mapping[str, Any] | None) -> dict[str, Any]:

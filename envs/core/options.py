@@ -9,9 +9,6 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
-from . import checks
-
-RENDER_MODES = ("human", "ansi", "rgb_array")
 BATCH_ONLY = ("max_episode_steps", "threads")
 
 
@@ -35,10 +32,6 @@ def by_name(
     if len(values) > len(known):
         raise TypeError(f"expected at most {len(known)} options, not {len(values)}")
     return dict(**dict(zip(known, values, strict=False)), **options)
-
-
-def check_render_mode(mode: str | None) -> str | None:
-    return checks.one_of("render_mode", mode, (None, *RENDER_MODES))
 
 
 class JsonSpec:

@@ -86,9 +86,3 @@ class Simulator:
 
     def _states(self, games: Array) -> States:
         return self.engine.states_type.wrap(games, self.engine.sizes)
-
-
-def __getattr__(name: str) -> Any:  # TEMP
-    if name != "simulator":
-        raise AttributeError(name)
-    return __import__("pilegym.envs.games", fromlist=[name]).simulator

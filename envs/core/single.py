@@ -11,9 +11,9 @@ from gymnasium.wrappers import OrderEnforcing, TimeLimit
 
 from . import checks
 from .arrays import Array, Masks
-from .display import METADATA, present
+from .display import METADATA, check_render_mode, present
 from .engine import Engine, Outputs
-from .options import JsonSpec, check_render_mode
+from .options import JsonSpec
 from .states import States
 
 Step = tuple[Array, float, bool, bool, dict[str, Any]]

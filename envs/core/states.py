@@ -6,9 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from . import checks
-from .arrays import Array, copy_games, raw
-
-__all__ = ["Sizes", "States", "copy_games", "raw"]  # TEMP
+from .arrays import Array, raw
 
 Sizes = dict[str, int]  # the options that size a table
 

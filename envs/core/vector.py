@@ -11,9 +11,9 @@ from gymnasium.vector.utils import batch_space
 
 from . import checks
 from .arrays import Array, Ints, Masks
-from .display import METADATA, present
+from .display import METADATA, check_render_mode, present
 from .engine import Engine, Outputs
-from .options import JsonSpec, check_render_mode
+from .options import JsonSpec
 from .states import States
 
 _AUTORESET_MODES = {mode.value.lower(): mode for mode in AutoresetMode}

@@ -1,1 +1,1 @@
-"""What the games' pictures and coloured text share. Only `canvas` and `faces` load Pillow."""
+"""Pictures of cards on a table, drawn with Pillow."""

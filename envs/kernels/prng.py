@@ -4,13 +4,12 @@ Each game carries a key of its own. So its course depends on its seed alone: not
 around it, the thread that steps it, or NumPy's version.
 """
 
-import secrets
-
 import numpy as np
+from numpy.typing import NDArray
 
-from ..core import checks
-from ..core.arrays import Array, Ints
 from .jit import inline, kernel
+
+Keys = NDArray[np.int64]
 
 
 @inline
@@ -35,7 +34,7 @@ def uniform(key: int, index: int) -> float:
 
 
 @inline
-def shuffle(cards: Array, start: int, stop: int, key: int) -> None:
+def shuffle(cards: NDArray[np.int8], start: int, stop: int, key: int) -> None:
     for last in range(stop - 1, start, -1):
         # Unsigned indices spare the check for negative ones.
         one, other = np.uint64(last), np.uint64(start + below(key, last, last - start + 1))
@@ -43,19 +42,18 @@ def shuffle(cards: Array, start: int, stop: int, key: int) -> None:
 
 
 @kernel
-def _derive_each(keys: Ints, index: int, derived: Ints) -> None:
+def _derive_each(keys: Keys, index: int, derived: Keys) -> None:
     for row in range(len(keys)):
         derived[row] = derive(keys[row], index)
 
 
-def derive_each(keys: Ints, index: int) -> Ints:
+def derive_each(keys: Keys, index: int) -> Keys:
     derived = np.empty(len(keys), np.int64)
     _derive_each(np.array(keys, np.int64), index, derived)
     return derived
 
 
-def keys_from_seed(seed: int | None, count: int) -> Ints:
-    """The keys of the seeds `seed`, `seed + 1`, and so on. None stands for a random seed."""
-    seed = secrets.randbits(64) if seed is None else checks.whole_number("seed", seed, 0)
+def keys_from_seed(seed: int, count: int) -> Keys:
+    """The keys of the seeds `seed`, `seed + 1`, and so on."""
     seeds = np.arange(count, dtype=np.uint64) + np.uint64(seed % 2**64)
     return derive_each(seeds.view(np.int64), 0)

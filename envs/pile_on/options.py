@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..core import checks
 from ..core.cards import RANKS
-from ..core.options import check_render_mode
+from ..core.display import check_render_mode
 from .deals import check_size
 
 

@@ -34,8 +34,8 @@ class Pool(NamedTuple):
     held_out: Ints  # the fingerprints of the deals to skip
 
     def deal_ended(self, games: Array, draws: int = _ENDLESS) -> bool:
-        """Deal each ended game anew. Says whether that many draws sufficed for each."""
-        return _deal_ended(games, draws, *self)
+        """Deal each ended game anew. Says whether fewer than that many draws sufficed."""
+        return _deal_ended(games, draws, tuple(self))  # Numba types a named tuple slowly
 
     def accepts(self, games: Array) -> Array:
         """Whether the pool would keep each of these fresh deals."""
@@ -91,58 +91,37 @@ def _held_out(ranks: int, spaces: int) -> Ints:
     return fingerprints(deals.numbered_games(numbers, ranks, spaces))
 
 
+@inline
+def _draw(pool: Pool, share: float) -> int:
+    """The deal number at this share of the pool's total weight."""
+    entry = int(share * pool.size)
+    if len(pool.cumulative):
+        entry = pool.guide[entry]
+        while pool.cumulative[entry] < share:
+            entry += 1
+    return int(pool.listed[entry] if len(pool.listed) else pool.first + entry * pool.stride)
+
+
 @allocating_kernel
-def _deal_ended(
-    games: Array,
-    draws: int,
-    size: int,
-    first: int,
-    stride: int,
-    listed: Ints,
-    cumulative: Array,
-    guide: Ints,
-    solvable_only: bool,
-    held_out: Ints,
-) -> bool:
+def _deal_ended(games: Array, draws: int, fields: tuple[Any, ...]) -> bool:
+    pool, colours = Pool(*fields), np.empty(_COLOURS, np.int64)
     deck, order = np.empty(RANKS * SUITS, np.int8), np.empty(MAX_BREAKS, np.int64)
-    rows, entries = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
-    uniforms, colours, waiting = np.empty(len(games)), np.empty(_COLOURS, np.int64), 0
     for row in range(len(games)):
-        rows[waiting] = row
-        waiting += games[row].ended
-    # A large pool is not in the cache. With a loop for each look-up, the games wait together.
-    while waiting and draws:
-        for i in range(waiting if size else 0):
-            game = games[rows[i]]
-            uniforms[i] = uniform(game.key, 0)
-            game.key = derive(game.key, 1)
-            entries[i] = int(uniforms[i] * size)
-        if len(cumulative):
-            for i in range(waiting):
-                entries[i] = guide[entries[i]]
-            for i in range(waiting):
-                entries[i] += cumulative[entries[i]] < uniforms[i]
-            for i in range(waiting):
-                while cumulative[entries[i]] < uniforms[i]:
-                    entries[i] += 1
-        for i in range(waiting if size else 0):
-            entries[i] = listed[entries[i]] if len(listed) else first + entries[i] * stride
-        dealt, waiting, draws = waiting, 0, draws - 1
-        for i in range(dealt):
-            game = games[rows[i]]
-            if size:
-                deals.deal_numbered(game, entries[i], deck)
+        game = games[row]
+        while game.ended and draws:
+            draws -= 1
+            if pool.size:
+                number, game.key = _draw(pool, uniform(game.key, 0)), derive(game.key, 1)
+                deals.deal_numbered(game, number, deck)
             else:
                 deals.deal_shuffled(game)
-            game.ended = game.won or (solvable_only and not find_digs(games, rows[i], order))
-            if len(held_out) and not game.ended:
+            game.ended = game.won or (pool.solvable_only and not find_digs(games, row, order))
+            if len(pool.held_out) and not game.ended:
                 mark, hits = _fingerprint(game, colours), 0
-                for entry in range(len(held_out)):
-                    hits += held_out[entry] == mark
+                for entry in range(len(pool.held_out)):
+                    hits += pool.held_out[entry] == mark
                 game.ended = hits > 0
-            rows[waiting] = rows[i]
-            waiting += game.ended
-    return waiting == 0
+    return draws > 0
 
 
 def make_pool(numbers: Any, weights: Any, options: PileOnOptions) -> Pool | None:

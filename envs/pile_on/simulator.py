@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core import checks
 from ..core.arrays import Array
 from ..core.options import by_name
 from ..core.simulator import Simulator
@@ -29,7 +30,7 @@ class PileOnSimulator(WithPool, Simulator):
         seed decides only the deals that follow, if the games are put into an env.
         """
         games = validity.games_from(np.atleast_2d(observations), **self.engine.sizes)
-        games["key"] = keys_from_seed(seed, len(games))
+        games["key"] = keys_from_seed(checks.seed(seed), len(games))
         return self._states(games)
 
     def won(self, states: States) -> Array:

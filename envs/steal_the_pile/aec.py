@@ -81,7 +81,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
             seed: Decides this deck and those of the unseeded resets that follow.
             options: `{"deck": [rank, ...]}` plays a given deck, listed in dealing order.
         """
-        seed = None if seed is None else checks.whole_number("seed", seed, 0)  # and no list
+        seed = None if seed is None else checks.seed(seed)
         self.engine.start(seed, None if options is None else self._given_deck(options))
         self._seat_agents()
 
@@ -167,7 +167,7 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         table = validity.table_of(checked[0])
         seat = checks.whole_number("seat", seat, 0, table.players - 1)
         recalled = checked.size > table.observation_size()
-        keys = keys_from_seed(seed, 2)
+        keys = keys_from_seed(checks.seed(seed), 2)
         games = hidden.complete(checked, keys[:1], None if recalled else seat)
         if games["seat"][0] != seat:
             raise ValueError(f"this is the history of seat {games['seat'][0]}, not of seat {seat}")

@@ -134,9 +134,3 @@ class AllSeatsEngine(Engine):
         if self.history:
             rows = np.arange(len(games))
             history.append(games, rows, outputs.infos["seat"], outputs.observations)
-
-
-def __getattr__(name: str) -> Any:  # TEMP
-    if name != "StealThePileEngine":
-        raise AttributeError(name)
-    return __import__("pilegym.envs.steal_the_pile.one_seat", fromlist=[name]).StealThePileEngine

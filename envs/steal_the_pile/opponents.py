@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core import checks
-from ..core.arrays import Array, Ints
+from ..core.arrays import Array, Ints, copy_games, raw
 from ..core.policy import Actor, Policy
-from ..core.states import copy_games, raw
 from ..kernels.prng import derive_each
 from . import stepping
 from .options import Room

@@ -10,7 +10,7 @@ import numpy as np
 from ..core import checks
 from ..core.arrays import Array, State
 from ..core.cards import RANK_LETTERS, RANKS, SUITS
-from ..core.options import check_render_mode
+from ..core.display import check_render_mode
 from . import observation as layout
 from . import rules
 from .rules import MAX_HAND, MAX_PLAYERS, MIN_PLAYERS

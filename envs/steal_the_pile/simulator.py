@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core import checks
 from ..core.arrays import Array, Ints, Masks, raw
 from ..core.cards import SUITS
 from ..core.options import by_name
@@ -41,7 +42,7 @@ class StealThePileSimulator(Simulator):
         past, and without one it has none to show. Row i is drawn by `seed + i`.
         """
         checked = validity.check_seen(observations)
-        keys = keys_from_seed(seed, len(checked))
+        keys = keys_from_seed(checks.seed(seed), len(checked))
         games = hidden.complete(checked, keys)
         games["key"] = derive_each(keys, 0)
         sizes = ["players", "decks", "missing_ranks", "other_hand"]
@@ -51,11 +52,6 @@ class StealThePileSimulator(Simulator):
         if self.engine.history:
             hidden.require_past(games)
         return self._states(games)
-
-
-@kernel
-def _clear(games: Array) -> None:
-    rules.clear_table(games[0])
 
 
 @kernel
@@ -111,7 +107,7 @@ class GameTree:
 
     def root(self) -> Array:
         nodes = self.table.new_games(1)
-        _clear(nodes)
+        rules.clear_table(nodes.view(np.recarray)[0])
         return nodes
 
     def actors(self, nodes: Array) -> Ints:

@@ -1,5 +1,7 @@
 """Our networks' inputs as observations for any network."""
 
+import importlib
+
 import gymnasium
 import numpy as np
 import pytest
@@ -69,7 +71,9 @@ def test_the_parts_hold_all_of_the_networks_inputs_with_each_move_at_its_action(
     moves = parts.pop("moves")
     moves = moves.reshape(20, -1, moves.shape[-1])
     allowed = infos["action_mask"].reshape(*moves.shape[:2], -1).any(2)
-    ours = find_game(game).module("v1.features", "agents").encode(observations)
+    ours = importlib.import_module(f"pilegym.agents.{game.replace('-', '_')}.v1.features").encode(
+        observations
+    )
     assert np.array_equal(moves[allowed], ours.moves)
     assert not moves[~allowed].any()
     for part, expected in zip(parts.values(), ours, strict=False):

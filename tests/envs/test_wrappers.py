@@ -19,6 +19,7 @@ from pilegym.envs.wrappers import (
     OneHotCards,
     VectorMaskInObservation,
     VectorOneHotCards,
+    one_hot,
 )
 
 WANTED = {
@@ -71,6 +72,12 @@ def test_one_hot_cards_are_gymnasiums_own_encoding_in_floats():
     assert encoded.reshape(15, 4, 14)[0].argmax(1).tolist() == [11, 12, 10, 7]
 
 
+@pytest.mark.parametrize("cards", [[1, -1], [4, 0], [0.5], 1])
+def test_one_hot_takes_only_cards(cards):
+    with pytest.raises(ValueError, match="from 0 to 3"):
+        one_hot(cards, 4)
+
+
 @pytest.mark.filterwarnings("ignore:.*different from the unwrapped")
 @pytest.mark.parametrize("library", WANTED)
 def test_stacked_wrappers_pass_the_checker_and_can_be_remade_and_copied(library):
@@ -96,6 +103,7 @@ def test_vector_wrappers_convert_every_observation_even_the_last(native, mode):
         return gymnasium.make_vec("PileOn-v0", 5, **how, **TINY)
 
     plain, env = make(), VectorMaskInObservation(VectorOneHotCards(make()), "rllib")
+    assert env.autoreset_mode is mode  # where TorchRL looks
     agent = agents.load("pile-on", "random", seed=0)
     (cards, infos), (seen, _) = plain.reset(seed=2), env.reset(seed=2)
     finals = 0

@@ -12,9 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...agents.base import Agent
-from ...envs.core.arrays import Array, Ints
+from ...envs.core.arrays import Array, Ints, copy_games, raw
 from ...envs.core.engine import Outputs
-from ...envs.core.states import copy_games, raw
 from ...envs.games import Game
 from ...envs.kernels.prng import derive_each
 from ..task import Columns, Ends, Options, Task

@@ -10,7 +10,7 @@ import numpy as np
 from ....envs.core.arrays import Array, Ints, State
 from ....envs.core.cards import RANKS
 from ....envs.kernels.jit import inline, kernel
-from ....envs.pile_on import rules, tuned
+from ....envs.pile_on import optimised, rules
 from ....envs.pile_on.rules import PILE, STATE, count_of
 from ....envs.pile_on.solvability import dig
 from ...neural.layout import layout
@@ -81,9 +81,9 @@ def _encode(
     game = games[0]
     total = 0
     for row in range(len(observations)):
-        tuned.read(game, observations[row])
+        optimised.read(game, observations[row])
         free, room, slack = rules.tally(game)
-        space = tuned.first_space(game)
+        space = optimised.first_space(game)
         for place in range(game.places):
             _describe_pile(game, place, slack, space, piles[row, place])
             _describe_runs(game, place, free, room, piles[row, place], ranks[row], links[row])

@@ -12,7 +12,7 @@ import numpy as np
 from ....envs.core.arrays import Array, Ints, State
 from ....envs.core.cards import RANKS
 from ....envs.kernels.jit import inline, kernel
-from ....envs.pile_on import rules, tuned
+from ....envs.pile_on import optimised, rules
 from ....envs.pile_on.rules import PILE, STATE, count_of
 from ....envs.pile_on.solvability import dig
 from .moves import digging_target, tidying_move
@@ -94,7 +94,7 @@ def _read(observations: Array, games: Array) -> int:
     """Returns the most mixed piles of any game."""
     most = 0
     for row in range(len(games)):
-        tuned.read(games[row], observations[row])
+        optimised.read(games[row], observations[row])
         mixed = 0
         for place in range(games[row].places):
             mixed += rules.base(games[row], place) > 0
@@ -139,7 +139,7 @@ def _encode(
 def _action(game: State, source: int, target: int) -> int:
     if target < 0:
         return 0
-    return rules.encode(game.places, source, target, tuned.most_cards(game, source, target))
+    return rules.encode(game.places, source, target, optimised.most_cards(game, source, target))
 
 
 @inline

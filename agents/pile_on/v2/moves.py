@@ -6,7 +6,7 @@ Each move here clears a run, or goes on spreading one over piles that can take a
 
 from ....envs.core.arrays import State
 from ....envs.kernels.jit import inline
-from ....envs.pile_on import rules, tuned
+from ....envs.pile_on import optimised, rules
 from ....envs.pile_on.solver import without_a_space
 
 
@@ -16,7 +16,7 @@ def tidying_move(game: State) -> tuple[int, int]:
 
     It is made when no space is left or no break, and it never loses.
     """
-    if game.breaks == 0 or tuned.first_space(game) < 0:
+    if game.breaks == 0 or optimised.first_space(game) < 0:
         for source in range(game.places):
             if game.height[source] and rules.base(game, source) == 0:
                 target = without_a_space(game, source)
@@ -29,4 +29,4 @@ def tidying_move(game: State) -> tuple[int, int]:
 def digging_target(game: State, source: int) -> int:
     """Where the run of a mixed pile goes, or -1. With nothing to tidy, any diggable one has one."""
     target = without_a_space(game, source)
-    return target if target >= 0 else tuned.first_space(game)
+    return target if target >= 0 else optimised.first_space(game)

@@ -8,7 +8,7 @@ import numpy as np
 from ....envs.core.arrays import Array, Ints, State
 from ....envs.core.cards import RANKS
 from ....envs.kernels.jit import inline, kernel
-from ....envs.steal_the_pile import observation, rules, tuned
+from ....envs.steal_the_pile import observation, optimised, rules
 from ....envs.steal_the_pile.hidden import unseen_copies
 from ....envs.steal_the_pile.rules import CENTRE, DECK, MAX_HAND, MAX_PLAYERS, STATE
 from ...neural.layout import layout
@@ -100,7 +100,7 @@ def _encode(
             seat_games[seated + seat] = row
         first = legal
         for rank in range(1, RANKS + 1):
-            allowed = tuned.targets(game, rank) if tuned.copies_held(game, 0, rank) else 0
+            allowed = optimised.targets(game, rank) if optimised.copies_held(game, 0, rank) else 0
             for target in range(game.players + 1):
                 if (allowed >> target) & 1:
                     _describe_move(game, rank, target, moves[legal])
@@ -186,7 +186,7 @@ def _describe_table(game: State, out: Array) -> None:
 
 @inline
 def _describe_rank(game: State, rank: int, out: Array) -> None:
-    held, unseen = tuned.copies_held(game, 0, rank), unseen_copies(game, 0, rank)
+    held, unseen = optimised.copies_held(game, 0, rank), unseen_copies(game, 0, rank)
     out[_RANK.held + min(held, 3)] = 1
     out[_RANK.unseen + min(unseen, 4)] = 1
     out[_RANK.unseen_count] = unseen / 4
@@ -212,7 +212,7 @@ def _describe_rank(game: State, rank: int, out: Array) -> None:
 def _describe_seat(game: State, seat: int, out: Array) -> None:
     top, size = game.top[seat], game.pile[seat]
     most, fewest = _rivals(game, 0)
-    held = tuned.copies_held(game, 0, top) if top else 0
+    held = optimised.copies_held(game, 0, top) if top else 0
     unseen = unseen_copies(game, 0, top) if top else 0
     out[_SEAT.own] = seat == 0
     out[_SEAT.next] = seat == 1
@@ -241,7 +241,7 @@ def _describe_move(game: State, rank: int, target: int, out: Array) -> None:
     size, top = pile_after(game, rank, target)
     most, fewest = _rivals(game, target - 1)
     lays = target == CENTRE and game.open[rank] == 0
-    kept = tuned.copies_held(game, 0, top) - (top == rank) if top else 0
+    kept = optimised.copies_held(game, 0, top) - (top == rank) if top else 0
     out[_MOVE.lays] = lays
     out[_MOVE.takes_open] = target == CENTRE and not lays
     out[_MOVE.takes_own] = target == 1
@@ -259,6 +259,6 @@ def _describe_move(game: State, rank: int, target: int, out: Array) -> None:
     out[_MOVE.pile_if_kept] = out[_MOVE.pile] * (kept > 0)
     out[_MOVE.top_unseen] = unseen_copies(game, 0, top) / 4 if top else 0
     out[_MOVE.top_all_seen] = top > 0 and out[_MOVE.top_unseen] == 0
-    out[_MOVE.pair] = tuned.copies_held(game, 0, rank) > 1
+    out[_MOVE.pair] = optimised.copies_held(game, 0, rank) > 1
     out[_MOVE.rank_safe] = _safe_now(game, rank)
     out[_MOVE.leads] = size > most

@@ -10,7 +10,7 @@ import numpy as np
 from ....envs.core.arrays import Array, Ints, State
 from ....envs.core.cards import RANKS
 from ....envs.kernels.jit import inline, kernel
-from ....envs.steal_the_pile import history, observation, rules, tuned
+from ....envs.steal_the_pile import history, observation, optimised, rules
 from ....envs.steal_the_pile.hidden import unseen_copies
 from ....envs.steal_the_pile.rules import LANES, MAX_HAND, MAX_PLAYERS, STATE
 from ...neural.layout import layout
@@ -83,7 +83,7 @@ def _encode(
             out[SEAT.lacks_own_top] = lacks[seat, game.top[0]]
         seated += game.players
         while move < len(move_index) and move_index[move, 0] == row:
-            rank, target = tuned.decode(game.players, move_index[move, 2])
+            rank, target = optimised.decode(game.players, move_index[move, 2])
             _describe_move(game, rank, target, lacks, moves[move])
             move += 1
 
@@ -102,7 +102,7 @@ def _gather_clues(game: State, seen: Array, past: State, clues: Array) -> None:
         past.open[rank] = observation.whole(seen[first_open + rank - 1], 4)
     this_round = game.moves - game.moves % rules.cards_a_round(game)
     for move in range(game.moves):
-        rank, target = tuned.decode(game.players, game.history[move])
+        rank, target = optimised.decode(game.players, game.history[move])
         seat = past.turn = history.mover(game, move)
         if move >= this_round:
             _note_clues(past, rank, target, clues[seat])
@@ -179,5 +179,5 @@ def _describe_move(game: State, rank: int, target: int, lacks: Array, out: Array
     out[MOVE.safe], out[MOVE.next_lacks] = lacks[_ALL_RIVALS, top], lacks[1, top]
     out[MOVE.rank_safe], out[MOVE.rank_next_lacks] = lacks[_ALL_RIVALS, rank], lacks[1, rank]
     out[MOVE.safe_pile] = out[MOVE.safe] * size / 16
-    kept = top > 0 and tuned.copies_held(game, 0, top) > (top == rank)
+    kept = top > 0 and optimised.copies_held(game, 0, top) > (top == rank)
     out[MOVE.won_back] = (1 - out[MOVE.safe]) * kept * size / 16

@@ -52,7 +52,7 @@ def draw(game: State, layout: str) -> str:
 
 def draw_in_colour(game: State, layout: str) -> str:
     """The table for a terminal of 80 columns."""
-    from ...drawing import colour
+    from ...core import colour
 
     move = last_move(game)
     labels, slots = [], []

@@ -29,7 +29,7 @@ def draw(game: State, viewer: int | None) -> str:
 
 def draw_in_colour(scene: Scene) -> str:
     """The table for a terminal of 80 columns."""
-    from ...drawing import colour
+    from ...core import colour
 
     move = scene.last
     laid = move.card if move and move.victim is None and not move.stolen else None

@@ -131,6 +131,6 @@ def test_a_bad_guide_or_budget_is_explained(guide, budget, cause):
 def test_the_planners_use_neither_the_solver_nor_the_inside_of_a_state(module):
     nodes = list(ast.walk(ast.parse(inspect.getsource(module))))
     homes = {node.module.split(".")[-1] for node in nodes if isinstance(node, ast.ImportFrom)}
-    assert not homes & {"solver", "plans", "solvability", "difficulty", "tuned", "torch"}
+    assert not homes & {"solver", "plans", "solvability", "difficulty", "optimised", "torch"}
     names = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
     assert not names & {"_games", "unwrap", "engine"}

@@ -9,7 +9,7 @@ from tables import TINY, positions, random_actions, seeds, tables
 from pilegym import agents
 from pilegym.agents.steal_the_pile.heuristics import CountingAgent
 from pilegym.envs.games import STEAL_THE_PILE
-from pilegym.envs.steal_the_pile.engine import StealThePileEngine
+from pilegym.envs.steal_the_pile.one_seat import StealThePileEngine
 
 heuristics = st.sampled_from(["greedy", "counting"])
 

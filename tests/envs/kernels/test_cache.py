@@ -22,12 +22,15 @@ def double(number):
 
 @pytest.fixture
 def package(tmp_path):
-    """A kernel whose callee is in another file."""
+    """A kernel whose callee is in a package beside it."""
     folder = tmp_path / "small"
     folder.mkdir()
     for name in ("jit.py", "cache.py"):
         shutil.copy(ROOT / "envs" / "kernels" / name, folder)
-    (folder / "callee.py").write_text("from .jit import inline\n@inline\ndef value(): return 1\n")
+    (folder / "callee").mkdir()
+    (folder / "callee" / "__init__.py").write_text("if True:\n    from .deep import value\n")
+    deep = "from ..jit import inline\n@inline\ndef value(): return 1\n"
+    (folder / "callee" / "deep.py").write_text(deep)
     (folder / "caller.py").write_text(
         "from . import callee\nfrom .jit import kernel\n"
         "@kernel\ndef call(): return callee.value()\n"
@@ -41,10 +44,13 @@ def call(package, **variables):
     return python(code, cwd=package.parent, env=environment)
 
 
-def test_the_cache_notices_a_change_in_a_callee(package, tmp_path):
+def test_the_cache_is_keyed_on_the_source_behind_a_kernel_and_not_on_its_path(package, tmp_path):
     home = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-    assert (call(package, **home), call(package, **home)) == ("1 0", "1 1")
-    callee = package / "callee.py"
+    with ThreadPoolExecutor() as pool:  # processes that start together compile once
+        twin = shutil.copytree(package, tmp_path / "elsewhere" / "small")
+        calls = [pool.submit(call, each, **home) for each in (package, twin)]
+    assert sorted(each.result() for each in calls) == ["1 0", "1 1"]
+    callee = package / "callee" / "deep.py"
     callee.write_text(callee.read_text().replace("return 1", "return 2"))
     assert call(package, **home) == "2 0"
 
@@ -52,25 +58,7 @@ def test_the_cache_notices_a_change_in_a_callee(package, tmp_path):
 def test_the_cache_needs_neither_the_install_nor_a_home(package, tmp_path):
     nowhere = {"XDG_CACHE_HOME": str(package / "jit.py" / "cache"), "TMPDIR": str(tmp_path)}
     assert (call(package, **nowhere), call(package, **nowhere)) == ("1 0", "1 1")
-    assert len(list(package.rglob("*"))) == 4
-
-
-def test_the_cache_follows_imports_through_a_package(package, tmp_path):
-    home = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-    inner = package / "callee"
-    inner.mkdir()
-    (inner / "__init__.py").write_text("if True:\n    from .deep import value\n")
-    source = (package / "callee.py").read_text().replace(".jit", "..jit")
-    (package / "callee.py").unlink()
-    for value in "12":
-        (inner / "deep.py").write_text(source.replace("1", value))
-        assert call(package, **home) == f"{value} 0"
-
-
-def test_two_copies_of_the_same_code_share_the_cache(package, tmp_path):
-    home = {"XDG_CACHE_HOME": str(tmp_path / "cache")}
-    twin = shutil.copytree(package, tmp_path / "elsewhere" / "small")
-    assert (call(package, **home), call(twin, **home)) == ("1 0", "1 1")
+    assert len(list(package.rglob("*"))) == 6
 
 
 @pytest.mark.parametrize("kept", [0, 400])
@@ -103,12 +91,6 @@ def test_each_compiler_has_a_cache_of_its_own(tmp_path, monkeypatch):
         monkeypatch.setattr(*changed)
         folders.add(cache._folder.__wrapped__("kernels", __file__))
     assert len(folders) == 3
-
-
-def test_processes_that_start_together_compile_once(package, tmp_path):
-    with ThreadPoolExecutor() as pool:
-        calls = [pool.submit(call, package, XDG_CACHE_HOME=str(tmp_path / "cache")) for _ in "abc"]
-    assert sorted(each.result() for each in calls) == ["1 0", "1 1", "1 1"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
-from ..core.cards import SUIT_LETTERS, SUIT_SYMBOLS, Card
+from .cards import SUIT_LETTERS, SUIT_SYMBOLS, Card
 
 _AS_LETTERS = str.maketrans(SUIT_SYMBOLS, SUIT_LETTERS.lower())
 

@@ -2,7 +2,7 @@
 
 from rich.console import Console
 
-from pilegym.envs.drawing import colour
+from pilegym.envs.core import colour
 
 
 def test_rich_writes_the_text_itself_so_that_an_old_windows_console_gets_no_raw_escapes(

@@ -1,1 +1,0 @@
-from .text import draw_in_colour as draw  # noqa: F401  # TEMP

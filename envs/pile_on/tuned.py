@@ -1,1 +1,0 @@
-from .optimised import *  # noqa: F403  # TEMP

@@ -1,1 +1,0 @@
-from . import render as render  # TEMP
