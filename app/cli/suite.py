@@ -18,7 +18,7 @@ from .settings import parse_flags, with_setting_flags
 
 TasksOption = Annotated[
     list[str] | None,
-    typer.Option("--task", help="Take this task alone. Repeat it for several.  [default: all six]"),
+    typer.Option("--task", metavar="ID", help="Take this task alone, or these.  [default: all six]"),
 ]
 
 
@@ -30,7 +30,7 @@ def suite(
         int | None, typer.Option(metavar="N", help="Train from the seeds 0 to N-1.  [default: 5]")
     ] = None,
     seed: Annotated[
-        list[int] | None, typer.Option(help="Train from this seed alone. Repeat it for several.")
+        list[int] | None, typer.Option(metavar="N", help="Train from this seed alone, or these.")
     ] = None,
     config: Annotated[
         Path | None, typer.Option(help="Read settings from this TOML file. Flags win.")

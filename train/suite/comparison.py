@@ -127,7 +127,7 @@ def _common_budget(agents: Sequence[Results]) -> int:
     if shared := set.intersection(*held):
         advice = f"To compare their learning curves at one point, pass --steps {max(shared)}"
     else:
-        longest = max(held, key=max)
+        longest = max(held, key=len)
         advice = f"Their curves share no point: record at {', '.join(map(str, sorted(longest)))}"
     raise ValueError(f"the budgets differ: {budgets}. {advice}")
 

@@ -13,9 +13,8 @@ from ..benchmark.results import blaming
 from ..config import ALIASES, TrainConfig, make_config
 from ..io.files import write_atomically
 from ..jobs import Workers
-from ..runs.seeds import train_runs
 from ..runs.trainer import Trainer, first_checkpoint
-from ..runs.training import agent_at
+from ..runs.training import agent_at, train_runs
 from .protocol import CURVE, SEEDS, SETTINGS, STEPS, TASKS, Point, check_tasks, normalised
 from .results import SETTINGS_FILE, Source, mean_score, play, result_files, save
 

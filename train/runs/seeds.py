@@ -1,1 +1,0 @@
-from .training import train_runs as train_runs  # TEMP
