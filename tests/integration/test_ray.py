@@ -183,6 +183,21 @@ def test_arrays_are_writable_at_both_ends(cluster):
     assert np.array_equal(doubled, 2 * numbers + 1)
 
 
+def test_results_can_come_as_they_finish(nodes, cluster):
+    with nodes.second("spare"):
+        jobs = [(lambda: time.sleep(3600),), (int,)]
+        with contextlib.closing(cluster.map(lambda call: call(), jobs, ordered=False)) as results:
+            assert next(results) == 0
+
+
+def test_a_worker_with_a_gpu_stays_warm(nodes, cluster):
+    node = nodes.add("with a GPU", num_gpus=1)  # Ray takes its word for it
+    try:
+        assert len(set(cluster.map(os.getpid, [()] * 3, gpus=1))) == 1
+    finally:
+        nodes.cluster.remove_node(node, allow_graceful=False)
+
+
 def test_the_cluster_counts_its_gpus(cluster):
     assert cluster.cluster_gpus() == ray.cluster_resources().get("GPU", 0)
     assert Workers(2).cluster_gpus() == 0

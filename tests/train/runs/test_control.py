@@ -125,6 +125,14 @@ def test_a_stored_run_resumes_with_its_settings_and_its_track(game, track, versi
         assert folder.load().tensors["state"][first].equal(before.tensors["state"][first])
 
 
+def test_an_old_selfplay_run_keeps_its_first_checkpoint_as_the_opponent(tmp_path):
+    run = shutil.copytree(SAMPLES / "run-v2-selfplay", tmp_path / "run")
+    first = weights.unpack("weights", run / "latest.safetensors")[0]
+    after = RunFolder(resume(run)).load()
+    torch.testing.assert_close(weights.nested(after.tensors["state"])["first"], first)
+    assert (after.steps, after.best_row) == (768, 2)
+
+
 def test_weights_are_kept_at_the_step_counts_asked_for(finished, tmp_path):
     config = CONFIG.replace(save_at=[10, 70, 96, 1000])
     train(config, tmp_path / "run", callback=lambda metrics: metrics["steps"] < 96)
