@@ -4,8 +4,10 @@ import csv
 import json
 import re
 import shutil
+import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -195,7 +197,7 @@ class Model:
     def __call__(self, prompt):
         self.credit -= 1
         if self.credit < 0:
-            raise self.failure
+            raise self.failure()
         return prompt.partition("Legal moves:\n")[2].splitlines()[0]
 
 
@@ -204,13 +206,17 @@ def with_model(model, concurrency=1, **settings):
     return evaluate(STEAL, {"model": policy}, **{"deals": 3} | settings)
 
 
+def calls_for(deals):
+    return with_model(Model(1000), deals=deals).summary["results"][0]["calls"]
+
+
 def test_an_interrupted_evaluation_pays_for_no_finished_game_again(tmp_path):
     journal, expected = tmp_path / "journal.jsonl", with_model(Model(6 * 24))
     with pytest.raises(KeyboardInterrupt):
-        with_model(Model(4 * 24 + 5), journal=journal)
+        with_model(Model(calls_for(2) + 5), journal=journal)
     with journal.open("a") as file:
         file.write('{"pairing": ["mod')  # as after a crash in mid-line
-    resumed = with_model(Model(2 * 24), 2, journal=journal)
+    resumed = with_model(Model(calls_for([3])), 2, journal=journal)
     assert resumed.summary == expected.summary
     np.testing.assert_equal(resumed.games, expected.games)
     with pytest.raises(ValueError, match="has seed = 0, not 1"):
@@ -220,9 +226,21 @@ def test_an_interrupted_evaluation_pays_for_no_finished_game_again(tmp_path):
 def test_paid_games_are_kept_without_a_journal_too(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.warns(match="--journal") as warned, pytest.raises(ValueError, match="TimeoutError"):
-        with_model(Model(5 * 24, TimeoutError))
+        with_model(Model(calls_for(2), TimeoutError))
     journal = re.search(r"--journal (\S+)", str(warned[0].message))[1]
-    assert with_model(Model(24), journal=journal).summary["results"][0]["games"] == 6
+    assert with_model(Model(calls_for([3])), journal=journal).summary["results"][0]["games"] == 6
+    with_model(Model(1000), deals=1)
+    assert [path.name for path in tmp_path.glob("runs/[!.]*")] == [Path(journal).name]
+
+
+def test_sigterm_keeps_paid_games_as_ctrl_c_does(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = Model(calls_for(1), lambda: signal.raise_signal(signal.SIGTERM))
+    with pytest.warns(match="--journal"), pytest.raises(KeyboardInterrupt):
+        with_model(model)
+    [journal] = tmp_path.glob("runs/*")
+    assert with_model(Model(0), journal=journal, deals=1).summary["results"][0]["games"] == 2
+    assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
 def test_a_stored_journal_opens_and_another_file_is_left_alone(tmp_path):
