@@ -7,10 +7,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..agents.base import Agent
 from ..envs.core import checks
 from ..envs.core.arrays import Array, Ints
 from ..envs.core.engine import Engine
+from ..envs.core.policy import Actor, Policy
 from ..envs.games import Game
 from . import intervals
 from .jobs import Workers
@@ -21,6 +21,7 @@ __all__ = ["Task"]
 
 Columns = dict[str, Array]  # one row per game; a negative count means "does not apply"
 Options = Mapping[str, Any]
+Opponents = Sequence[Policy | Actor]
 
 
 class Ends(NamedTuple):
@@ -64,12 +65,7 @@ class Task(ABC):
 
     @abstractmethod
     def deal(
-        self,
-        deals: Ints,
-        seats: Ints,
-        seeds: list[int],
-        opponents: Sequence[Agent],
-        options: Options,
+        self, deals: Ints, seats: Ints, seeds: list[int], opponents: Opponents, options: Options
     ) -> Engine:
         """An engine that has been reset to a game for each deal. Its state needs the field `steps`.
 

@@ -80,7 +80,8 @@ def _row(results: Results, pairing: Pairing, columns: Columns) -> dict[str, Any]
     if row["simulated_steps"] and row["track"] in _WITHOUT_SIMULATOR:
         row["track"] = "planning"
     if lineup := results.lineups[pairing]:
-        row["opponent_track"] = ", ".join(identities[name]["track"] for name in lineup)
+        for key in ("track", "digest"):
+            row[f"opponent_{key}"] = ", ".join(str(identities[name][key]) for name in lineup)
         row["opponent_illegal"] = 0  # one would have stopped the evaluation
     return row | {
         "games": games,

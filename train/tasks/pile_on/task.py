@@ -1,13 +1,12 @@
 """Pile-On as a benchmark."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ....agents.base import Agent
 from ....envs.core import checks
 from ....envs.core.arrays import Array, Ints, raw
 from ....envs.core.cards import counted
@@ -22,7 +21,7 @@ from ... import intervals
 from ...jobs import Workers
 from ...sets import DealSet, validation_deals
 from ...tables import Result, Summary, TextTable, results_table, scores_table, show
-from ...task import Columns, Ends, Options, Task, action_matrix, as_text
+from ...task import Columns, Ends, Opponents, Options, Task, action_matrix, as_text
 from . import sets
 from .hindsight import losing_moves
 
@@ -48,12 +47,7 @@ class PileOnTask(Task):
     }
 
     def deal(
-        self,
-        deals: Ints,
-        seats: Ints,
-        seeds: list[int],
-        opponents: Sequence[Agent],
-        options: Options,
+        self, deals: Ints, seats: Ints, seeds: list[int], opponents: Opponents, options: Options
     ) -> Engine:
         engine = PileOnEngine(len(deals), restart=False, **options)
         # With very few ranks a deal may be won as it lies, and `reset` refuses such a deal.

@@ -1,12 +1,11 @@
 """Steal the Pile as a benchmark."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
-from ....agents.base import Agent
 from ....agents.steal_the_pile.search import DEFAULT_BUDGET
 from ....envs.core.arrays import Array, Ints
 from ....envs.core.cards import RANKS, counted
@@ -20,7 +19,7 @@ from ....envs.steal_the_pile.render.scene import scene_of
 from ... import intervals
 from ...jobs import Workers
 from ...tables import Summary, TextTable, scores_table
-from ...task import Columns, Ends, Options, Task, as_text
+from ...task import Columns, Ends, Opponents, Options, Task, as_text
 from . import sets
 
 
@@ -35,12 +34,7 @@ class StealThePileTask(Task):
     spreads: ClassVar = {"cards": ("cards", "Cards at the end of a game.")}
 
     def deal(
-        self,
-        deals: Ints,
-        seats: Ints,
-        seeds: list[int],
-        opponents: Sequence[Agent],
-        options: Options,
+        self, deals: Ints, seats: Ints, seeds: list[int], opponents: Opponents, options: Options
     ) -> Engine:
         table = Table.of(options)
         decks = {"deck": sets.decks(deals, table.decks, table.ranks)}
