@@ -13,7 +13,6 @@ import typer
 
 from pilegym.envs.games import GAMES
 from pilegym.train.jobs import Workers
-from pilegym.train.tables import print_tables as print_tables  # TEMP
 
 _NUMBER = r"([0-9]{1,3}(?:[,_][0-9]{3}){1,4}|[0-9]{1,15})"
 _RANGE = rf"\s*(?:{_NUMBER}\s*-\s*)?{_NUMBER}\s*"

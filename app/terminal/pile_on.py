@@ -111,7 +111,8 @@ class _Patience:
         if count > most:
             reason = text.explain_illegal(deals.piles_of(games[0]), source, target, count)
             raise ValueError(f"not allowed: {reason}")
-        stepping.advance(games, np.array([rules.encode(places, source, target, count)]), False)
+        action = np.array([rules.encode(places, source, target, count)])
+        stepping.advance(games, action, False, False)
         self._history.append(games)
 
     def _undo(self, moves: int | None) -> None:

@@ -44,7 +44,7 @@ class _Round:
     def __init__(self, sitting: Sitting) -> None:
         task, _, options, _ = sitting.setup
         self._sitting, self._players = sitting, task.seats(options)
-        self._seat, self._played = sitting.flags.get("seat", 0), sitting.deal()
+        self._seat, self._played = int(sitting.flags.get("seat", 0)), sitting.deal()
         deal, seat = np.array(sitting.deals), np.array([self._seat])
         self._shown = task.deal(deal, seat, sitting.deals, (), options)
 

@@ -82,7 +82,7 @@ class Results:
 
     def missing(self, pairing: Pairing) -> Ints:
         done = [part["_game"] for part in self.parts.get(pairing, ())]
-        return self.numbers[~np.isin(self.numbers, np.concatenate(done or [[]]))]
+        return self.numbers[~np.isin(self.numbers, np.concatenate(done) if done else [])]
 
     def games(self) -> dict[Pairing, Columns]:
         """Every game of the evaluation, in the order of its deals."""

@@ -30,16 +30,16 @@ def shortest_lengths(numbers: Ints, ranks: int, spaces: int) -> Ints:
     """The moves in each deal's shortest win, or UNSOLVABLE: looked up if known, else solved."""
     if (ranks, spaces) in _TABLES and (numbers <= PILE_ON_DEALS).all():
         column = 1 + _TABLES.index((ranks, spaces))
-        return _stored(_LENGTHS_FILE)[numbers - 1, column].astype(np.int64)
+        return _stored(_LENGTHS_FILE)[:, column].take(numbers - 1).astype(np.int64)
     return solve_lengths(numbers, ranks, spaces)
 
 
 def stored_grades(numbers: Ints, ranks: int, spaces: int) -> Array | None:
     """The `agents.difficulty` of deals that all belong to one test set."""
     if (ranks, spaces) == _TABLES[0] and (numbers <= PILE_ON_DEALS).all():
-        return _stored(_GRADES_FILE)[numbers - 1, 1]
+        return _stored(_GRADES_FILE)[:, 1].take(numbers - 1)
     if (ranks, spaces) == (13, 1) and np.isin(numbers, hard_deals()).all():
-        return _stored(HARD_FILE.name)[np.searchsorted(hard_deals(), numbers), 2]
+        return _stored(HARD_FILE.name)[:, 2].take(np.searchsorted(hard_deals(), numbers))
     return None
 
 
