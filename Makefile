@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
+DEV := $(VENV)/.dev
 # The folders as they are installed, which is how mypy and the import check must see them
 LINKS := $(VENV)/links
 # A second venv, since RLlib pins the oldest Gymnasium that we allow
@@ -12,17 +13,21 @@ LOWEST ?= $(PYTHON)
 # Tests that need no extra
 CORE := -k "not stable_baselines" tests/envs/kernels tests/envs/pile_on tests/envs/steal_the_pile \
 	$(patsubst %,tests/envs/test_%.py,conformance pitfalls playthroughs simulator text) \
-	tests/agents/pile_on/test_solver.py tests/agents/test_external.py tests/app/test_boards.py
+	tests/agents/test_external.py tests/app/test_boards.py
 
-.PHONY: install demo test lint format seeds benchmark examples
-.PHONY: test-oldest test-ray test-openspiel test-install test-newest test-lowest
+.PHONY: install demo test docs lint format seeds benchmark examples
+.PHONY: test-slow test-jax test-oldest test-ray test-openspiel test-install test-newest test-lowest
 
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "pilegym needs Python 3.11 or later: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[train,report,openspiel,dev]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[train]"
+	touch $@
+
+$(DEV): $(INSTALLED)
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[train,report,openspiel,jax,dev]"
 	touch $@
 
 $(FRAMEWORKS)/.installed: pyproject.toml constraints-frameworks.txt examples/requirements.txt
@@ -37,8 +42,17 @@ demo: $(INSTALLED)
 test: lint
 	$(BIN)/pytest -n 2
 
+test-slow: $(DEV)
+	$(BIN)/pytest -n 2 -m slow tests tests/integration/test_language_model.py
+
+test-jax: $(DEV)
+	$(BIN)/pytest -m "" tests/envs/jax
+
+docs: $(DEV)
+	$(BIN)/mkdocs build --strict
+
 examples: $(FRAMEWORKS)/.installed
-	$(FRAMEWORKS)/bin/pytest -n 2 -v tests/integration/test_examples.py
+	$(FRAMEWORKS)/bin/pytest -n 2 -v tests/integration/test_examples.py tests/integration/test_rliable.py
 
 test-oldest: $(FRAMEWORKS)/.installed
 	$(FRAMEWORKS)/bin/pytest -n 2 tests/envs/test_conformance.py tests/envs/test_pitfalls.py \
@@ -47,10 +61,10 @@ test-oldest: $(FRAMEWORKS)/.installed
 test-ray: $(FRAMEWORKS)/.installed
 	$(FRAMEWORKS)/bin/pytest tests/integration/test_ray.py
 
-test-openspiel: $(INSTALLED)
+test-openspiel: $(DEV)
 	$(BIN)/pytest tests/integration/test_openspiel.py
 
-test-install: $(INSTALLED)
+test-install: $(DEV)
 	$(BIN)/pytest tests/integration/test_install.py
 
 # PettingZoo's metadata stops at Python 3.14.
@@ -66,9 +80,9 @@ test-lowest:
 	.venv-lowest/bin/pip install --quiet -c .venv-lowest/lowest.txt -e ".[train]" \
 		hypothesis pytest pytest-xdist
 	.venv-lowest/bin/pytest -n 2 $(CORE) tests/train/benchmark/test_results.py \
-		tests/train/runs/test_training.py::test_training_learns_to_beat_greedy
+		-m "" tests/train/runs/test_training.py::test_training_learns_to_beat_greedy
 
-lint: $(INSTALLED)
+lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	rm -rf $(LINKS) && mkdir -p $(LINKS)/pilegym
@@ -76,16 +90,15 @@ lint: $(INSTALLED)
 	MYPYPATH=$(LINKS) $(BIN)/mypy -p pilegym
 	PYTHONPATH=$(LINKS) $(BIN)/lint-imports --no-cache
 
-format: $(INSTALLED)
+format: $(DEV)
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
-	$(BIN)/python docs/write_api.py
 
 # In a venv of its own, since the peers are of no use to anything else
 benchmark:
 	$(PYTHON) -m venv .venv-benchmark
-	.venv-benchmark/bin/pip install --quiet -c constraints.txt -e ".[benchmark]"
-	for part in speed scaling startup solver; do .venv-benchmark/bin/python benchmarks/$$part.py || exit; done
+	.venv-benchmark/bin/pip install --quiet -c constraints.txt -e ".[benchmark,jax]"
+	for part in speed scaling startup solver jax_speed; do .venv-benchmark/bin/python benchmarks/$$part.py || exit; done
 
 seeds: $(INSTALLED)
 	$(BIN)/pilegym rebuild-sets seeds

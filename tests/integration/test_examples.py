@@ -10,9 +10,9 @@ import pytest
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SHARED = {"common", "local_ray"}
-DOWNLOADING = {"language_model"}
+TESTED_ELSEWHERE = {"jax_mctx", "jax_ppo", "language_model", "puzzle_reward", "suite_sb3"}
 TESTED_BELOW = {"generalisation", "mcts_pile_on", "optuna_sweep"}
-TRAINERS = {path.stem for path in EXAMPLES.glob("*.py")} - SHARED - DOWNLOADING - TESTED_BELOW
+TRAINERS = {path.stem for path in EXAMPLES.glob("*.py")} - SHARED - TESTED_ELSEWHERE - TESTED_BELOW
 # These run in full, and must win so many more percent of their games than `random`.
 GAINS = {
     "minari_cloning": 20,
