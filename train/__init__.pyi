@@ -12,6 +12,7 @@ from .networks import Network as Network
 from .networks import NetworkAgent as NetworkAgent
 from .networks import Scores as Scores
 from .policies import PileOnPolicy as PileOnPolicy
+from .policies import RelationalPolicy as RelationalPolicy
 from .policies import StealThePilePolicy as StealThePilePolicy
 from .registry import register_task as register_task
 from .runs.training import resume as resume

@@ -8,10 +8,11 @@ from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
-from torch import Tensor
+from torch import Tensor, nn
 
-from ..agents.neural.base import RULED_OUT, Scores, refuse_tracing
 from ..agents.networks import shared_network
+from ..agents.neural.base import RULED_OUT, Scores, refuse_tracing
+from ..agents.relational import Relational
 from ..envs.games import PILE_ON, STEAL_THE_PILE, Game
 
 
@@ -19,13 +20,13 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
     """Works on the network's short list of real moves instead of the whole action space.
 
     Args:
-        observation_space: That of the env, which must give its own flat observations.
-        action_space: That of the env.
+        observation_space: The env's space. The env must give its own flat observations.
+        action_space: The env's `Discrete` actions.
         lr_schedule: SB3 passes it, with the two spaces.
         width: Units in a layer.
-        depth: Rounds of messages for Pile-On, hidden layers for Steal the Pile.
+        depth: Rounds of messages, or hidden layers in `StealThePilePolicy`.
         bfloat16: Whether matrix products are computed in bfloat16.
-        kwargs: Those of `MaskableActorCriticPolicy`.
+        kwargs: Passed on to `MaskableActorCriticPolicy`.
     """
 
     game: ClassVar[Game]
@@ -53,20 +54,20 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
         scores = self._score(obs)
         log_probs = scores.masked(action_masks).log_softmax(1)
         if deterministic:
-            picks = log_probs.argmax(1, keepdim=True)
+            choices = log_probs.argmax(1, keepdim=True)
         else:
-            picks = torch.multinomial(log_probs.exp(), 1)
-        actions = scores.actions.gather(1, picks).squeeze(1)
-        return actions, scores.values, log_probs.gather(1, picks).squeeze(1)
+            choices = torch.multinomial(log_probs.exp(), 1)
+        actions = scores.actions.gather(1, choices).squeeze(1)
+        return actions, scores.values, log_probs.gather(1, choices).squeeze(1)
 
     def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         scores = self._score(obs)
         log_probs = scores.masked(action_masks).log_softmax(1)
-        picks = (scores.actions == actions[:, None]).byte().argmax(1, keepdim=True)
+        choices = (scores.actions == actions[:, None]).byte().argmax(1, keepdim=True)
         entropy = -(log_probs.exp() * log_probs).sum(1)
-        return scores.values, log_probs.gather(1, picks).squeeze(1), entropy
+        return scores.values, log_probs.gather(1, choices).squeeze(1), entropy
 
     def get_distribution(
         self, obs: Any, action_masks: Any = None
@@ -85,9 +86,12 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
         return self._score(obs).values
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = shared_network(self.game)(self._settings["width"], self._settings["depth"])
+        self.network = self._network(self._settings["width"], self._settings["depth"])
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
+
+    def _network(self, width: int, depth: int) -> nn.Module:
+        return shared_network(self.game)(width, depth)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | self._settings
@@ -111,3 +115,18 @@ class StealThePilePolicy(SharedWeightsPolicy):
     """The first network of Steal the Pile as a policy."""
 
     game = STEAL_THE_PILE
+
+
+class RelationalPolicy(SharedWeightsPolicy):
+    """`agents.Relational` as a policy, for any table of either game. It has no engineered input."""
+
+    handmade_inputs = False
+
+    def _network(self, width: int, depth: int) -> nn.Module:
+        return Relational(self.observation_space, self.action_space, width, depth)
+
+    def _score(self, obs: Tensor) -> Scores:
+        with torch.autocast(self.device.type, torch.bfloat16, self._settings["bfloat16"]):
+            logits, values = self.network(obs)
+        actions = torch.arange(logits.shape[1], device=logits.device).expand_as(logits)
+        return Scores(logits, actions, values[:, None])

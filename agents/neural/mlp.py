@@ -23,9 +23,13 @@ class MlpNetwork(Network):
 
     def score(self, *inputs: Tensor) -> Scores:
         (flat,) = inputs
+        dtype, device = self.action_net.weight.dtype, flat.device.type
+        if torch.is_autocast_enabled(device):  # or each half would cast the input again
+            dtype = torch.get_autocast_dtype(device)
         if self.categories:
-            flat = nn.functional.one_hot(flat.long(), self.categories).flatten(1)
-        flat = flat.to(self.action_net.weight)
+            codes = flat.new_zeros((*flat.shape, self.categories), dtype=dtype)
+            flat = codes.scatter_(2, flat.long()[:, :, None], 1).flatten(1)
+        flat = flat.to(dtype)
         logits = self.action_net(self.mlp_extractor["policy_net"](flat))
         actions = torch.arange(logits.shape[1], device=logits.device).expand_as(logits)
         return Scores(logits, actions, self.value_net(self.mlp_extractor["value_net"](flat)))

@@ -35,20 +35,26 @@ class MuonWithAdam(torch.optim.Optimizer):
         muon, adam = self.param_groups
         self._adam.param_groups, self._adam.state = [adam], self.state  # loading replaces both
         self._adam.step()
+        params = [param for param in muon["params"] if param.grad is not None]
+        if not params:
+            return
+        for param in params:
+            if not self.state[param]:
+                self.state[param]["momentum_buffer"] = torch.zeros_like(param)
+        grads = [param.grad for param in params]
+        momenta = [self.state[param]["momentum_buffer"] for param in params]
+        torch._foreach_lerp_(momenta, grads, 1 - _MOMENTUM)
+        torch._foreach_mul_(params, 1 - muon["lr"] * muon["weight_decay"])
         batches = collections.defaultdict(list)
-        for param in muon["params"]:
-            if param.grad is not None:
-                if not self.state[param]:
-                    self.state[param]["momentum_buffer"] = torch.zeros_like(param)
-                momentum = self.state[param]["momentum_buffer"].lerp_(param.grad, 1 - _MOMENTUM)
-                pair = param, param.grad.lerp(momentum, _MOMENTUM)
-                weights, update = (t.T for t in pair) if len(param) > param.shape[1] else pair
-                batches[weights.shape].append((weights, update))
+        for pair in zip(params, torch._foreach_lerp(grads, momenta, _MOMENTUM), strict=True):
+            batches[pair[0].shape].append(pair)
         for shape, pairs in batches.items():
-            updates = _orthogonalised(torch.stack([update for _, update in pairs]))
-            for (weights, _), update in zip(pairs, updates, strict=True):
-                weights.mul_(1 - muon["lr"] * muon["weight_decay"])
-                weights.add_(update, alpha=-muon["lr"] * 0.2 * shape[1] ** 0.5)
+            weights, updates = zip(*pairs, strict=True)
+            stacked = torch.stack(updates)
+            tall = shape[0] > shape[1]
+            stacked = _orthogonalised(stacked.mT).mT if tall else _orthogonalised(stacked)
+            size = muon["lr"] * 0.2 * max(shape) ** 0.5
+            torch._foreach_add_(weights, stacked.unbind(), alpha=-size)
 
 
 def _orthogonalised(wide: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from ...agents.base import Agent
-from ...agents.neural.base import Scores
+from ...agents.neural.base import RULED_OUT, Scores
 from ...agents.neural.weights import Tensors, flat, load_tensors, nested, tensors_of
 from ...envs.core.arrays import Array, Ints, Masks
 from ...envs.core.engine import Engine
@@ -29,7 +29,7 @@ class Rollout(NamedTuple):
 
     observations: Array
     masks: Masks
-    choices: Ints  # the action's column in the network's `Scores`
+    choices: Ints  # the action's place among the legal ones
     log_probs: Array
     values: Array
     advantages: Array
@@ -138,12 +138,12 @@ class PPO(Learner):
         return Rollout(*(x.reshape(-1, *x.shape[2:]) for x in (*columns, values, advantages)))
 
     def sample(self, observations: Array, masks: Masks) -> tuple[Ints, Ints, Array, Array]:
-        """For each game an action, its column in the scores, its log-probability and the value."""
+        """For each game an action, its place among the legal ones, its log-probability, a value."""
         scores = self.model(observations)
-        log_probs = scores.masked(masks).log_softmax(1)
+        log_probs, legal = _policy(scores, masks)
         self.require_finite(not log_probs.isnan().any())
         choices = torch.multinomial(log_probs.exp(), 1)
-        actions, chosen = scores.actions.gather(1, choices), log_probs.gather(1, choices)
+        actions, chosen = legal.gather(1, choices), log_probs.gather(1, choices)
         return _numpy(actions), _numpy(choices), _numpy(chosen), _numpy(scores.values)
 
     def step(self, actions: Ints) -> tuple[Array, Masks, Array, Array]:
@@ -172,7 +172,7 @@ class PPO(Learner):
         advantages = self.scaled(advantages)
 
         scores = self.model(batch.observations)
-        log_probs = scores.masked(batch.masks).log_softmax(1)
+        log_probs, _ = _policy(scores, batch.masks)
         log_ratio = log_probs.gather(1, choices[:, None])[:, 0] - old_log_probs
         ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - self.ppo.clip_range, 1 + self.ppo.clip_range)
@@ -227,6 +227,20 @@ class PPO(Learner):
             self._running, self._finished = (arrays["episodes"][k] for k in ("running", "finished"))
             if self.curriculum:
                 self.curriculum.restore(arrays["curriculum"])
+
+
+def _policy(scores: Scores, masks: Masks) -> tuple[Tensor, Tensor]:
+    """Log-probabilities, and their actions. Few moves are legal, so only those get a column."""
+    if scores.actions.stride(0):  # each game has a short list of its own already
+        return scores.masked(masks).log_softmax(1), scores.actions
+    games, actions = np.divmod(np.flatnonzero(masks.view(bool)), masks.shape[1])
+    counts = np.bincount(games, minlength=len(masks))
+    filled = np.arange(counts.max(initial=1)) < counts[:, None]
+    columns = np.zeros(filled.shape, np.int64)
+    columns[filled] = actions
+    legal, padding = (torch.from_numpy(x).to(scores.logits.device) for x in (columns, ~filled))
+    logits = scores.logits.gather(1, legal).masked_fill(padding, RULED_OUT)
+    return logits.log_softmax(1), scores.actions.gather(1, legal)
 
 
 def _numpy(column: Tensor) -> Array:
