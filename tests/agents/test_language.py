@@ -1,6 +1,8 @@
 """Language models as agents. The model here is a script."""
 
 import json
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -110,3 +112,37 @@ def test_bad_arguments_and_answers():
         agents.from_text(scripted, retries=-1)
     with pytest.raises(ValueError, match="must return a str, not 3"):
         evaluate("pile-on", agents.from_text(lambda _: 3), deals=1)
+
+
+INTERRUPTED = """
+import itertools, os, signal, time
+from pilegym import agents
+from pilegym.train import evaluate
+
+calls = itertools.count(1)
+
+def model(prompt):
+    with open("paid.txt", "a") as file:
+        file.write("x")
+    if next(calls) == 4:
+        os.kill(int(os.environ["EVALUATION"]), signal.SIGTERM)
+        time.sleep(600)
+    return "Pass."
+
+if __name__ == "__main__":
+    os.environ["EVALUATION"] = str(os.getpid())
+    evaluate("pile-on", agents.from_text(model, retries=0), deals=8, workers={workers})
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", [1, 2])
+def test_sigterm_keeps_the_finished_games_without_a_journal(workers):
+    Path("script.py").write_text(INTERRUPTED.format(workers=workers))
+    done = subprocess.run(
+        [sys.executable, "script.py"], capture_output=True, text=True, timeout=500
+    )
+    (journal,) = Path("runs").glob("*.jsonl")
+    assert f"--journal {journal}" in done.stderr
+    kept = len(journal.read_text().splitlines()) - 1
+    assert kept >= max(3, len(Path("paid.txt").read_text()) - workers)  # a game is one call
