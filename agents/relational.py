@@ -27,8 +27,8 @@ class Relational(RelationalNetwork):
         self,
         observation_space: spaces.Space[Any],
         action_space: spaces.Space[Any],
-        width: int = 64,
-        depth: int = 4,
+        width: int = 48,
+        depth: int = 5,
     ) -> None:
         super().__init__(
             find_layout(observation_space, action_space),

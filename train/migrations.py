@@ -25,7 +25,7 @@ _LACKING: dict[int, dict[str, Any]] = {
         "hand": 0,
         "history": False,
     },
-    2: {"decay_share": 1.0, "solvable_only": False, "save_at": []},
+    2: {"decay_share": 1.0, "solvable_only": False, "save_at": [], "barrier_weight": 0.0},
 }
 # Every config.toml that formats 1 and 2 wrote has these, which nobody would write by hand.
 _ALWAYS_WRITTEN = {"precision", "num_envs", "rollout_steps", "batch_size", "epochs", "optimizer"}

@@ -23,8 +23,8 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
         observation_space: The env's space. The env must give its own flat observations.
         action_space: The env's `Discrete` actions.
         lr_schedule: SB3 passes it, with the two spaces.
-        width: Units in a layer.
-        depth: Rounds of messages, or hidden layers in `StealThePilePolicy`.
+        width: Units in a layer. None takes 64, or 48 in `RelationalPolicy`.
+        depth: Rounds of messages or hidden layers. None takes 3, or 5 in `RelationalPolicy`.
         bfloat16: Whether matrix products are computed in bfloat16.
         kwargs: Passed on to `MaskableActorCriticPolicy`.
     """
@@ -38,8 +38,8 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
         observation_space: spaces.Space[Any],
         action_space: spaces.Space[Any],
         lr_schedule: Schedule,
-        width: int = 64,
-        depth: int = 3,
+        width: int | None = None,
+        depth: int | None = None,
         bfloat16: bool = False,
         **kwargs: Any,
     ) -> None:
@@ -86,12 +86,13 @@ class SharedWeightsPolicy(MaskableActorCriticPolicy):
         return self._score(obs).values
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = self._network(self._settings["width"], self._settings["depth"])
+        size = {name: self._settings[name] for name in ("width", "depth")}
+        self.network = self._network(**{k: v for k, v in size.items() if v is not None})
         options = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **options)
 
-    def _network(self, width: int, depth: int) -> nn.Module:
-        return shared_network(self.game)(width, depth)
+    def _network(self, **size: int) -> nn.Module:
+        return shared_network(self.game)(**{"width": 64, "depth": 3} | size)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         return super()._get_constructor_parameters() | self._settings
@@ -122,8 +123,8 @@ class RelationalPolicy(SharedWeightsPolicy):
 
     handmade_inputs = False
 
-    def _network(self, width: int, depth: int) -> nn.Module:
-        return Relational(self.observation_space, self.action_space, width, depth)
+    def _network(self, **size: int) -> nn.Module:
+        return Relational(self.observation_space, self.action_space, **size)
 
     def _score(self, obs: Tensor) -> Scores:
         with torch.autocast(self.device.type, torch.bfloat16, self._settings["bfloat16"]):

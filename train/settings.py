@@ -119,6 +119,9 @@ class PPOSettings:
     gae_lambda: float = setting(0.7, "Estimate advantages with this lambda.", 0, 1)
     clip_range: float = setting(0.2, "Clip PPO's probability ratio this far from 1.", 1e-9, 1e38)
     entropy_weight: float = setting(0.01, "Weigh the entropy bonus by this.")
+    barrier_weight: float = setting(
+        0.0, "Weigh the log-barrier bonus, the mean log-probability of the legal moves, by this."
+    )
     value_weight: float = setting(0.5, "Weigh the value loss by this.")
 
 

@@ -75,21 +75,22 @@ class RelationalNetwork(nn.Module):
         if layout.most_variants > 1:
             self.variant = _linear(source_width, layout.most_variants, gain=0)
         self.value = nn.Sequential(
-            nn.Linear(width + rank_width, width), nn.ReLU(), nn.Linear(width, 1)
+            nn.Linear(width + rank_width, width), nn.ReLU(), _linear(width, 1, 0.05, bias=True)
         )
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         dtype = self.source.weight.dtype
         cards, piles, ranks = self.layout.graph(observations)
         piles = torch.cat([_equal_slots(cards).to(dtype), piles.to(dtype)], 2)
-        piles = self.embed_piles(piles).relu()
+        piles = self.embed_piles(piles.flatten(0, 1)).relu_()
         ranks = self.embed_ranks(ranks.to(dtype)).relu()
-        cards = cards.flatten(1)[:, :, None]
-        edges = piles.new_zeros(*cards.shape[:2], ranks.shape[1]).scatter_(2, cards, 1)
+        slots = cards.flatten(1)[:, :, None]
+        edges = piles.new_zeros(*slots.shape[:2], ranks.shape[1]).scatter_(2, slots, 1)
 
         for messages in self.rounds:
             piles, ranks = messages(piles, ranks, edges)
 
+        piles = torch.unflatten(piles, 0, cards.shape[:2])
         sources = ranks[:, 1:] if self.layout.plays_ranks else piles
         logits = self.source(sources) @ self.target(piles).mT
         if self.layout.variants > 1:
@@ -104,8 +105,8 @@ class _Round(nn.Module):
     def __init__(self, width: int, rank_width: int, slots: int) -> None:
         super().__init__()
         self.pile_to_cards = _linear(width, slots * rank_width)
-        self.table_to_rank = _linear(rank_width, rank_width, bias=True)
-        self.cards_to_pile = _linear(slots * rank_width, width)
+        self.table_to_rank = _linear(rank_width, rank_width, 0.3, bias=True)
+        self.cards_to_pile = _linear(slots * rank_width, width, 0.3)
         # Starting as the identity, these do the work of residual connections and norms for less.
         self.rank_to_rank = _linear(rank_width, rank_width)
         self.pile_to_pile = _linear(width, width)
@@ -113,12 +114,19 @@ class _Round(nn.Module):
         nn.init.eye_(self.pile_to_pile.weight)
 
     def forward(self, piles: Tensor, ranks: Tensor, edges: Tensor) -> tuple[Tensor, Tensor]:
-        """`edges` is `(games, piles * slots, ranks + 1)`, with each slot's rank one-hot."""
+        """Gives the new states.
+
+        Args:
+            piles: `(games * piles, width)`.
+            ranks: `(games, ranks + 1, rank_width)`.
+            edges: `(games, piles * slots, ranks + 1)`, with each slot's rank one-hot.
+        """
         sent = self.pile_to_cards(piles).view(*edges.shape[:2], -1)
         table = self.table_to_rank(ranks.sum(1, keepdim=True) * _POOLING)
         ranks = torch.baddbmm(self.rank_to_rank(ranks) + table, edges.mT, sent).relu_()
-        received = (edges @ ranks).view(*piles.shape[:2], -1)
-        return (self.pile_to_pile(piles) + self.cards_to_pile(received)).relu_(), ranks
+        received = edges.bmm(ranks).view(piles.shape[0], -1)
+        piles = torch.addmm(self.pile_to_pile(piles), received, self.cards_to_pile.weight.T)
+        return piles.relu_(), ranks
 
 
 def _equal_slots(cards: Tensor) -> Tensor:

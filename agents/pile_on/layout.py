@@ -21,7 +21,7 @@ class PileOnLayout(Layout):
         self.ranks, self.variants = ranks, variants
 
     def graph(self, observations: Tensor) -> Graph:
-        cards = observations.long().unflatten(1, (-1, PILE))
+        cards = torch.unflatten(observations.long(), 1, (-1, PILE))
         heights = cards.sign().sum(2, keepdim=True)
         from_top = (heights - 1 - torch.arange(PILE, device=cards.device)) & (PILE - 1)
         no_card = torch.eye(self.ranks + 1, 1, device=cards.device).expand(cards.shape[0], -1, -1)

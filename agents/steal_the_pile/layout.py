@@ -31,17 +31,17 @@ class StealThePileLayout(Layout):
         steps = torch.arange(max(players, RANKS), device=stored.device, dtype=stored.dtype)
         by_seat = fields.PILE_TOPS + players * RANKS
 
-        tops = stored[:, fields.PILE_TOPS : by_seat].unflatten(1, (players, RANKS))
+        tops = torch.unflatten(stored[:, fields.PILE_TOPS : by_seat], 1, (players, RANKS))
         cards = (tops * (steps[:RANKS] + 1)).sum(2, keepdim=True).long()
 
-        seats = stored[:, by_seat : by_seat + 3 * players].unflatten(1, (3, players)).mT
+        seats = torch.unflatten(stored[:, by_seat : by_seat + 3 * players], 1, (3, players)).mT
         place = torch.stack([1 - steps[:players].sign(), steps[:players] / players], 1)
         piles = torch.cat(
             [seats * stored.new_tensor(_SEAT_SCALES), place.expand_as(seats[..., :2])], 2
         )
 
         # The cards of a rank in the hand, in the centre and played so far, each count in unary
-        counts = stored[:, : fields.DECK_LEFT].unflatten(1, (3, RANKS)).mT[:, : self.ranks]
+        counts = torch.unflatten(stored[:, : fields.DECK_LEFT], 1, (3, RANKS)).mT[:, : self.ranks]
         unary = (counts[..., None] * SUITS - steps[:SUITS]).clamp(0, 1).flatten(2)
         deck = stored[:, None, fields.DECK_LEFT : fields.PLAYERS].expand(-1, self.ranks, -1) * 2
         ranks = torch.cat([unary, deck], 2)

@@ -16,13 +16,20 @@ RAW_DEFAULTS: Defaults = {
     "all": {
         "policy": "relational",
         "steps": 1_000_000,
-        "gamma": 0.985,
+        "num_envs": 400,
+        "rollout_steps": 10,
+        "batch_size": 500,
+        "gamma": 0.95,
         "gae_lambda": 0.8,
-        "decay_share": 0.5,
-        "validation_deals": 200,
+        "entropy_weight": 0.0,
+        "barrier_weight": 0.01,
+        "value_weight": 8.0,
+        "decay_share": 0.7,
+        "validation_deals": 500,
+        "checkpoint_every": 250_000,
     },
-    "relational": {"width": 48, "learning_rate": 5e-3},
-    "mlp": {"depth": 2, "optimizer": "adam", "learning_rate": 1e-3, "precision": "float32"},
+    "relational": {"width": 48, "depth": 5, "learning_rate": 5e-3},
+    "mlp": {"depth": 2, "optimizer": "adam", "learning_rate": 2e-3},
 }
 # The defaults of the generic networks on the other tracks
 GENERIC_DEFAULTS: Defaults = {

@@ -1,6 +1,7 @@
 """The network of a run, with its optimiser and the running mean of its weights."""
 
 import copy
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,6 +21,7 @@ from ..settings import OptimizerSettings, Settings, SharedNetworkSettings
 from .muon import MuonWithAdam
 
 _TRIAL_GAMES = 3
+_FusedAdamW = functools.partial(torch.optim.AdamW, fused=True)
 
 
 def make_engine(settings: Settings, games: int, options: Mapping[str, Any]) -> Engine:
@@ -81,7 +83,7 @@ class Model:
             self._try_out(self.game.to_form(*engine.reset(seed=0)[:2], self.form)[0])
         # The running mean of the weights is less noisy than the last ones, and plays better.
         self.averaged = copy.deepcopy(self.network) if optim.averaging else self.network
-        kind = MuonWithAdam if optim.optimizer == "muon" else torch.optim.AdamW
+        kind = MuonWithAdam if optim.optimizer == "muon" else _FusedAdamW
         self.optimizer: torch.optim.Optimizer = kind(
             self.network.parameters(),
             optim.learning_rate,

@@ -89,6 +89,8 @@ class PPO(Learner):
         self._running = np.zeros((engine.num_games, 2))  # each game's return and length so far
         self._finished = np.zeros((0, 2))  # those of recent episodes
         self._env_seconds = 0.0
+        # Once glibc has freed a block this large, it stops unmapping activations after each step.
+        np.empty(31 * 2**20, np.uint8)
 
     def update(self, steps: int, random: np.random.Generator) -> Metrics:
         started, self._env_seconds = time.perf_counter(), 0.0
@@ -180,6 +182,10 @@ class PPO(Learner):
         value_loss = (scores.values[:, 0] - returns).square().mean()
         entropy = -(log_probs.exp() * log_probs).sum(1).mean()
         loss = policy_loss + self.ppo.value_weight * value_loss - self.entropy_weight() * entropy
+        if self.ppo.barrier_weight:  # unlike the entropy's, its pull on a rare move never fades
+            legal = log_probs > RULED_OUT / 2
+            barrier = ((log_probs * legal).sum(1) / legal.sum(1)).mean()
+            loss = loss - self.ppo.barrier_weight * barrier
         if self.extra_loss:
             loss = loss + self.extra_loss(batch.observations, batch.masks, scores)
 
