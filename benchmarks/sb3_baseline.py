@@ -49,6 +49,7 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, action="append", help="Train only this seed.")
     args = parser.parse_args()
     torch.set_num_threads(1)
+    torch.distributions.Distribution.set_default_validate_args(False)  # only slows it down
     (args.folder / "models").mkdir(parents=True, exist_ok=True)
     for seed in args.seed or range(suite.SEEDS):
         for task in suite.TASKS:
