@@ -121,12 +121,8 @@ def _check_flags(game: str, flags: dict[str, Any]) -> None:
                 raise ValueError(f"--{name.replace('_', '-')} {reason}")
 
     task = find_task(game)
-    own = (
-        *task.defaults,
-        *task.play_flags,
-        *_FOR_ALL,
-        *("opponent", "seat") * bool(task.usual_opponent),
-    )
+    seating = ("opponent", "seat") if task.usual_opponent else ()
+    own = (*task.defaults, *task.play_flags, *_FOR_ALL, *seating)
     refuse(tuple(name for name in flags if name not in own), f"is not for {task.game.name}")
     if "replay" in flags:
         refuse(_IN_THE_FILE, "does not go with --replay, where --row chooses a recorded game")

@@ -47,7 +47,7 @@ def record(setup: Setup, name: str, opponents: Seated, flags: Options, trust: bo
     given = {key: flags[key] for key in ("budget", "deterministic") if key in flags}
     agent = load(task.game, name, trust=trust, **given)
     opponents = opponents[:1] if len(dict(opponents)) == 1 else opponents
-    names, others = tuple(each for each, _ in opponents), tuple(each for _, each in opponents)
+    names, others = [each for each, _ in opponents], [each for _, each in opponents]
     match = Match(task, agent, others, options, flags.get("seed", 0), name, names, form)
     deal, seat = flags.get("deal") or random_deal(), flags.get("seat", 0)
     [played] = match.parts(np.array([deal * match.seats + seat]))

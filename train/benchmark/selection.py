@@ -1,13 +1,12 @@
 """Which deals an evaluation plays, on what table, and what their set is called."""
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...envs.core import checks
 from ...envs.core.arrays import Ints
-from ...envs.games import SUITE, Game, suite_deals
+from ...envs.games import SUITE, Game, find_env, suite_deals
 from ..registry import Setup, find_setup
 from ..sets import MAX_DEALS, DealSet, deal_numbers
 from ..task import Options
@@ -25,9 +24,7 @@ def deal_sets(setup: Setup) -> dict[str, DealSet]:
         return {each.name: each for each in setup.task.sets}
     own = find_setup(env_id, {})
     fixed = {**own.options, **{form: form == own.form for form in own.task.game.forms}}
-    return {
-        f"{env_id}-test": DealSet(f"{env_id}-test", functools.partial(suite_deals, env_id), fixed)
-    }
+    return {f"{env_id}-test": DealSet(f"{env_id}-test", lambda: suite_deals(env_id), fixed)}
 
 
 def set_label(setup: Setup, chosen: DealSet) -> str:
@@ -44,7 +41,8 @@ def select(name: str | Game, deals: Any, set_name: str | None, given: Options) -
     setup = find_setup(name, given)
     sets = deal_sets(setup)
     chosen = sets[checks.one_of("set", next(iter(sets)) if set_name is None else set_name, sets)]
-    setup = find_setup(name, {**chosen.options, **given})
+    unset = {key: chosen.options[key] for key in chosen.options.keys() - {*find_env(name).options}}
+    setup = find_setup(name, {**unset, **given})
     forms = {form: form == setup.form for form in setup.task.game.forms}
     for key, value in (setup.options | forms).items():
         if (fixed := chosen.options.get(key, setup.task.defaults.get(key))) != value and (
@@ -53,7 +51,7 @@ def select(name: str | Game, deals: Any, set_name: str | None, given: Options) -
             raise ValueError(f"{chosen.name} is played with {key}={fixed}, not {value}")
     members = chosen.numbers()
     if checks.is_list(deals):
-        if isinstance(deals, range) and chosen.options:  # it takes the set's deals that lie in it
+        if isinstance(deals, range) and (set_name or chosen.options):  # the set's deals within it
             deals = [number for number in members.tolist() if number in deals] or deals
         numbers = deal_numbers(deals)
         if set_name is not None and len(strangers := np.setdiff1d(numbers, members)):

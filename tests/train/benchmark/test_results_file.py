@@ -158,10 +158,11 @@ def test_a_suite_id_shows_its_own_observations_on_its_own_deals(env_id, monkeypa
         ("PileOn4x1-v0", {"ranks": 5}),
         ("StealThePile2p-v0", {"history": True}),
         ("StealThePile2p-v0", {"ranks": 5}),
+        ("PileOnSmall-v0", {"set": "pile-on-hard-v1"}),
     ],
 )
-def test_a_suite_id_takes_no_other_options(env_id, options):
-    with pytest.raises(ValueError, match=f"is played with {next(iter(options))}="):
+def test_a_set_takes_no_other_options_than_its_own(env_id, options):
+    with pytest.raises(ValueError, match=r"is played with \w+="):
         evaluate(env_id, "random", **options)
 
 
