@@ -12,7 +12,7 @@ import tomli_w
 
 from ..agents.extras import require_extra
 from ..envs.core import checks
-from ..envs.games import SUITE, find_env
+from ..envs.games import GAMES, SUITE, find_env
 from .io.files import decode_text
 from .learning.algorithms import Algorithm
 from .migrations import FORMAT_VERSION, guess_format, migrate_settings
@@ -97,7 +97,7 @@ class TrainConfig(Settings):
         from ..agents.loading import load
         from ..agents.networks import user_class
 
-        loaded = {
+        loaded: dict[str, Any] = {
             name: load(self.env.game, name, trust=self.trust)
             for name in _names(self.values, "agent") - {"self", *self.objects}
         }
@@ -208,8 +208,16 @@ def scope_of(name: str) -> str:
     """The runs that have a setting, in words; empty if all do."""
     if name in fields_of(SharedNetworkSettings):
         return "the shared policy"
-    having = {label: name in fields_of(*groups_of(a)) for label, a in all_algorithms().items()}
-    return "" if all(having.values()) else ", ".join(label for label in having if having[label])
+    return in_words([k for k, v in all_algorithms().items() if name in fields_of(*groups_of(v))])
+
+
+def in_words(labels: list[str]) -> str:
+    """Labels of algorithms, with a game's name or "raw" for all that have it; empty for all."""
+    every = all_algorithms()
+    for word in ("", *GAMES, "raw"):
+        if (group := {label for label in every if word in label}) <= set(labels):
+            labels = [word, *(label for label in labels if label not in group)]
+    return ", ".join(labels)
 
 
 def _choose(game: str, given: Mapping[str, Any]) -> tuple[Algorithm, str, str]:

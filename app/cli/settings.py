@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from pilegym.train.config import ALIASES, all_settings, scope_of
+from pilegym.train.config import ALIASES, all_settings, in_words, scope_of
 from pilegym.train.registry import all_algorithms
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -15,21 +15,24 @@ Command = TypeVar("Command", bound=Callable[..., None])
 _METAVARS: dict[Any, str] = {int: "N", float: "X", str: "TEXT", bool: "true|false"}
 
 
-def with_setting_flags(omit: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Gives a command that takes `**flags` a flag for each setting. Typer reads the signature."""
+def with_setting_flags(omit: Collection[str] = (), only: str = "") -> Callable[[Command], Command]:
+    """Gives a command that takes `**flags` a flag for each setting. Typer reads the signature.
+
+    With `only`, an algorithm's label, the help shows that one's defaults alone.
+    """
 
     def decorate(command: Command) -> Command:
         own = list(inspect.signature(command).parameters.values())[:-1]
-        flags = [_flag(name) for name in all_settings() if name not in omit]
+        flags = [_flag(name, only) for name in all_settings() if name not in omit]
         command.__signature__ = inspect.Signature(own + flags)  # type: ignore[attr-defined]
         return command
 
     return decorate
 
 
-def _flag(name: str) -> inspect.Parameter:
-    field, scope = all_settings()[name], scope_of(name)
-    text = f"{f'({scope}) ' if scope else ''}{field.metadata['help']}  [default: {_defaults(name)}]"
+def _flag(name: str, only: str) -> inspect.Parameter:
+    field, scope = all_settings()[name], "" if only else scope_of(name)
+    text = f"({scope}) " * bool(scope) + f"{field.metadata['help']}  [{_defaults(name, only)}]"
     metavar = "|".join(field.metadata["choices"]) or _METAVARS.get(field.type, "LIST")
     names = [*(alias for alias in ALIASES if ALIASES[alias] == name), name]
     option = typer.Option(*(f"--{n.replace('_', '-')}" for n in names), help=text, metavar=metavar)
@@ -37,22 +40,27 @@ def _flag(name: str) -> inspect.Parameter:
     return inspect.Parameter(name, kind, default=None, annotation=Annotated[str | None, option])
 
 
-def _defaults(name: str) -> str:
+def _defaults(name: str, only: str) -> str:
     """The usual default of a setting, then each other one with the runs that have it."""
 
     def shown(value: Any) -> str:
         parts = value if isinstance(value, tuple) else [value]
         return ",".join(map(str, parts)).lower() or "none"
 
-    usual = all_settings()[name].default
-    cases: dict[str, list[str]] = {}
-    for label, algorithm in all_algorithms().items():
-        for case, values in algorithm.defaults.items():
-            above = usual if case == "all" else algorithm.defaults.get("all", {}).get(name, usual)
+    algorithms = {k: v.defaults for k, v in all_algorithms().items() if only in ("", k)}
+    usual = algorithms.get(only, {}).get("all", {}).get(name, all_settings()[name].default)
+    cases: dict[tuple[str, str], list[str]] = {}
+    for label, defaults in algorithms.items():
+        for case, values in defaults.items():
+            above = usual if case == "all" else defaults.get("all", {}).get(name, usual)
             if values.get(name, above) != above:
-                words = label if case == "all" else f"{label} {case}"
-                cases.setdefault(shown(values[name]), []).append(words)
-    return "; ".join([shown(usual), *(f"{x} for {', '.join(runs)}" for x, runs in cases.items())])
+                cases.setdefault((shown(values[name]), case), []).append(label)
+    texts = [f"default: {shown(usual)}"]
+    for (value, case), labels in cases.items():
+        everywhere = all(case not in each for k, each in algorithms.items() if k not in labels)
+        runs = [case] * (case != "all") + [in_words(labels)] * (not everywhere)
+        texts.append(f"{value} for {' on '.join(runs)}")
+    return "; ".join(texts)
 
 
 def parse_flags(flags: Mapping[str, str | None]) -> dict[str, Any]:

@@ -18,11 +18,13 @@ from .settings import parse_flags, with_setting_flags
 
 TasksOption = Annotated[
     list[str] | None,
-    typer.Option("--task", metavar="ID", help="Take this task alone, or these.  [default: all six]"),
+    typer.Option(
+        "--task", metavar="ID", help="Take this task alone, or these.  [default: all six]"
+    ),
 ]
 
 
-@with_setting_flags(omit=all_settings().keys() - SETTINGS)
+@with_setting_flags(omit=all_settings().keys() - SETTINGS, only="pile-on raw")
 def suite(
     out: Annotated[Path, typer.Option(help="Keep the results and the runs in this folder.")],
     tasks: TasksOption = None,

@@ -34,7 +34,7 @@ from spreading import (
     wait_until,
 )
 
-from pilegym.train import evaluate, train, train_seeds
+from pilegym.train import evaluate, suite, train, train_seeds
 from pilegym.train.census import census
 from pilegym.train.jobs import Workers
 
@@ -337,3 +337,12 @@ def test_a_wrong_address_gets_one_line(address, message, web_server):
     assert process.returncode == 2
     (line,) = [line for line in errors.splitlines() if not line.startswith("[")]  # Ray's own log
     assert message in line
+
+
+def test_the_suite_records_the_same_results_from_a_cluster(cluster):
+    cells = {"tasks": suite.TASKS[::4], "seeds": 1, "policy": "mlp", "steps": 256, "num_envs": 16}
+    suite.run("here", **cells)
+    suite.run("there", workers=cluster, **cells)
+    here, there = (sorted(Path(each).glob("*.jsonl")) for each in ("here", "there"))
+    assert len(there) == 2
+    assert [path.read_bytes() for path in there] == [path.read_bytes() for path in here]

@@ -192,7 +192,7 @@ class RunWriter(contextlib.ExitStack):
     def _write_weights(
         self, name: str, tensors: weights.Tensors, checkpoint: Checkpoint, row: Metrics
     ) -> None:
-        header = {
+        header: dict[str, Any] = {
             "game": self.config.env.game.name,
             "env_id": self.config.env.id,
             "settings": self.config.settings(),

@@ -1,7 +1,9 @@
 """The solver's labels, and the curriculum with and without the solver."""
 
 import itertools
+from dataclasses import replace
 
+import gymnasium
 import numpy as np
 import pytest
 from released import positions
@@ -11,8 +13,10 @@ from pilegym import agents, envs
 from pilegym.envs.games import suite_deals
 from pilegym.envs.pile_on.deals import numbered_games
 from pilegym.envs.pile_on.engine import PileOnEngine
+from pilegym.envs.pile_on.pool import fingerprints
 from pilegym.envs.pile_on.solvability import solvable
 from pilegym.seeds import hard_deals
+from pilegym.train import train
 from pilegym.train.registry import find_task
 from pilegym.train.tasks.pile_on.curriculum import _stalling
 from pilegym.train.tasks.pile_on.labels import winnable_after
@@ -96,3 +100,25 @@ def test_validation_on_the_suite_is_solvable_and_like_no_test_deal():
     assert solvable(numbered_games(deals, 4, 1)).all()
     assert not np.isin(shapes(deals), tested).any()
     assert np.isin(shapes(np.arange(2_000_001, 2_005_001)), tested).any()
+
+
+@pytest.mark.parametrize("track", ["raw", "reward"])
+def test_no_run_on_a_suite_table_meets_a_test_deal_whatever_its_id(track):
+    sizes = {"ranks": 4, "spaces": 1, "num_envs": 2000, "steps": 2000}
+    learner = learner_of("pile-on", policy="mlp", track=track, **sizes)
+    learner.engine.reset(0)
+    tested = fingerprints(numbered_games(suite_deals("PileOn4x1-v0"), 4, 1))
+    assert not np.isin(fingerprints(learner.engine.games), tested).any()
+
+
+def test_test_deals_must_be_asked_for_by_name_and_the_weights_say_so(tmp_path, monkeypatch):
+    def config(**options):
+        own = replace(gymnasium.spec("PileOn-v0"), id="Own-v0", kwargs=options)
+        monkeypatch.setitem(gymnasium.registry, "Own-v0", own)
+        return tiny_config("Own-v0", policy="mlp", track="raw", steps=32, validation_deals=0)
+
+    with pytest.raises(ValueError, match="test deals"):
+        train(config(deals=range(1, 1001)), tmp_path / "first")
+    first = train(config(deals=range(1, 1001), allow_test_deals=True), tmp_path / "first")
+    second = train(config().replace(init=first), tmp_path / "second")
+    assert agents.load("pile-on", second).identity()["trained_on_test_deals"]

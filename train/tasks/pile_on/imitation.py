@@ -10,7 +10,7 @@ from ...learning.learner import Learner, Metrics, mean_of
 from ...learning.model import Model
 from ...settings import Settings
 from .lessons import Lessons, make_lessons
-from .settings import ImitationSettings, LabelSettings, TableSettings
+from .settings import SMALL_SUITE_TABLES, ImitationSettings, LabelSettings, TableSettings
 
 _WARM_UP = 2  # updates in which the learning rate rises
 _CORRECTION = 0.3  # the power of the weights that make up for the expert's choice of positions
@@ -27,15 +27,19 @@ class Imitation(Learner):
                 "of its DigNetwork; ppo gives the solver's labels to any network"
             )
         super().__init__(settings, model)
-        self.settings = settings
+        self._table = settings[TableSettings]
+        self._label_weight = settings[LabelSettings].verdict_weight
+        self._one_space_share = settings[ImitationSettings].one_space_share
+        fewest_spaces = 1 if self._one_space_share else self._table.spaces
+        if (self._table.ranks, fewest_spaces) in SMALL_SUITE_TABLES:
+            raise ValueError("on this small table imitation would meet test deals: use ppo")
 
     def learning_rate(self) -> float:
         rising = (self.steps / self.run.rollout_size + 1) / _WARM_UP
         return min(super().learning_rate(), self.optim.learning_rate * rising)
 
     def update(self, steps: int, random: np.random.Generator) -> Metrics:
-        table = self.settings[TableSettings]
-        hard = round(self.settings[ImitationSettings].one_space_share * steps)
+        table, hard = self._table, round(self._one_space_share * steps)
         data = [
             make_lessons(count, table.ranks, spaces, int(random.integers(2**62)))
             for count, spaces in ((steps - hard, table.spaces), (hard, 1))
@@ -63,7 +67,7 @@ class Imitation(Learner):
         choosing = logits.logsumexp(1) - logits.masked_fill(~safe, RULED_OUT).logsumexp(1)
         errors = binary_cross_entropy_with_logits(predictions, safe.float(), reduction="none")
         predicting = (errors * offered).sum(1) / _USUAL_DIGS
-        losses = choosing + self.settings[LabelSettings].verdict_weight * predicting
+        losses = choosing + self._label_weight * predicting
 
         self.model.optimizer.zero_grad()
         (losses * probabilities**-_CORRECTION).mean().backward()  # type: ignore[no-untyped-call]

@@ -1,15 +1,23 @@
 """The settings that only runs on Pile-On have, and the game's defaults for the others."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from typing import Any
 
 from ...learning.algorithms import GENERIC_DEFAULTS, Defaults
 from ...settings import EnvSettings, setting
+
+# Ranks and spaces with so few deals that shuffles would meet the suite's test deals
+SMALL_SUITE_TABLES = ((4, 1), (6, 1))
 
 
 @dataclass(frozen=True)
 class TableSettings(EnvSettings):
     ranks: int = setting(13, "Play with this many ranks.", 2, 13)
     spaces: int = setting(2, "Play with this many spaces.", 1, 4)
+
+    def tables(self) -> list[dict[str, Any]]:
+        small = (self.ranks, self.spaces) in SMALL_SUITE_TABLES
+        return [asdict(self) | ({"hold_out": True} if small else {})]
 
 
 @dataclass(frozen=True)

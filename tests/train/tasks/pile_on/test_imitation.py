@@ -47,8 +47,12 @@ def test_it_resumes_exactly(tmp_path):
 
 @pytest.mark.parametrize(
     ("settings", "cause"),
-    [({"network_version": 1}, "needs network_version 2"), ({"track": "reward"}, "taught")],
+    [
+        ({"network_version": 1}, "needs network_version 2"),
+        ({"track": "reward"}, "taught"),
+        ({"ranks": 4, "spaces": 1}, "test deals"),
+    ],
 )
 def test_what_it_cannot_do_is_refused(settings, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):
-        train(make_config("pile-on", **SMALL, **settings), tmp_path)
+        train(make_config("pile-on", **SMALL | settings), tmp_path)
