@@ -5,6 +5,7 @@ code assigns or appends to, and the plain values in lists and dicts, which are o
 """
 
 import contextlib
+import dataclasses
 import dis
 import functools
 import hashlib
@@ -19,36 +20,38 @@ import numpy as np
 
 _PLAY_METHODS = ("act", "choose", "reset", "probabilities", "__call__", "forward")
 _STORES = ("STORE_ATTR", "STORE_GLOBAL", "STORE_DEREF")
+_MODEL_LIBRARIES = ("flax", "sklearn")  # whose objects keep their weights in plain attributes
+_WEIGHT_HOLDERS = ("_parameters", "_buffers", "_modules", "__wrapped__", "policy")
 
 
 def digest(*parts: Any, ignored: Collection[str] = (), code: bool = True) -> str:
     """A SHA-256 of `parts`. With `code=False`, only the weights and strings in them count."""
     total, seen = hashlib.sha256(), {}
-
-    def add(thing: Any, values: bool) -> None:
+    stack: list[tuple[Any, bool]] = [(parts, True)]
+    while stack:
+        thing, constant = stack.pop()
         if isinstance(thing, str | int | float | bytes | np.generic | None):
-            if values and (code or isinstance(thing, str)):
+            if constant and (code or isinstance(thing, str)):
                 total.update(repr(thing).encode())
         elif id(thing) not in seen:
             seen[id(thing)] = thing  # kept alive, so that no other object gets its id
-            if (array := _as_array(thing)) is not None:
-                total.update(array.tobytes())
-                return
-            mutable = isinstance(thing, list | dict)
-            for part in _parts(thing, ignored, code):
-                add(part, not mutable and (values or not isinstance(thing, tuple)))
-
-    add(parts, True)
+            if hasattr(type(thing), "__array__"):
+                total.update(_contents(thing))
+            else:
+                constant = (
+                    constant if isinstance(thing, tuple) else not isinstance(thing, list | dict)
+                )
+                stack += [(part, constant) for part in _parts(thing, ignored, code)]
     return total.hexdigest()
 
 
-def _as_array(thing: Any) -> np.ndarray[Any, Any] | None:
-    kind = type(thing)
-    if hasattr(kind, "detach") and hasattr(kind, "to_dense"):  # a tensor of torch's
-        thing = thing.detach().cpu().to_dense().double()
-    if hasattr(kind, "__array__") and not (array := np.asarray(thing)).dtype.hasobject:
-        return array
-    return None
+def _contents(array: Any) -> bytes:
+    with contextlib.suppress(TypeError, ValueError, RuntimeError):  # it may hold no plain numbers
+        if hasattr(array, "detach"):  # torch's bfloat16 has no NumPy type
+            array = array.detach().cpu().reshape(-1).view(sys.modules["torch"].uint8)
+        if not (array := np.asarray(array)).dtype.hasobject:
+            return bytes(array.tobytes())
+    return b""
 
 
 def _parts(thing: Any, ignored: Collection[str], code: bool) -> Iterator[Any]:
@@ -64,31 +67,31 @@ def _parts(thing: Any, ignored: Collection[str], code: bool) -> Iterator[Any]:
         yield from _function_parts(thing)
     elif inspect.isclass(thing):
         yield thing.__name__ if code else None
-        for base in filter(_is_users, thing.__mro__):
+        for base in (each for each in thing.__mro__ if _is_users(each.__module__)):
             yield from _attributes(vars(base), thing, ignored)
     elif not inspect.ismodule(thing):
-        yield type(thing)
-        held = getattr(thing, "__dict__", {})
-        if _is_users(type(thing)):
-            yield from _attributes(held, type(thing), ignored)
-        else:  # an object of a library's, of which only the weights are stable
+        yield (cls := type(thing))
+        held, home = getattr(thing, "__dict__", {}), str(cls.__module__)
+        if _is_users(home) or home.startswith(_MODEL_LIBRARIES) or dataclasses.is_dataclass(cls):
+            yield from _attributes(held, cls, ignored)
+        else:  # of any other library's object, only the weights are stable
             yield [each for each in held.values() if hasattr(type(each), "state_dict")]
-            yield from map(
-                held.get, ("_parameters", "_buffers", "_modules", "__wrapped__", "policy")
-            )
+            yield from map(held.get, _WEIGHT_HOLDERS)
 
 
 def _function_parts(function: Any) -> Iterator[Any]:
-    if _is_users(function):
-        yield from (function.__code__, function.__defaults__)
-        yield from (function.__kwdefaults__ or {}).values()
     held = {}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # an empty cell
             held[name] = cell.cell_contents
-    if _is_users(function):
-        names = (name for each in _codes(function.__code__) for name in each.co_names)
-        held |= {name: function.__globals__.get(name) for name in names}
+    if _is_users(function.__globals__.get("__name__")):
+        yield from (function.__code__, function.__defaults__)
+        yield from (function.__kwdefaults__ or {}).values()
+        for step, after in itertools.pairwise(_instructions(function.__code__)):
+            if step.opname == "LOAD_GLOBAL":
+                held[step.argval] = found = function.__globals__.get(step.argval)
+                if inspect.ismodule(found) and _is_users(found.__name__):
+                    held[after.argval] = vars(found).get(after.argval)
     changed = _changed(function)
     yield from (value for name, value in held.items() if name not in changed)
 
@@ -103,24 +106,22 @@ def _attributes(held: Any, owner: type, ignored: Collection[str]) -> Iterator[An
 def _changed(function: Any) -> set[str]:
     """The names that a function assigns, or appends to."""
     function = inspect.unwrap(function)
-    codes = _codes(function.__code__) if inspect.isfunction(function) else ()
-    steps = itertools.pairwise(step for each in codes for step in dis.get_instructions(each))
+    steps = _instructions(function.__code__) if inspect.isfunction(function) else ()
     return {
         step.argval
-        for step, after in steps
+        for step, after in itertools.pairwise(steps)
         if step.opname in _STORES or after.argval in ("append", "extend")
     }
 
 
-def _codes(code: CodeType) -> list[CodeType]:
-    inner = (each for each in code.co_consts if isinstance(each, CodeType))
-    return [code, *itertools.chain.from_iterable(map(_codes, inner))]
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for inner in code.co_consts:
+        yield from _instructions(inner) if isinstance(inner, CodeType) else ()
 
 
-def _is_users(thing: Any) -> bool:
-    """Whether a function or class is defined outside Python, pilegym and installed packages."""
-    module = thing.__globals__ if inspect.isfunction(thing) else {"__name__": thing.__module__}
-    name = str(module.get("__name__"))
-    if name.partition(".")[0] in ("pilegym", *sys.stdlib_module_names) and name != "__main__":
+def _is_users(module: Any) -> bool:
+    """Whether a module is neither Python's nor pilegym's nor an installed package's."""
+    if module != "__main__" and str(module).split(".")[0] in ("pilegym", *sys.stdlib_module_names):
         return False
-    return "-packages" not in str(getattr(sys.modules.get(name), "__file__", ""))
+    return "-packages" not in str(getattr(sys.modules.get(module), "__file__", ""))

@@ -82,8 +82,9 @@ def load(
         return _build(game, found, seed, budget)
     if isinstance(found, Declared):
         return found.adapter(game, found, seed)
-    from_openspiel = find_agents(game).from_openspiel
-    if from_openspiel and hasattr(found, "action_probabilities") and not hasattr(found, "act"):
+    if hasattr(found, "action_probabilities") and not hasattr(found, "act"):
+        if (from_openspiel := find_agents(game).from_openspiel) is None:
+            raise ValueError(f"a policy of OpenSpiel's plays steal-the-pile, not {game.name}")
         found = from_openspiel(found)
     if not isinstance(found, Agent):
         return UserAgent(game, found, seed)

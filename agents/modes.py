@@ -18,9 +18,7 @@ class LearnedAgent(Agent):
 
     @property
     def _avoids_loops(self) -> bool:
-        return self.deterministic is None and getattr(
-            self.game, "repeats", self.game.name != "steal-the-pile"
-        )  # TEMP
+        return self.deterministic is None and self.game.repeats
 
     def _mode(self) -> str:
         if self._avoids_loops:

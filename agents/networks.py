@@ -158,6 +158,11 @@ def load_agent(
                 "pass --trust (or trust=True) if you know where it came from"
             )
         cls = user_class(policy) if ":" in policy else None
+        if cls is None:  # a damaged header must not make us build something huge
+            largest = max(max(each.shape, default=1) for each in tensors.values())
+            limits = {"depth": len(tensors), "width": largest, "categories": 256}
+            for key, limit in (limits | dict.fromkeys(("inputs", "actions"), 2**16)).items():
+                checks.whole_number(f"the {key} in {path}", header["network"].get(key, 0), 0, limit)
         agent = build_agent(game, tensors, header["network"], seed, deterministic, cls)
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise ValueError(f"the weights in {path} do not fit the network it describes") from error

@@ -72,9 +72,9 @@ def learn(observations, masks, moves, old_log_probs, advantages, returns):
     ratio = (log_probs.gather(1, moves)[:, 0] - old_log_probs).exp()
     clipped = ratio.clamp(1 - args.clip_range, 1 + args.clip_range)
     advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
-    gain = torch.min(ratio * advantages, clipped * advantages)
+    objective = torch.min(ratio * advantages, clipped * advantages)
     entropy = -(log_probs.softmax(1) * log_probs).sum(1)
-    loss = args.vf_coef * (values - returns).square() - gain - args.ent_coef * entropy
+    loss = args.vf_coef * (values - returns).square() - objective - args.ent_coef * entropy
     optimizer.zero_grad()
     loss.mean().backward()
     optimizer.step()

@@ -112,9 +112,9 @@ def test_every_public_method_checks_its_input(game, name):
         with pytest.raises(ValueError, match="observation"):
             agent.network(observations * 1000)
     for call in calls:
-        for given in ((observations * 1000, masks), (observations, masks[:, 1:])):
+        for seen in ((observations * 1000, masks), (observations, masks[:, 1:])):
             with pytest.raises(ValueError, match="observation"):
-                call(*given)
+                call(*seen)
     with pytest.raises(ValueError, match="keys must be"):
         agent.choose(observations, masks, keys[:1])
 

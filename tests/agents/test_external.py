@@ -1,6 +1,7 @@
 """Other people's policies: batched, with a memory, or as objects. None is ever scored wrongly."""
 
 import copy
+import importlib
 import itertools
 import pickle
 import sys
@@ -257,3 +258,14 @@ def test_each_policy_is_shown_its_form(game, form, sizes):
     same_games(asked, declared)
     assert shapes == {sizes}
     assert not any(row["illegal"] for row in asked.summary["results"])
+
+
+def test_a_policy_for_openspiel_can_be_pickled():
+    pyspiel = pytest.importorskip("pyspiel")
+    importlib.import_module("pilegym.envs.openspiel")
+    game = pyspiel.load_game("pilegym_steal_the_pile", {"ranks": 3, "hand": 2})
+    state, policy = game.new_initial_state(), agents.to_openspiel("greedy", game)
+    while state.is_chance_node():
+        state.apply_action(state.legal_actions()[0])
+    twin = pickle.loads(pickle.dumps(policy))
+    assert twin.action_probabilities(state) == policy.action_probabilities(state)

@@ -1,5 +1,6 @@
 """An agent's digest tells it from others, and stays the same as it plays."""
 
+import dataclasses
 import functools
 
 import numpy as np
@@ -40,6 +41,16 @@ def numpy_policy(seed):
     return act
 
 
+@dataclasses.dataclass
+class TrainState:
+    params: dict
+
+
+def dataclass_policy(seed):
+    state = TrainState({"bias": np.random.default_rng(seed).random(39)})
+    return lambda _, mask: (state.params["bias"] + mask).argmax()
+
+
 def nth_move(n, _observation, mask):
     return np.flatnonzero(mask)[-n]
 
@@ -68,6 +79,7 @@ class Subclass(agents.Agent):
 MAKERS = {
     "torch": torch_policy,
     "numpy": numpy_policy,
+    "dataclass": dataclass_policy,
     "partial": lambda n: functools.partial(nth_move, n),
     "code": lambda n: (lambda _, mask: mask.argmax()) if n else lambda _, m: np.flatnonzero(m)[-1],
     "object": Player,

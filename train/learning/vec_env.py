@@ -23,10 +23,6 @@ class BatchVecEnv(VecEnv):
     """An engine as an SB3 `VecEnv` that MaskablePPO can read masks from.
 
     It returns what SB3's `DummyVecEnv` would over single envs in a `Monitor`.
-
-    Args:
-        engine: The games.
-        render_mode: `"ansi"`, `"human"`, `"rgb_array"` or None.
     """
 
     def __init__(self, engine: Engine, render_mode: str | None = None) -> None:
@@ -78,20 +74,11 @@ class BatchVecEnv(VecEnv):
         return self.engine.get_state()
 
     def set_state(self, states: States) -> Array:
-        """Go on from these games, and return their observations. `episode` counts from here.
-
-        Args:
-            states: A game for each row, or one for all, of this env's table size.
-        """
+        """Go on from these games, and return their observations. `episode` counts from here."""
         return self._begin(self.engine.set_state(states))
 
     def set_deals(self, deals: Any, weights: Any = None) -> None:
-        """Change the pool that Pile-On's resets draw from.
-
-        Args:
-            deals: A range or a list of deal numbers, or None for fresh shuffles.
-            weights: How likely each is, in any scale. By default all are equally likely.
-        """
+        """Change the pool that Pile-On's resets draw from, as `PileOnEnv.set_deals` does."""
         self.env_method("set_deals", deals, weights)
 
     def env_method(
@@ -157,10 +144,9 @@ def make_vec_env(
 
     Args:
         env_id: Any of pilegym's Gymnasium ids, such as `"PileOn-v0"`.
-        num_envs: The number of games.
         seed: Game i goes as a single env with `seed + i`, from the first reset on.
         features: Whether to show the observations as `agents.features.Features` does.
-        **options: Those of the batch env.
+        **options: The batch env's options.
     """
     batch = gymnasium.make_vec(env_id, num_envs, **options)
     if not isinstance(batch, BatchEnv):

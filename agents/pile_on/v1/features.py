@@ -13,18 +13,18 @@ from ....envs.kernels.jit import inline, kernel
 from ....envs.pile_on import optimised, rules
 from ....envs.pile_on.rules import PILE, STATE, count_of
 from ....envs.pile_on.solvability import dig
-from ...neural.layout import layout
+from ...neural.offsets import offsets
 from ..progress import makes_progress
 
 # A wide field is a one-hot code, but for `runs`, `digs` and `cards_by_depth`.
-_RUN = layout("present extra_cards free needy fits at_bottom")
-_DIG = layout("possible one_short cost slack_change:4 leaves_slack empties")
-_PILE = layout(
+_RUN = offsets("present extra_cards free needy fits at_bottom")
+_DIG = offsets("possible one_short cost slack_change:4 leaves_slack empties")
+_PILE = offsets(
     "height:5 base:4 finished slack:4 table_has_space breaks diggable_after:5 "
     f"runs:{PILE * _RUN.size} digs:{(PILE - 1) * _DIG.size}"
 )
-_RANK = layout("cards_by_depth:4 bottoms clean_piles free:5 room spare:4")
-_MOVE = layout(
+_RANK = offsets("cards_by_depth:4 bottoms clean_piles free:5 room spare:4")
+_MOVE = offsets(
     "cards:3 progress removes_break empties splits_run to_space to_clean to_mixed fills "
     "from_clean needy idle gathers_free all_free"
 )

@@ -11,23 +11,23 @@ from ....envs.kernels.jit import inline, kernel
 from ....envs.steal_the_pile import observation, optimised, rules
 from ....envs.steal_the_pile.hidden import unseen_copies
 from ....envs.steal_the_pile.rules import CENTRE, DECK, MAX_HAND, MAX_PLAYERS, STATE
-from ...neural.layout import layout
+from ...neural.offsets import offsets
 from ..heuristics import chance_of_none, pile_after
 
 # A wide field is a one-hot code.
-_TABLE = layout(
+_TABLE = offsets(
     "hand:5 rounds_left:4 players:4 log_players two_decks deck_left own_pile largest_rival "
     "lead_on_first lead_on_last open_cards dealer deals own_pile_safe"
 )
-_RANK = layout(
+_RANK = offsets(
     "held:4 unseen:5 unseen_count open open_twice safe next_lacks own_top own_pile rival_tops "
     "largest_pile all_piles can_steal rivals_risk own_risk all_held deck_empty"
 )
-_SEAT = layout(
+_SEAT = offsets(
     "own next previous place deals hand hand_empty has_played pile pile_empty lead first last "
     "top_held top_held_twice top_unseen top_all_seen safe safe_pile top_open"
 )
-_MOVE = layout(
+_MOVE = offsets(
     "lays takes_open takes_own steals pile gain lead lead_on_first lead_on_last safe "
     "safe_until_turn safe_pile safe_pile_until_turn top_kept pile_if_kept top_unseen top_all_seen "
     "pair rank_safe leads"

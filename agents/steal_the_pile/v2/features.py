@@ -13,19 +13,19 @@ from ....envs.kernels.jit import inline, kernel
 from ....envs.steal_the_pile import history, observation, optimised, rules
 from ....envs.steal_the_pile.hidden import unseen_copies
 from ....envs.steal_the_pile.rules import LANES, MAX_HAND, MAX_PLAYERS, STATE
-from ...neural.layout import layout
+from ...neural.offsets import offsets
 from ..heuristics import pile_after
 from ..v1 import features as first
 
 # For a seat and a rank. To *pass* a rank is to play another while that one matches something.
-CLUE = layout("laid took passed_open passed_own passed_rival passed_cards passed_to_lay doubt")
-RANK = layout(
+CLUE = offsets("laid took passed_open passed_own passed_rival passed_cards passed_to_lay doubt")
+RANK = offsets(
     f"own:{CLUE.size} next:{CLUE.size} others:{CLUE.size} safe next_lacks rivals_risk own_risk "
     "next_holds_last last_card next_has_played"
 )
-TABLE = layout("own_pile_safe own_risk")
-SEAT = layout("safe safe_pile lacks_own_top")
-MOVE = layout("safe safe_pile next_lacks rank_safe rank_next_lacks won_back")
+TABLE = offsets("own_pile_safe own_risk")
+SEAT = offsets("safe safe_pile lacks_own_top")
+MOVE = offsets("safe safe_pile next_lacks rank_safe rank_next_lacks won_back")
 ADDED = {"table": TABLE.size, "rank": RANK.size, "seat": SEAT.size, "move": MOVE.size}
 _ALL_RIVALS = 0  # in the chances of lacking a rank, the row that the observer does not need
 

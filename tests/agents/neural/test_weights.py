@@ -1,5 +1,8 @@
 """A user's network comes back from its weights file as it was, or is refused."""
 
+import subprocess
+import sys
+
 import gymnasium
 import numpy as np
 import pytest
@@ -7,9 +10,10 @@ import torch
 from torch import nn
 
 from pilegym import agents
+from pilegym.agents.loading import shipped
 from pilegym.agents.networks import build_network, class_name
 from pilegym.agents.neural.custom import describe_spaces
-from pilegym.agents.neural.weights import pack, tensors_of
+from pilegym.agents.neural.weights import pack, tensors_of, unpack
 from pilegym.envs.games import STEAL_THE_PILE
 
 ENV = gymnasium.make_vec("StealThePile-v0", 50)
@@ -73,3 +77,21 @@ def test_an_export_from_one_game_plays_legal_moves_in_any_batch(tmp_path):
     for rows in (slice(1), slice(None)):
         logits = program(*agent.inputs(observations[rows]))[0]
         assert np.array_equal(logits > -1e8, infos["action_mask"][rows])
+
+
+@pytest.mark.parametrize("key", ["width", "depth", "inputs"])
+def test_a_header_that_describes_a_huge_network_is_refused(key, tmp_path):
+    tensors, header = unpack("weights", shipped(STEAL_THE_PILE)["ppo"])
+    header["network"][key] = 10**9
+    (path := tmp_path / "huge.safetensors").write_bytes(pack("weights", tensors, header))
+    with pytest.raises(ValueError, match=f"the {key} in .* must be"):
+        agents.load("steal-the-pile", path)
+
+
+@pytest.mark.slow
+def test_a_shipped_network_needs_only_torch_and_safetensors():
+    program = """import sys
+sys.modules.update(dict.fromkeys(["stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib"]))
+from pilegym import agents
+print(agents.load("steal-the-pile", "ppo").track)"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "reward\n"

@@ -5,7 +5,7 @@ import itertools
 from typing import Any
 
 
-def layout(fields: str) -> Any:
+def offsets(fields: str) -> Any:
     """Where each field starts, and the row's `size`, as a tuple that kernels take for constants.
 
     Args:
@@ -13,4 +13,4 @@ def layout(fields: str) -> Any:
     """
     names, _, widths = zip(*(field.partition(":") for field in fields.split()), strict=True)
     starts = itertools.accumulate((int(width or 1) for width in widths), initial=0)
-    return collections.namedtuple("Layout", [*names, "size"])(*starts)  # type: ignore[arg-type]
+    return collections.namedtuple("Offsets", [*names, "size"])(*starts)  # type: ignore[arg-type]
