@@ -19,6 +19,8 @@ _SEATS: weakref.WeakValueDictionary[int, "Seat"] = weakref.WeakValueDictionary()
 class Seat:
     """One row of such a policy's state."""
 
+    _player: Any
+
     def __init__(self, player: Any) -> None:
         if (earlier := _SEATS.get(id(player))) is not None:
             earlier._player = _copy_or_error(player)

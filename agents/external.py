@@ -173,7 +173,7 @@ def batched(
         probabilities: Takes the observations, the masks and any memory, and gives a row for each
             game with the probability that `f` plays each action. `exploit` and searches use it.
     """
-    declared = {"track": track, "form": form, "probabilities": probabilities}
+    declared: dict[str, Any] = {"track": track, "form": form, "probabilities": probabilities}
     declared |= {"useful_only": useful_only, "handmade_inputs": handmade_inputs}
     first_memory = None if memory is None else _array("memory", memory).copy()
     return Declared(f, BatchedAgent, first_memory=first_memory, **declared)

@@ -94,9 +94,10 @@ def load(
         found = copy.copy(found)
         found.deterministic = deterministic
         found.reset()
+    loaded: Agent = found
     if seed is not None:
-        found.reset(seed)
-    return found
+        loaded.reset(seed)
+    return loaded
 
 
 def beam(

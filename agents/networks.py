@@ -53,9 +53,9 @@ def class_name(cls: type) -> str:
 
 
 def _subclasses(cls: type) -> Iterator[type]:
-    for each in cls.__subclasses__():
-        yield each
-        yield from _subclasses(each)
+    children: list[type] = cls.__subclasses__()
+    for child in children:
+        yield from (child, *_subclasses(child))
 
 
 def build_network(

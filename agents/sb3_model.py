@@ -197,7 +197,7 @@ def _check_inputs(game: Game, model: Any) -> None:
         known &= all(env.env_is_wrapped(gymnasium.wrappers.FlattenObservation))
     if normalizer is not None:
         shown = getattr(normalizer, "old_obs", None) if shown is not None else None
-    elif shown is None and getattr(model, "num_timesteps", 0):  # `load(env=...)` has cleared them
+    elif shown is None and vars(model).get("num_timesteps"):  # `load(env=...)` has cleared them
         # Only under VecNormalize does an on-policy model keep its original inputs.
         original = model._last_original_obs
         known &= original is None or not isinstance(model, OnPolicyAlgorithm)

@@ -67,7 +67,7 @@ def play_out(
     task, _, options, form = find_setup(game, options)
     if task.usual_opponent is None and opponent is not None:
         raise ValueError(f"{task.title} is a game for one, and takes no opponents")
-    given = task.usual_opponent if opponent is None else opponent
+    given: Any = task.usual_opponent if opponent is None else opponent
     others = list(given) if checks.is_list(given) else [given] * (given is not None)
     match = Match(
         task,

@@ -105,4 +105,5 @@ def _ask(guide: Any, observations: Array, masks: Masks) -> Array:
     if not np.isfinite(logits.max(1)).all():
         raise ValueError("the guide returned logits that are not finite")
     odds: Array = np.exp(logits - logits.max(1, keepdims=True))
-    return odds / odds.sum(1, keepdims=True)
+    odds /= odds.sum(1, keepdims=True)
+    return odds

@@ -7,9 +7,10 @@ from ...envs.kernels.jit import inline, kernel
 from ...envs.kernels.prng import uniform
 from ...envs.pile_on import optimised, rules
 from ...envs.pile_on.rules import PILE, STATE
+from ...envs.pile_on.solver import room_on_mixed
 from ..base import Agent
 from ..uniform import any_allowed
-from .progress import makes_progress, room_on_mixed
+from .progress import makes_progress
 
 # What `_judge` notes about a move, with the weights that (greedy, tips) give it. The weights come
 # from a cross-entropy search on shuffled deals, never on numbered ones.

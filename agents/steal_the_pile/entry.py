@@ -41,7 +41,7 @@ def _opponents(given: Any) -> list[Opponent]:
     if sources and not (valid and 0 < sum(weights) < math.inf):
         raise ValueError("the opponents' weights must be finite numbers of at least 0, not all 0")
     named: dict[str, Any] = {}  # two policies of one name are told apart
-    opponents = []
+    opponents: list[Opponent] = []
     for source, weight in zip(sources, weights, strict=True):
         if named.setdefault(name := name_of(source), source) not in (source,):
             name = f"{name} ({len(opponents) + 1})"

@@ -90,8 +90,8 @@ class Lineup:
         elif self._shares is not None:
             for seat in range(self._room.players):
                 draws = derive_each(games["key"][rows], _SEATING_KEYS + seat) % 2**48 / 2**48
-                entries = np.searchsorted(self._shares[:-1], draws, "right")
-                games["lineup"][rows, seat] = entries * (seat < players[:, 0])
+                drawn = np.searchsorted(self._shares[:-1], draws, "right")
+                games["lineup"][rows, seat] = drawn * (seat < players[:, 0])
         if self.drawn is not None:
             names = np.array(self._names, object)[games["lineup"][rows[:, None], from_left]]
             self.drawn[games["row"][rows]] = np.fromiter(map(tuple, names.tolist()), object)
