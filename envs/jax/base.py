@@ -94,7 +94,8 @@ class Env(abc.ABC, Generic[GameT]):
         An action outside the space raises `ValueError`. Traced code cannot raise, so there it is
         an illegal action. `key` is ignored, and is accepted so that code for Pgx runs.
         """
-        return self._step(state, self._checked_action(action))
+        after: State = self._step(state, self._checked_action(action))
+        return after
 
     @abc.abstractmethod
     def init_from(self, cards: ArrayLike) -> State:
@@ -123,12 +124,12 @@ class Env(abc.ABC, Generic[GameT]):
         return game
 
     def _player(self, game: GameT) -> Array:
-        return jnp.int32(0)
+        return jnp.zeros((), jnp.int32)
 
     def _checked_action(self, action: ArrayLike) -> Array:
         if not isinstance(action, jax.core.Tracer):
             action = checks.whole_number("action", action, 0, self.num_actions - 1)
-            return jnp.int32(action)
+            return jnp.asarray(action, jnp.int32)
         number = whole_numbers("action", action, ()).astype(int)
         inside = (number >= 0) & (number < self.num_actions)
         return jnp.where(inside, number, NO_ACTION).astype(jnp.int32)
@@ -162,9 +163,17 @@ class Env(abc.ABC, Generic[GameT]):
         game, rewards, terminated, legal = self._play(state.game, action)
         steps, limit = state.step_count + 1, self.max_episode_steps
         truncated = jnp.bool_(False) if limit is None else steps >= limit
+        no_rewards = jnp.zeros_like(rewards)
         game, rewards, terminated, truncated, illegal, steps = select(
             state.ended,
-            (state.game, 0, state.terminated, state.truncated, state.illegal, state.step_count),
+            (
+                state.game,
+                no_rewards,
+                state.terminated,
+                state.truncated,
+                state.illegal,
+                state.step_count,
+            ),
             (game, rewards, terminated, truncated, ~legal, steps),
         )
         return _with_an_action(self._start(game, state.salt)).replace(

@@ -28,7 +28,7 @@ def _pile_values(rules: StealThePile) -> np.ndarray:
     for unseen, copies in np.ndindex(safe.shape):
         outside = max(unseen - (rules.players - 1) * rules.hand, 0)
         safe[unseen, copies] = math.perm(outside, copies) / max(math.perm(unseen, copies), 1)
-    return (safe[..., None] * (np.array(cards) << 20)).astype(np.int32)
+    return np.asarray(safe[..., None] * (np.array(cards) << 20), np.int32)
 
 
 def counting_scores(rules: StealThePile, game: Cards) -> tuple[Array, Array]:

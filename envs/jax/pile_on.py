@@ -37,7 +37,8 @@ class Shape(NamedTuple):
 
 
 def pack(cards: Array) -> Array:
-    return functools.reduce(jnp.add, cards.T.astype(jnp.int32) << SHIFTS[:, None])
+    bottom, second, third, top = cards.T.astype(jnp.int32)
+    return jnp.asarray(bottom | second << 4 | third << 8 | top << 12)
 
 
 def unpack(piles: Array) -> Array:
@@ -60,7 +61,7 @@ def measure(pile: Array) -> Shape:
 
 def take(values: Array, places: np.ndarray) -> Array:
     """`values[places]`, for values under 16. On a CPU, shifts are far faster than a gather."""
-    taken = jnp.int32(0)
+    taken: Array = jnp.int32(0)
     for start in range(0, len(values), 8):
         some = values[start : start + 8]
         word = (some << 4 * np.arange(len(some), dtype=np.int32)).sum(dtype=jnp.int32)
@@ -179,7 +180,7 @@ class PileOn(Env[Position]):
         shape = measure(game.piles)
         giving, taking = (Shape(*(take(each, end) for each in shape)) for end in (source, target))
         most = most_cards(giving, taking)
-        mask = (source != target) & (most > fewer)
+        mask: Array = (most > fewer) & (source != target)
         if self.useful_mask:
             mask &= (taking.height > 0) | (giving.mixed & (target == jnp.argmin(game.piles)))
             mask &= self.compact | (most == fewer + 1)
