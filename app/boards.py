@@ -255,7 +255,8 @@ def without_other_columns(text: str) -> tuple[str, str] | None:
     columns = list(map(list, zip_longest(*rows.values(), fillvalue="")))
     dropped = {at: "notes" for at, cells in enumerate(columns) if _share_of_cards(cells) < 0.5}
     numbered = [at for at, cells in enumerate(columns) if cells in (counting[:-1], counting[1:])]
-    if numbered and (len(rows) > PILE or len(columns) != PILE):  # a few cards can count up too
+    # A few cards can count up too.
+    if numbered and (len(rows) > PILE or len(columns) - len(dropped) != PILE):
         dropped[numbered[0]] = "pile numbers"
     if not dropped or len(rows) < 2:
         return None

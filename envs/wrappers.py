@@ -171,12 +171,19 @@ class VectorMaskInObservation(BatchWrapper):
 
     def __init__(self, env: VectorEnv[Any, Any, Any], library: str = "pettingzoo") -> None:
         super().__init__(env)
-        observations = env.single_observation_space
+        self._library, observations = library, env.single_observation_space
         self._convention = _convention(library, observations)
         self._observe_as(self._convention.space(observations, env.single_action_space))
 
     def _convert(self, observations: Any, infos: Info) -> Any:
-        return self._convention.join(observations, _mask_in(infos))
+        joined = self._convention.join(observations, _mask_in(infos))
+        if self._library == "torchrl":  # which lets the info's mask replace the observation's
+            infos["action_mask"] = joined["action_mask"]
+        return joined
+
+    def _finals(self, finals: Array, infos: Info) -> Any:
+        # TorchRL fails on a dict here, and takes the last masks from `final_info`.
+        return finals if self._library == "torchrl" else super()._finals(finals, infos)
 
 
 class VectorOneHotCards(BatchWrapper):

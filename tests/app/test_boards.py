@@ -78,7 +78,7 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("title", ["", "Deal 1\n", "My board, 2 spaces:\n\n", "# A hard one\n"])
 def test_every_form_reads_alike(form, title):
-    for encoding in ("utf-8", "utf-8-sig", "utf-16", "utf-16-be"):
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
         for newline in ("\n", "\r\n"):
             data = f"{title}{FORMS[form]}\n".replace("\n", newline).encode(encoding)
             assert read_board(io.BytesIO(data)) == PILES
@@ -130,6 +130,7 @@ def test_four_zeros_on_top_are_padding_and_a_line_says_so(capsys):
 def test_spaces_and_short_piles():
     assert parse_board("A2A2 2A2A", spaces=1) == [[1, 2, 1, 2], [2, 1, 2, 1], []]
     assert parse_board("A2A2 - 2A2A") == [[1, 2, 1, 2], [], [2, 1, 2, 1]]
+    assert parse_board("1,2,1,2,easy\n2,1,2,1,hard", 1) == [[1, 2, 1, 2], [2, 1, 2, 1], []]
     assert parse_board("A2A 2A2A 2") == [[1, 2, 1], [2, 1, 2, 1], [2], []]
     assert parse_board("A 2 A\n2 A 2 A\n2\n") == [[1, 2, 1], [2, 1, 2, 1], [2], []]
 

@@ -72,6 +72,15 @@ def test_one_hot_cards_are_gymnasiums_own_encoding_in_floats():
     assert encoded.reshape(15, 4, 14)[0].argmax(1).tolist() == [11, 12, 10, 7]
 
 
+def test_torchrl_gets_boolean_masks_and_last_observations_that_are_no_dict():
+    batch = gymnasium.make_vec("PileOn-v0", 2, autoreset_mode="same-step", max_episode_steps=1)
+    env = VectorMaskInObservation(batch, "torchrl")
+    seen, _ = env.reset(seed=0)
+    infos = env.step(np.zeros(2, int))[-1]
+    assert infos["action_mask"].dtype == np.bool_
+    assert np.array_equal(infos["final_obs"], seen["observation"])
+
+
 @pytest.mark.parametrize("cards", [[1, -1], [4, 0], [0.5], 1])
 def test_one_hot_takes_only_cards(cards):
     with pytest.raises(ValueError, match="from 0 to 3"):
