@@ -30,8 +30,9 @@ class Outputs(NamedTuple):
     infos: dict[str, Array]
 
     def rows(self, rows: slice | Ints) -> "Outputs":
-        arrays: Any = [each[rows] for each in self[:-1]]
-        return self._make([*arrays, {key: values[rows] for key, values in self.infos.items()}])
+        arrays: list[Any] = [each[rows] for each in self[:-1]]
+        arrays.append({key: values[rows] for key, values in self.infos.items()})
+        return Outputs(*arrays)
 
 
 class Engine(ABC):

@@ -87,7 +87,7 @@ def fingerprints(games: Array) -> Ints:
 
 @functools.cache
 def _held_out(ranks: int, spaces: int) -> Ints:
-    numbers = seeds.suite_deals().get((ranks, spaces), [])
+    numbers: Any = seeds.suite_deals().get((ranks, spaces), [])
     return fingerprints(deals.numbered_games(numbers, ranks, spaces))
 
 
