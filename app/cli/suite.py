@@ -100,7 +100,7 @@ def compare(
     if as_json:
         shared.print_json(comparison.summary)
     else:
-        print(comparison.headline, *comparison.notes, sep="\n")
+        print(comparison.headline)
         print_tables(comparison.tables)
 
 

@@ -21,7 +21,6 @@ from .protocol import PROTOCOL, REFERENCES, SEEDS, STEPS, TASKS, Point, check_st
 from .results import Results, Source, locate, read_file, read_folder, result_files
 
 FORMAT_VERSION = 1
-_NOTE = "Not the full protocol: {}."
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,7 @@ class Comparison:
 
     Attributes:
         summary: Every number, as `pilegym compare --json` prints it.
+        headline: What was compared, and on a second line how that falls short of the protocol.
     """
 
     summary: dict[str, Any]
@@ -37,12 +37,7 @@ class Comparison:
     tables: list[TextTable]
 
     def __str__(self) -> str:
-        return "\n".join([self.headline, *self.notes, tables_as_text(self.tables)])
-
-    @property
-    def notes(self) -> list[str]:
-        """A sentence for each way in which the results fall short of the protocol."""
-        return [_NOTE.format(each) for each in self.summary["departures"]]
+        return f"{self.headline}\n{tables_as_text(self.tables)}".rstrip()
 
     def write_report(self, path: Source, overwrite: bool = False) -> None:
         """Write one self-contained HTML page with the tables and charts."""
@@ -53,8 +48,8 @@ class Comparison:
         check_writable(Path(path), overwrite)
         figures = list(charts(self.summary)) if "tasks" in self.summary else []
         first, *others = self.tables
-        parts = [*self.notes, first, *figures, *others]
-        write_page(Path(path), "pilegym comparison", self.headline, parts)
+        headline, *notes = self.headline.splitlines()
+        write_page(Path(path), "pilegym comparison", headline, [*notes, first, *figures, *others])
 
 
 def compare(
@@ -95,13 +90,14 @@ def verify(source: Source) -> str:
     tasks = [task for task in TASKS if any(point.task == task for point in results.points)]
     notes = _departures([results], tasks, results.final_steps)
     notes += [f"it lacks {each}" for each in results.missing(tasks, results.final_steps)[:1]]
-    return "\n".join(
-        [
-            f"{results.name}: every game of its {files:,} results files replays.",
-            *(_NOTE.format(note) for note in notes),
-            "A replay proves the games, not the training steps or the track.",
-        ]
+    return (
+        f"{results.name}: every game of its {files:,} results files replays. That proves the "
+        f"games, not the training steps or the track.{_as_note(notes)}"
     )
+
+
+def _as_note(departures: Sequence[str]) -> str:
+    return f"\nNot the full protocol: {'; '.join(departures)}." if departures else ""
 
 
 def _departures(agents: Sequence[Results], tasks: Sequence[str], steps: int) -> list[str]:
@@ -143,19 +139,20 @@ def _compare_folders(agents: Sequence[Results], tasks: Sequence[str], steps: int
         )
         for x, y in itertools.combinations(scores, 2)
     ]
+    departures = _departures(agents, tasks, steps)
     summary = {
         "format": FORMAT_VERSION,
         "protocol": PROTOCOL,
         "tasks": tasks,
         "steps": steps,
-        "departures": _departures(agents, tasks, steps),
+        "departures": departures,
         "references": {task: REFERENCES[task] for task in tasks},
         "thresholds": statistics.THRESHOLDS.tolist(),
         "agents": rows,
         "improvement": improvements,
     }
     headline = f"{PROTOCOL} at {steps:,} steps; 95% stratified bootstrap intervals in brackets"
-    return Comparison(summary, headline, _tables(summary))
+    return Comparison(summary, headline + _as_note(departures), _tables(summary))
 
 
 def _agent_row(
@@ -257,7 +254,7 @@ def _compare_files(sources: Sequence[Source]) -> Comparison:
     scored = [[r["agent"], r["track"], r["mode"] or "-", show(r["score"], ".1%")] for r in rows]
     paired = [[d["agent"], d["minus"], show(d["difference"], "+.1%")] for d in differences]
     return Comparison(
-        summary | {"departures": [], "agents": rows, "differences": differences},
+        summary | {"agents": rows, "differences": differences},
         f"{env}, {count:,} deals; 95% intervals over deals, not training runs, in brackets",
         [
             TextTable("Share of games won", ["agent", "track", "mode", "score"], scored),

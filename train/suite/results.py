@@ -20,6 +20,7 @@ from ..benchmark.evaluation import Evaluation, evaluate
 from ..benchmark.results import blaming
 from ..episodes.matches import MAX_SEED
 from ..io.files import check_writable
+from ..io.progress import progress_bar
 from ..registry import find_task
 from .protocol import PROTOCOL, TASKS, Point, check_steps, check_task, check_tasks, normalised
 
@@ -196,27 +197,25 @@ def read_folder(source: Source, tasks: Sequence[str] | None = None) -> Results:
     """Read and verify a folder's results, on all tasks or on some."""
     name, folder = os.fspath(source), locate(source)
     others = tuple(set(TASKS) - set(check_tasks(tasks)))
+    paths = [path for path in result_files(folder) if not path.name.startswith(others)]
+    if not paths:
+        raise ValueError(f"{name} holds no results" + " on these tasks" * bool(others))
     points: dict[Point, Result] = {}
-    for path in result_files(folder):
-        if path.name.startswith(others):
-            continue
-        evaluation, point = read_file(path)
-        if point is None:
-            raise ValueError(f"{path} is no result of the suite, as `suite.record` writes them")
-        if path.name.removesuffix(".gz") != point.file_name or point in points:
-            raise ValueError(f"{path} is a copy, or was renamed: it holds {point}")
-        (agent,) = evaluation.summary["results"]
-        settings = evaluation.extra["settings"]
-        points[point] = Result(mean_score(evaluation), agent, settings, _games_digest(evaluation))
-        if settings != points[first := next(iter(points))].settings:
-            raise ValueError(f"{name} mixes trainer settings: {point} differs from {first}")
-    if not points:
-        raise ValueError(
-            f"{name} holds no results" + f" on {', '.join(tasks or ())}" * bool(others)
-        )
-    return Results(
-        name, points | (_curve(folder.name, points) if folder.parent == BASELINES else {})
-    )
+    with progress_bar("verifying", len(paths), shown=True) as bar:
+        for path in paths:
+            evaluation, point = read_file(path)
+            if point is None:
+                raise ValueError(f"{path} is no result of the suite, as `suite.record` writes them")
+            if path.name.removesuffix(".gz") != point.file_name or point in points:
+                raise ValueError(f"{path} is a copy, or was renamed: it holds {point}")
+            agent, settings = evaluation.summary["results"][0], evaluation.extra["settings"]
+            points[point] = Result(mean_score(evaluation), agent, settings, _digest(evaluation))
+            if settings != points[first := next(iter(points))].settings:
+                raise ValueError(f"{name} mixes trainer settings: {point} differs from {first}")
+            bar.advance(1)
+    if folder.parent == BASELINES:
+        points |= _curve(folder.name, points)
+    return Results(name, points)
 
 
 def read_file(path: Path) -> tuple[Evaluation, Point | None]:
@@ -265,7 +264,8 @@ def _check_protocol(evaluation: Evaluation, point: Point) -> None:
         raise ValueError(f"the policy uses {' and '.join(used)}, so its track is not raw")
 
 
-def _games_digest(evaluation: Evaluation) -> str:
+def _digest(evaluation: Evaluation) -> str:
+    """The SHA-256 of every move."""
     (games,) = evaluation.games.values()
     return hashlib.sha256("\n".join(games["actions"]).encode()).hexdigest()
 
@@ -273,7 +273,7 @@ def _games_digest(evaluation: Evaluation) -> str:
 def _checksum(evaluation: Evaluation, header: Mapping[str, Any]) -> str:
     """Ties what no replay can prove to the games. It shows an edit, but is no signature."""
     agent = evaluation.summary["results"][0]
-    claims = [header, agent["track"], agent["mode"], agent["digest"], _games_digest(evaluation)]
+    claims = [header, agent["track"], agent["mode"], agent["digest"], _digest(evaluation)]
     return hashlib.sha256(json.dumps(claims, sort_keys=True).encode()).hexdigest()
 
 

@@ -37,8 +37,7 @@ def test_the_json_and_the_terminal_give_the_same_statistics(folders, command):
     ]
     printed = command("compare", "strong", "weak", *TASK_FLAGS)[1]
     assert "{value:.3f} [{low:.3f}, {high:.3f}]".format(**strong["iqm"]) in printed
-    assert "Not the full protocol: 2 of 6 tasks." in printed
-    assert "Not the full protocol: weak has 2 of 5 seeds." in printed
+    assert "Not the full protocol: 2 of 6 tasks; strong has 2 of 5 seeds;" in printed
 
 
 def test_different_budgets_meet_only_at_a_point_that_is_asked_for(folders, command):
@@ -87,7 +86,7 @@ def test_the_report_has_every_chart_and_keeps_names_as_text(folders, command):
     assert name in out
     assert "<b>" not in page
     assert "_&lt;b&gt;$x^$&amp;[red]" in page
-    assert "Not the full protocol: 2 of 6 tasks." in page
+    assert "Not the full protocol: 2 of 6 tasks;" in page
     charts = [base64.b64decode(each).decode() for each in re.findall('base64,([^"]+)', page)]
     assert len(charts) == 5
     assert all("_&lt;b&gt;" in chart for chart in charts)

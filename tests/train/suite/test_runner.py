@@ -10,7 +10,7 @@ import pytest
 from torch import nn
 
 from pilegym.train import Evaluation, suite
-from pilegym.train.runs.folder import RunFolder
+from pilegym.train.runs.trainer import Trainer
 from pilegym.train.suite import runner
 
 SMALL, LARGER = suite.TASKS[:2]
@@ -57,19 +57,19 @@ def test_cells_share_a_folder_and_the_final_policy_is_scored(command):
 def test_a_stopped_run_goes_on_to_the_same_results(monkeypatch):
     cell = {"tasks": SMALL, "seeds": 1, **TINY, "policy": Linear, "checkpoint_every": 128}
     suite.run("whole", **cell)
-    save, saved = RunFolder.save, []
+    take, reached = Trainer.take_checkpoint, []
 
-    def save_and_stop(self, checkpoint):
-        save(self, checkpoint)
-        saved.append(checkpoint.steps)
-        if checkpoint.steps == 128:
+    def stop_at_the_second(self, metrics):
+        reached.append(metrics["steps"])
+        if len(reached) == 2:
             raise KeyboardInterrupt
+        return take(self, metrics)
 
-    monkeypatch.setattr(RunFolder, "save", save_and_stop)
+    monkeypatch.setattr(Trainer, "take_checkpoint", stop_at_the_second)
     with pytest.raises(KeyboardInterrupt):
         suite.run("stopped", **cell)
     suite.run("stopped", **cell)
-    assert [steps for steps in saved if steps] == [128, 256]
+    assert reached == [128, 256, 256]
     assert contents("stopped") == contents("whole") != {}
 
 
