@@ -49,10 +49,11 @@ def run(
     checks.known_keys("setting of the suite", settings, [*SETTINGS, *ALIASES])
     if deterministic is not None:
         checks.flag("deterministic", deterministic)
+    numbers: Any = seeds
     if not checks.is_list(seeds):
-        seeds = range(checks.whole_number("seeds", seeds, 1, 1000))
+        numbers = range(checks.whole_number("seeds", seeds, 1, 1000))
     workers = Workers.of(workers)
-    usual = {"policy": "relational", "steps": STEPS, "validation_deals": 0}
+    usual: dict[str, Any] = {"policy": "relational", "steps": STEPS, "validation_deals": 0}
     first = make_config(TASKS[0], **usual | settings).with_objects()
     # The first task's defaults hold for all six, as the protocol asks.
     values = {name: first.settings()[name] for name in SETTINGS}
@@ -61,7 +62,7 @@ def run(
         Path(folder, "runs", task, f"seed-{seed}"): TrainConfig(
             task, objects=first.objects, seed=seed, save_at=curve, **values
         )
-        for seed in seeds
+        for seed in numbers
         for task in check_tasks(tasks)
     }
     if not configs:
@@ -100,8 +101,8 @@ def _score(folder: Path, out: Path, config: TrainConfig, settings: Mapping[str, 
     """Record the points of a finished run's curve, and describe the last."""
     line = f"{out} was scored by another process"
     for point in _unscored(folder, config):
-        agent = agent_at(out, config, point.steps)
-        agent = load(point.task, agent, deterministic=settings["deterministic"])
+        kept = agent_at(out, config, point.steps)
+        agent = load(point.task, kept, deterministic=settings["deterministic"])
         evaluation = play(point, {config.run.policy: agent})
         save(evaluation, point, folder / point.file_name, settings)
         line = f"{point}: normalised score {normalised(point.task, mean_score(evaluation)):.3f}"

@@ -125,3 +125,12 @@ def test_one_seed_on_one_task_makes_a_report_with_no_intervals(folders):
     assert np.shape(comparison.summary["agents"][0]["scores"]) == (1, 1)
     assert comparison.summary["agents"][0]["iqm"]["low"] is None
     assert Path("report.html").read_text(encoding="utf-8").count("<figure>") == 5
+
+
+def test_two_opponents_of_one_name_are_told_apart(tmp_path):
+    files = [tmp_path / f"{opponent}.jsonl" for opponent in ("random", "greedy")]
+    for path in files:
+        opponents = {"rival": path.stem}
+        evaluate("StealThePile2p-v0", "random", opponents=opponents, deals=2).save(path)
+    with pytest.raises(ValueError, match="their opponents differ"):
+        suite.compare(*files)
