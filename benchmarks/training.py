@@ -1,111 +1,90 @@
-"""The trainer beside the release's, with the default settings, in processor time on one core.
+"""The trainer's speed on the track raw, in processor time on one core. It takes about a minute.
 
-`speed` takes about a minute. `target` trains until each game's target on validation, which takes
-about a quarter of an hour for each seed, and keeps finished runs in --runs.
+The first table sets it beside the arithmetic limit: its steps a second if only its matrix products
+took time, at the core's best rate for a large product. The second sets `mlp` beside MaskablePPO
+with the same network, rollout, minibatches and epochs, on the same native batch.
 """
 
-import argparse
-import contextlib
-import csv
 import statistics
-import tempfile
 import time
-from pathlib import Path
 
-import revisions
-from timing import print_table, ratios, short, with_spread
+import torch
+from sb3_contrib import MaskablePPO
+from timing import keep_to_one_core, print_table, ratios, short, with_spread
+from torch.utils.flop_counter import FlopCounterMode
 
-TARGETS = {"pile-on": 0.78, "steal-the-pile": 0.59}
-CODES = {revisions.RELEASE: revisions.RELEASE, "today": None}
-STEPS, ROUNDS = 16_384, 3
+from pilegym.train import make_config, make_vec_env
+from pilegym.train.runs.trainer import Trainer, first_checkpoint
 
-
-def history(run):
-    with (run / "progress.csv").open() as file:
-        return [{name: float(cell) for name, cell in row.items()} for row in csv.DictReader(file)]
-
-
-def steps_per_second(game):
-    from pilegym.train import make_config, train
-
-    with tempfile.TemporaryDirectory() as folder:
-        (row,) = history(train(make_config(game, steps=STEPS, validation_deals=1), folder))
-    return row["steps"] / row["cpu_seconds"]
+TASKS = ("PileOn13x2-v0", "StealThePile2p-v0")
+PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+ROUNDS = 7
 
 
-def arithmetic_limit(game):
-    """Steps a second if nothing but the matrix products took time, at the core's best rate."""
-    import torch
-    from torch.utils.flop_counter import FlopCounterMode
+def our_update(config):
+    """A function that makes one update: a rollout and its epochs."""
+    config = config.replace(validation_deals=0)
+    return Trainer(config, first_checkpoint(config)).updates().__next__
 
-    with FlopCounterMode(display=False) as counter:
-        steps_per_second(game)
-    torch.set_num_threads(1)
-    matrix, seconds = torch.randn(512, 512), []
-    for _ in range(50):
+
+def stock_update(config):
+    model = MaskablePPO(
+        "MlpPolicy",
+        make_vec_env(config.game, config.num_envs),
+        n_steps=config.rollout_steps,
+        batch_size=config.batch_size,
+        n_epochs=config.epochs,
+        policy_kwargs={"net_arch": [config.width] * config.depth},
+        seed=0,
+        device="cpu",
+    )
+    return lambda: model.learn(config.run.rollout_size, reset_num_timesteps=False)
+
+
+def rates(*jobs):
+    """For each (function, units of work a call), its units a second in each round, by turns."""
+
+    def rate(call, units):
         started = time.process_time()
-        matrix @ matrix
-        seconds.append(time.process_time() - started)
-    return 2 * 512**3 / min(seconds) / (counter.get_total_flops() / STEPS)
+        call()
+        return units / (time.process_time() - started)
+
+    _warming_up, *rounds = ([rate(*job) for job in jobs] for _ in range(1 + ROUNDS))
+    return list(zip(*rounds, strict=True))
 
 
-def speed(given):
-    rows = []
-    with revisions.process(revisions.RELEASE) as old, revisions.process() as new:
-        for game in TARGETS:
-            limits = [code.submit(arithmetic_limit, game).result() for code in (old, new)]
-            rounds = [
-                [code.submit(steps_per_second, game).result() for code in (old, new)]
-                for _ in range(ROUNDS)
-            ]
-            rates = list(zip(*rounds, strict=True))
-            for name, own, limit in zip(CODES, rates, limits, strict=True):
-                share, gain = statistics.median(own) / limit, ratios(own, rates[0])
-                figures = with_spread(own), f"{statistics.median(gain):.2f}", short(limit)
-                rows.append([game, name, *figures, f"{share:.0%}"])
-    print_table(["game", "code", "steps a second", "ratio", "arithmetic limit", "share"], rows)
+def large_products(dtype, count=20, size=512):
+    matrix = torch.randn(size, size).to(dtype)
+    return lambda: [matrix @ matrix for _ in range(count)], count * 2 * size**3
 
 
-def reach_target(game, seed, run):
-    """The first checkpoint at the game's target, or None if the run ends short of it."""
-    from pilegym.train import make_config, resume, train
-    from pilegym.train.run_folder import RunFolder
-
-    def reached():
-        rows = history(run) if (run / "progress.csv").exists() else []
-        return next((row for row in rows if row["validation"] >= TARGETS[game]), None)
-
-    def save_and_check(*arguments):  # the release has no callback
-        save(*arguments)
-        if reached():
-            raise StopIteration
-
-    if not reached():
-        steps_per_second(game)  # compiles
-        save, RunFolder.save = RunFolder.save, save_and_check
-        with contextlib.suppress(StopIteration):
-            resume(run) if run.exists() else train(make_config(game, seed=seed), run)
-    return reached()
+def beside_the_limit(task, precision):
+    config = make_config(task, policy="relational", precision=precision)
+    update, steps = our_update(config), config.run.rollout_size
+    with FlopCounterMode(display=False) as counter:
+        update()
+    speeds, *peaks = rates((update, steps), *map(large_products, PRECISIONS.values()))
+    limits = [max(peak) * steps / counter.get_total_flops() for peak in peaks]
+    shares = (f"{statistics.median(speeds) / limit:.0%} of {short(limit)}" for limit in limits)
+    return [task, precision, with_spread(speeds), *shares]
 
 
-def target(given):
-    rows = []
-    for game in TARGETS:
-        for name in given.code or CODES:
-            for seed in range(given.seeds):
-                with revisions.process(CODES[name]) as code:
-                    run = given.runs / f"{name}-{game}-{seed}"
-                    row = code.submit(reach_target, game, seed, run).result()
-                figures = (f"{row[key]:,.0f}" if row else "-" for key in ("steps", "cpu_seconds"))
-                rows.append([f"{game} to {TARGETS[game]}", name, str(seed), *figures])
-    print_table(["target", "code", "seed", "steps", "processor seconds"], rows)
+def beside_sb3(task):
+    configs = [make_config(task, policy="mlp", precision=each) for each in PRECISIONS]
+    updates = stock_update(configs[0]), *map(our_update, configs)
+    stock, *ours = rates(*((update, configs[0].run.rollout_size) for update in updates))
+    cells = (cell for own in ours for cell in (own, ratios(own, stock)))
+    return [task, *map(with_spread, (stock, *cells))]
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("speed", "target"), nargs="?", default="speed")
-    parser.add_argument("--runs", type=Path, default=Path("runs/training"))
-    parser.add_argument("--seeds", type=int, default=1, help="Train this many seeds to the target.")
-    parser.add_argument("--code", choices=CODES, action="append", help="Train only this code.")
-    given = parser.parse_args()
-    {"speed": speed, "target": target}[given.part](given)
+    keep_to_one_core()
+    torch.set_num_threads(1)
+    print_table(
+        ["`relational` on", "in", "steps a second", *(f"{each} limit" for each in PRECISIONS)],
+        [beside_the_limit(task, precision) for task in TASKS for precision in PRECISIONS],
+    )
+    print_table(
+        ["`mlp` on", "MaskablePPO", *(cell for each in PRECISIONS for cell in (each, "ratio"))],
+        [beside_sb3(task) for task in TASKS],
+    )

@@ -5,9 +5,12 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
+from sb3_contrib import MaskablePPO
 
+from pilegym import agents
 from pilegym.agents.relational import Relational
 from pilegym.envs.steal_the_pile_v0 import decode_observation
+from pilegym.train import RelationalPolicy, make_vec_env
 
 GAMES = 16
 
@@ -112,3 +115,23 @@ def test_spaces_of_no_layout_are_refused(env):
 def test_a_batch_space_is_refused():
     with pytest.raises(ValueError, match="one game's own flat observation"):
         Relational(spaces.MultiDiscrete(np.full((8, 20), 5)), spaces.MultiDiscrete([25] * 8))
+
+
+@pytest.mark.parametrize("env_id", ["PileOn4x1-v0", "StealThePile2p-v0"])
+def test_sb3_trains_saves_and_plays_it(env_id, tmp_path):
+    size = {"width": 16, "depth": 1}
+    env = make_vec_env(env_id, 4)
+    model = MaskablePPO(RelationalPolicy, env, n_steps=16, n_epochs=1, policy_kwargs=size, seed=0)
+    before = model.policy.network.source.weight.clone()
+    model.learn(64).save(tmp_path / "model.zip")
+    network = model.policy.network
+    assert len(network.rounds) == 1
+    assert not torch.equal(network.source.weight, before)
+
+    observations, infos = gymnasium.make_vec(env_id, GAMES).reset(seed=0)
+    masks = infos["action_mask"]
+    agent = agents.load(env_id, tmp_path / "model.zip", trust=True, deterministic=True)
+    logits = np.where(masks, outputs(network, observations)[0], -np.inf)
+    chosen = logits[np.arange(GAMES), agent.act(observations, masks)]
+    np.testing.assert_allclose(chosen, logits.max(1), atol=1e-6)
+    assert not agent.handmade_inputs
