@@ -14,12 +14,13 @@ from sb3_contrib import MaskablePPO
 
 from pilegym.train import make_vec_env, suite
 
-# SB3 finishes its rollout, and one of 2,000 steps ends exactly at each point of the curve.
-GAMES = 250
+# Close to the settings of our own PPO. SB3 finishes its rollout, and one of 5,000 steps ends
+# exactly at each point of the curve.
+GAMES = 500
 SETTINGS = {
-    "n_steps": 8,
-    "batch_size": 1000,
-    "n_epochs": 2,
+    "n_steps": 10,
+    "batch_size": 500,
+    "n_epochs": 1,
     "learning_rate": 2e-3,
     "gamma": 0.95,
     "gae_lambda": 0.8,

@@ -70,7 +70,8 @@ def beside_the_limit(task, precision):
 
 
 def beside_sb3(task):
-    configs = [make_config(task, policy="mlp", precision=each) for each in PRECISIONS]
+    usual = make_config(task, policy="mlp")
+    configs = [usual.replace(optimizer="adam", precision="float32"), usual]
     updates = stock_update(configs[0]), *map(our_update, configs)
     stock, *ours = rates(*((update, configs[0].run.rollout_size) for update in updates))
     cells = (cell for own in ours for cell in (own, ratios(own, stock)))
@@ -85,6 +86,6 @@ if __name__ == "__main__":
         [beside_the_limit(task, precision) for task in TASKS for precision in PRECISIONS],
     )
     print_table(
-        ["`mlp` on", "MaskablePPO", *(cell for each in PRECISIONS for cell in (each, "ratio"))],
+        ["`mlp` on", "MaskablePPO", "ours, Adam in float32", "ratio", "our defaults", "ratio"],
         [beside_sb3(task) for task in TASKS],
     )

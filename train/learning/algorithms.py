@@ -29,7 +29,7 @@ RAW_DEFAULTS: Defaults = {
         "checkpoint_every": 250_000,
     },
     "relational": {"width": 48, "depth": 5, "learning_rate": 5e-3},
-    "mlp": {"depth": 2, "optimizer": "adam", "learning_rate": 2e-3},
+    "mlp": {"depth": 2},
 }
 # The defaults of the generic networks on the other tracks
 GENERIC_DEFAULTS: Defaults = {

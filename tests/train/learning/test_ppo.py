@@ -11,6 +11,7 @@ from pilegym import agents
 from pilegym.envs.games import SUITE
 from pilegym.train import train
 from pilegym.train.learning.muon import MuonWithAdam
+from pilegym.train.learning.ppo import Rollout
 from pilegym.train.runs.folder import RunFolder
 
 STEAL = "steal-the-pile"
@@ -31,6 +32,31 @@ def test_advantages_are_those_of_sb3():
     buffer.episode_starts[1:] = ended[:-1]
     buffer.compute_returns_and_advantage(learner.model(observations[-1]).values.detach(), ended[-1])
     np.testing.assert_allclose(rollout.advantages, buffer.advantages.ravel(), atol=1e-5)
+
+
+@pytest.mark.parametrize("env_id", ["PileOn9x2-v0", "StealThePile4p-v0"])
+def test_moves_are_sampled_from_the_softmax_over_the_legal_ones(env_id):
+    learner = learner_of(env_id, policy="mlp")
+    torch.nn.init.normal_(learner.model.network.action_net.weight)
+    with torch.no_grad():
+        observations, masks = learner.engine.reset(0)[:2]
+        for _ in range(30):
+            actions, _, log_probs, _ = learner.sample(observations, masks)
+            expected = learner.model(observations).masked(masks).log_softmax(1)
+            np.testing.assert_allclose(log_probs, expected[range(4), actions], atol=1e-5)
+            observations, masks = learner.step(actions)[:2]
+
+
+def test_the_barrier_pulls_up_a_legal_move_whose_probability_is_gone():
+    learner = learner_of("PileOn4x1-v0", policy="mlp", barrier_weight=0.5, max_grad_norm=1e9)
+    observations, masks = learner.engine.reset(0)[:2]
+    bias, zeros = learner.model.network.action_net.bias, np.zeros(4, np.float32)
+    assert (masks == masks[0]).all()  # each of the four piles into the space
+    with torch.no_grad():
+        bias[4] = -100
+    learner.optimise(Rollout(observations, masks, np.ones(4, int), zeros, zeros, zeros))
+    assert bias.grad[4] == pytest.approx(-0.5 / 4, rel=0.01)
+    assert not bias.grad[masks[0] == 0].any()
 
 
 def test_a_truncated_game_is_worth_its_value():
