@@ -10,4 +10,5 @@ from .protocol import TASKS as TASKS
 from .results import baselines as baselines
 from .results import record as record
 from .results import scores as scores
+from .results import validation_deals as validation_deals
 from .runner import run as run

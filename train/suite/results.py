@@ -15,13 +15,15 @@ import numpy as np
 from ...agents.loading import load, name_of
 from ...agents.tracks import UNDECLARED
 from ...envs.core import checks
-from ...envs.core.arrays import Array
+from ...envs.core.arrays import Array, Ints
+from ...envs.games import find_env
 from ..benchmark.evaluation import Evaluation, evaluate
 from ..benchmark.results import blaming
 from ..episodes.matches import MAX_SEED
 from ..io.files import check_writable
 from ..io.progress import progress_bar
 from ..registry import find_task
+from ..sets import MAX_DEALS
 from .protocol import PROTOCOL, TASKS, Point, check_steps, check_task, check_tasks, normalised
 
 BASELINES = Path(__file__).with_name("baselines")
@@ -164,6 +166,15 @@ def scores(
     chosen, steps = check_tasks(tasks), None if steps is None else check_steps(steps)
     results = read_folder(source, chosen)
     return results.scores(chosen, results.final_steps if steps is None else steps)
+
+
+def validation_deals(task: str, count: int = 1000) -> Ints:
+    """Deal numbers to tune on, for `evaluate(task, policy, deals=...)`.
+
+    They are chosen as the task's test deals are, and none is a test deal in disguise.
+    """
+    task, count = check_task(task), checks.whole_number("count", count, 1, MAX_DEALS)
+    return find_task(task).validation_deals(count, find_env(task).options)
 
 
 def baselines() -> list[str]:

@@ -224,3 +224,11 @@ def test_a_shipped_baseline_follows_the_whole_protocol(name):
     (row,) = summary["agents"]
     assert (summary["departures"], row["track"]) == ([], "raw")
     assert tuple(point["steps"] for point in row["curve"]) == suite.CURVE
+
+
+@pytest.mark.parametrize("task", [SMALL, STEAL])
+def test_validation_deals_are_played_as_no_test_set(task):
+    deals = suite.validation_deals(task, 20)
+    summary = evaluate(task, "random", deals=deals).summary
+    assert (summary["set"], summary["deal_count"]) == (None, 20)
+    assert summary["deals"][0] > 2_000_000
