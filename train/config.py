@@ -56,7 +56,8 @@ class TrainConfig(Settings):
         env = find_env(game)
         self.game = env.game.name if env.id == env.game.env_id else env.id
         self.objects, self.trust = dict(objects or {}), trust
-        known, given = all_settings(), {**(values or {}), **settings}
+        known, given = all_settings(), {**(values or {}), **_by_field(settings, "the call")}
+        given.pop("game", None)
         checks.known_keys("setting", given, [*known, *ALIASES])
         given = {name: self._as_text(known[name], value) for name, value in given.items()}
         self.learned_by, policy, track = _choose(game, given)
@@ -144,9 +145,9 @@ def make_config(
         given = stored | given
     if find_env(meant := given.pop("game", game)).id not in (env.id, env.game.env_id):
         raise ValueError(f"these settings are for {meant}, not for {game}")
-    if given.get("init"):
+    if given.get("init") and not given.keys() >= {"policy", "width", "depth", "network_version"}:
         given = _inherited(game, given) | given
-    return TrainConfig(game, trust=trust, **given)
+    return TrainConfig(game, values=given, trust=trust)
 
 
 def read_settings(file: str | Path) -> dict[str, Any]:
@@ -177,9 +178,9 @@ def stored_settings(settings: Mapping[str, Any], version: int) -> dict[str, Any]
 
 
 def code_in(settings: Mapping[str, Any]) -> list[str]:
-    """The `module:name` values among the settings."""
-    names = _names(settings, "network", "agent")
-    return sorted(name for name in names if re.fullmatch(r"[^/\\]*:[^/\\]*", name))
+    """The `module:name` values among the settings. An agent's path may begin with a drive."""
+    agents = {name for name in _names(settings, "agent") if not re.match(r"\w:[/\\]", name)}
+    return sorted(name for name in agents | _names(settings, "network") if ":" in name)
 
 
 def refuse_code(settings: Mapping[str, Any], source: str | Path) -> None:
@@ -233,9 +234,8 @@ def _choose(game: str, given: Mapping[str, Any]) -> tuple[Algorithm, str, str]:
             f"not by {name}"
         )
     usual = fitting[name].defaults.get("all", {}).get("policy", fields["policy"].default)
-    if (policy := checked(fields["policy"], given.get("policy", usual))) == "shared" and (
-        track == "raw"
-    ):
+    policy = checked(fields["policy"], given.get("policy", usual))
+    if (policy, track) == ("shared", "raw"):
         raise ValueError("the shared policy has engineered features: choose another track than raw")
     return fitting[name], policy, track
 
@@ -247,9 +247,8 @@ def _inherited(game: str, given: Mapping[str, Any]) -> dict[str, Any]:
     from ..agents.neural.weights import unpack
 
     source = checked(fields_of(RunSettings)["init"], given["init"])
-    network = unpack("weights", find_weights(find_env(game).game, source), bare=True)[1].get(
-        "network", {}
-    )
+    path = find_weights(find_env(game).game, source)
+    network = unpack("weights", path, bare=True)[1].get("network", {})
     if ":" in network.get("policy", "") and "policy" not in given:
         raise ValueError(
             f"{source} holds the network {network['policy']!r}, whose import can run any code: "
@@ -260,9 +259,9 @@ def _inherited(game: str, given: Mapping[str, Any]) -> dict[str, Any]:
     return named | ({"network_version": network.get("version", 1)} if shared else {})
 
 
-def _names(settings: Mapping[str, Any], *kinds: str) -> set[str]:
+def _names(settings: Mapping[str, Any], kind: str) -> set[str]:
     """The names of networks or of agents in these settings."""
-    fields = [field for field in all_settings().values() if field.metadata["loads"] in kinds]
+    fields = [field for field in all_settings().values() if field.metadata["loads"] == kind]
     values = [checked(field, settings[field.name]) for field in fields if field.name in settings]
     return {name for value in values for name in ([value] if isinstance(value, str) else value)}
 

@@ -69,7 +69,8 @@ def train(
         before = RunFolder(begun.parent).config()
         if before.env.id != find_env(game).id:
             raise ValueError(f"the run in {out} is for {before.game}, not for {game}")
-        wanted = before.replace(**(read_settings(config) if config else {}) | settings, trust=trust)
+        again = (read_settings(config) if config else {}) | settings
+        wanted = before.replace(values=before.values | again, trust=trust)
         if not trust:
             refuse_code({k: v for k, v in wanted.values.items() if k not in settings}, begun)
     trusting = ["--trust"] * bool(trust or code_in(wanted.values))

@@ -213,4 +213,5 @@ class RunWriter(contextlib.ExitStack):
 
 
 def _stored_config(header: dict[str, Any]) -> TrainConfig:
-    return TrainConfig(**stored_settings(header["settings"], header["format"]))
+    settings = stored_settings(header["settings"], header["format"])
+    return TrainConfig(settings["game"], values=settings)

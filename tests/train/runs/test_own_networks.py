@@ -1,10 +1,12 @@
 """`--policy module:Class`."""
 
+import json
 import shutil
 import sys
 
 import own_networks
 import pytest
+import tomli_w
 import torch
 from safetensors.torch import save_file
 from spreading import by_checkpoints, flags, run_contents, tiny_config
@@ -144,3 +146,24 @@ def test_a_stored_run_imports_nothing_without_trust(setting, command, tmp_path, 
         assert "own_networks" not in sys.modules
     for allowing in ("--trust", *flags({setting: name})):
         assert command("train", "steal-the-pile", "--out", run, *longer, allowing)[0] == 0
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        {"policy": f"{PLAIN}/"},
+        {"objects": {"counting": "own_networks:first_legal"}},
+        {"values": {"opponents": "own_networks:first_legal"}},
+    ],
+    ids=str,
+)
+def test_no_other_spelling_makes_a_stored_run_import(hidden, tmp_path, monkeypatch):
+    settings = tiny_config("steal-the-pile", policy="mlp").settings() | hidden
+    (tmp_path / "run.json").write_text(json.dumps({"format": 3, "settings": settings}))
+    (tmp_path / "config.toml").write_text(tomli_w.dumps({"format": 3} | settings))
+    monkeypatch.delitem(sys.modules, "own_networks")
+    with pytest.raises(ValueError, match=r"--trust|unknown setting"):
+        resume(tmp_path)
+    with pytest.raises(ValueError, match=r"--trust|unknown setting"):
+        make_config("steal-the-pile", tmp_path / "config.toml")
+    assert "own_networks" not in sys.modules
