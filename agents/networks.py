@@ -5,7 +5,7 @@ Its "policy" is "shared" (a game's own network, by "version"), "mlp", "relationa
 """
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,23 +39,15 @@ def shared_network(game: Game, version: int = 1) -> type[Network]:
 
 def user_class(name: str) -> type[nn.Module]:
     """The class `module:Class`. Importing it can run any code."""
+    cls, alive = None, [nn.Module]
     # A class from a function's body cannot be imported, but it may be alive in this process.
-    alive = (each for each in _subclasses(nn.Module) if class_name(each) == name)
-    found = list(alive)[-1:] if "<locals>" in name else []
-    cls = found[0] if found else import_policy(name, instantiate=False)
+    for each in alive if "<locals>" in name else ():
+        alive += each.__subclasses__()
+        cls = each if f"{each.__module__}:{each.__qualname__}" == name else cls
+    cls = cls or import_policy(name, instantiate=False)
     if not (isinstance(cls, type) and issubclass(cls, nn.Module)):
         raise ValueError(f"{name} is no subclass of torch.nn.Module")
     return cls
-
-
-def class_name(cls: type) -> str:
-    return f"{cls.__module__}:{cls.__qualname__}"
-
-
-def _subclasses(cls: type) -> Iterator[type]:
-    children: list[type] = cls.__subclasses__()
-    for child in children:
-        yield from (child, *_subclasses(child))
 
 
 def build_network(
@@ -103,8 +95,9 @@ def build_agent(
     cls: type[nn.Module] | None = None,
 ) -> NetworkAgent:
     """An agent from weights and the description of their network."""
-
     any_table = description["policy"] == "relational"
+    if deterministic is None and description.get("samples"):
+        deterministic = False
 
     def build() -> Network:
         with torch.random.fork_rng(devices=[]):
@@ -128,9 +121,7 @@ def build_agent(
         game,
         network,
         seed,
-        deterministic=False
-        if deterministic is None and description.get("samples")
-        else deterministic,
+        deterministic=deterministic,
         useful_only=description.get("useful_only", False),
         observation_size=None if any_table else description.get("inputs"),
     )

@@ -14,7 +14,6 @@ import numpy as np
 from ...agents.base import Agent
 from ...envs.core.arrays import Array, Ints, copy_games, raw
 from ...envs.core.engine import Outputs
-from ...envs.games import Game
 from ...envs.kernels.prng import derive_each
 from ..task import Columns, Ends, Options, Task
 from .referee import EFFORTS, Batch, PolicyError, Referee
@@ -55,10 +54,6 @@ class Match:
             )
 
     @property
-    def game(self) -> Game:
-        return self.task.game
-
-    @property
     def seats(self) -> int:
         return self.task.seats(self.options)
 
@@ -75,9 +70,6 @@ class Match:
         """Play the deals with these numbers. Columns that begin with `_` are for bookkeeping."""
         games = self.games_of(numbers)
         return in_order(list(self.parts(games, observer)), games)
-
-    def scores(self, numbers: Sequence[int] | Ints) -> Array:
-        return self.play(numbers)["score"]
 
     def parts(self, games: Ints, observer: Observer | None = None) -> Iterator[Columns]:
         """The games with these numbers, in parts, each as soon as it is finished."""

@@ -14,6 +14,7 @@ from pilegym.agents.networks import build_network
 from pilegym.agents.neural.weights import unpack
 from pilegym.envs.games import find_game
 from pilegym.train import make_config
+from pilegym.train.config import stored_settings
 
 SHIPPED = {"pile-on": "student", "steal-the-pile": "selfplay"}
 TABLES = {
@@ -57,7 +58,7 @@ def test_the_export_gives_the_same_logits_on_other_tables(game):
 def test_the_shipped_weights_come_from_the_packaged_config(game, name):
     path = ROOT / "agents" / game.replace("-", "_") / "v2" / f"{name}.safetensors"
     header, config = unpack("weights", path)[1], make_config(game, name)
-    assert make_config(**header["settings"]) == config
+    assert make_config(**stored_settings(header["settings"], header["format"])) == config
     assert header["steps"] == config.total_steps
 
 

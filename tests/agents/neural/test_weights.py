@@ -11,7 +11,7 @@ from torch import nn
 
 from pilegym import agents
 from pilegym.agents.loading import shipped
-from pilegym.agents.networks import build_network, class_name
+from pilegym.agents.networks import build_network
 from pilegym.agents.neural.custom import describe_spaces
 from pilegym.agents.neural.weights import pack, tensors_of, unpack
 from pilegym.envs.games import STEAL_THE_PILE
@@ -41,7 +41,7 @@ class Unrepeatable(Odd):
 
 
 def saved(cls, path):
-    description = {"policy": class_name(cls), "width": 1, "depth": 1, "seed": 7}
+    description = {"policy": f"{__name__}:{cls.__name__}", "width": 1, "depth": 1, "seed": 7}
     description |= describe_spaces(ENV.single_observation_space, ENV.single_action_space)
     torch.manual_seed(7)
     network = build_network(STEAL_THE_PILE, description, cls)
