@@ -52,6 +52,9 @@ def test_the_export_gives_the_same_logits_on_other_tables(game):
         observations = positions(game, options)[0]
         for rows in (observations, *observations[::3, None]):
             torch.testing.assert_close(program(*agent.inputs(rows))[0], agent.network(rows).logits)
+    if game == "pile-on":
+        last = np.array([[1, 1, 1, 2, 2, 2, 2, 0, 1, 0, 0, 0]])  # one mixed pile
+        torch.testing.assert_close(program(*agent.inputs(last))[0], agent.network(last).logits)
 
 
 @pytest.mark.parametrize(("game", "name"), [*SHIPPED.items(), ("pile-on", "ppo-reward")])
