@@ -1,6 +1,5 @@
 """How a learned policy picks its moves: greedily, by sampling, or greedily until it would loop."""
 
-import collections
 import functools
 
 import numpy as np
@@ -27,8 +26,8 @@ class LearnedAgent(Agent):
 
 
 def new_visits(seats: int) -> Array:
-    """For each seat, a count of its visits to each position."""
-    return np.fromiter((collections.Counter() for _ in range(seats)), object, seats)
+    """For each seat, how often each position has been repeated."""
+    return np.fromiter(({} for _ in range(seats)), object, seats)
 
 
 def visit(visits: Array, observations: Array) -> Array:
@@ -36,12 +35,11 @@ def visit(visits: Array, observations: Array) -> Array:
 
     After a few repeats it doubles with each one, so that even a sharply peaked policy gets out.
     """
-    repeats = np.empty(len(visits))
-    for row, (counts, position) in enumerate(
-        zip(visits, row_hashes(observations).tolist(), strict=True)
-    ):
-        repeats[row] = counts[position]
-        counts[position] += 1
+    counted = []
+    for counts, position in zip(visits, row_hashes(observations).tolist(), strict=True):
+        counts[position] = count = counts.get(position, -1) + 1
+        counted.append(count)
+    repeats = np.array(counted, float)
     temperatures: Array = (repeats > 0) * 2 ** (repeats - _PLAIN_SAMPLES).clip(0, 20)
     return temperatures
 

@@ -89,11 +89,8 @@ class Network(nn.Module):
     def tensors(self, arrays: Iterable[Array]) -> list[Tensor]:
         """The arrays as tensors on this network's device, with floats in its precision."""
         like = next(self.parameters())
-        # Copies, so that a network that works in place changes no stored observation.
-        return [
-            each.to(like.device, like.dtype if each.is_floating_point() else None, copy=True)
-            for each in map(torch.from_numpy, arrays)
-        ]
+        tensors = map(torch.from_numpy, arrays)
+        return [t.to(like) if t.is_floating_point() else t.to(like.device) for t in tensors]
 
 
 def refuse_tracing() -> None:

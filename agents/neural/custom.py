@@ -57,7 +57,7 @@ class CustomNetwork(Network):
 
     def score(self, *inputs: Tensor) -> Scores:
         games = inputs[0].shape[0]
-        given = self.module(inputs[0].float())
+        given = self.module(inputs[0].to(torch.float32, copy=True))  # it may work in place
         parts = given if isinstance(given, tuple | list) else [given]
         shapes = [tuple(getattr(each, "shape", ())) for each in parts]
         wide = (games, self._actions)

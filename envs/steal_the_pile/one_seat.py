@@ -85,7 +85,7 @@ class StealThePileEngine(AllSeatsEngine):
 
     def _report(self, games: Array, outputs: Outputs) -> None:
         if self.lineup.drawn is not None:
-            outputs.infos["opponents"][:] = self.lineup.drawn[games["row"]]
+            self.lineup.drawn.take(games["row"], out=outputs.infos["opponents"], mode="clip")
             outputs = outputs._replace(infos={key: outputs.infos[key] for key in self.info_types})
         super()._report(games, outputs)
 

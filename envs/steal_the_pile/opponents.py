@@ -84,22 +84,23 @@ class Lineup:
         players = games["players"][rows, None]
         from_left = (games["seat"][rows, None] + np.arange(1, self._room.players)) % players
         if self._in_order:
-            games["lineup"][rows[:, None], from_left] = np.arange(from_left.shape[1]) % len(
-                self._names
-            )
+            order = np.arange(from_left.shape[1]) % len(self._names)
+            games["lineup"][rows[:, None], from_left] = order
         elif self._shares is not None:
             for seat in range(self._room.players):
                 draws = derive_each(games["key"][rows], _SEATING_KEYS + seat) % 2**48 / 2**48
                 drawn = np.searchsorted(self._shares[:-1], draws, "right")
                 games["lineup"][rows, seat] = drawn * (seat < players[:, 0])
         if self.drawn is not None:
-            names = np.array(self._names, object)[games["lineup"][rows[:, None], from_left]]
-            self.drawn[games["row"][rows]] = np.fromiter(map(tuple, names.tolist()), object)
+            seated = games["lineup"][rows[:, None], from_left]
+            codes = seated @ np.int64(len(self._names)) ** np.arange(seated.shape[1])
+            _, distinct, inverse = np.unique(codes, return_index=True, return_inverse=True)
+            names = np.array(self._names, object)[seated[distinct]].tolist()
+            self.drawn[games["row"][rows]] = np.fromiter(map(tuple, names), object)[inverse]
         for entries, actor in self._actors.items():
             held, seeds = np.empty((2, len(rows) * self._room.players), np.int64)
-            if actor.remembers and (
-                count := stepping.held_seats(games, rows, entries, held, seeds)
-            ):
+            count = actor.remembers and stepping.held_seats(games, rows, entries, held, seeds)
+            if count:
                 actor.start(held[:count] // MAX_PLAYERS, held[:count] % MAX_PLAYERS, seeds[:count])
         # A game that was made up to fit an observation has no deck, and so no past.
         begun = rows[(games["moves"][rows] > 0) & (games["deck"][rows, 0] > 0)]
