@@ -39,12 +39,14 @@ def shared_network(game: Game, version: int = 1) -> type[Network]:
 
 def user_class(name: str) -> type[nn.Module]:
     """The class `module:Class`. Importing it can run any code."""
-    cls, alive = None, [nn.Module]
-    # A class from a function's body cannot be imported, but it may be alive in this process.
-    for each in alive if "<locals>" in name else ():
-        alive += each.__subclasses__()
-        cls = each if f"{each.__module__}:{each.__qualname__}" == name else cls
-    cls = cls or import_policy(name, instantiate=False)
+    try:
+        cls = import_policy(name, instantiate=False)
+    except ValueError:  # a class from a function's body or from `exec` may still be alive here
+        alive = [nn.Module]
+        for each in alive:
+            alive += each.__subclasses__()
+        if (cls := {f"{c.__module__}:{c.__qualname__}": c for c in alive}.get(name)) is None:
+            raise
     if not (isinstance(cls, type) and issubclass(cls, nn.Module)):
         raise ValueError(f"{name} is no subclass of torch.nn.Module")
     return cls

@@ -41,7 +41,7 @@ class Unrepeatable(Odd):
 
 
 def saved(cls, path):
-    description = {"policy": f"{__name__}:{cls.__name__}", "width": 1, "depth": 1, "seed": 7}
+    description = {"policy": f"{cls.__module__}:{cls.__qualname__}", "width": 1, "depth": 1, "seed": 7}
     description |= describe_spaces(ENV.single_observation_space, ENV.single_action_space)
     torch.manual_seed(7)
     network = build_network(STEAL_THE_PILE, description, cls)
@@ -61,6 +61,15 @@ def test_all_that_a_network_holds_comes_back(tmp_path):
     assert np.array_equal(observations, kept)
     assert torch.equal(state, torch.get_rng_state())
     assert (agent.track, agent.identity()["trained_on_test_deals"]) == ("raw", True)
+
+
+def test_a_class_that_cannot_be_imported_is_found_while_it_is_alive(tmp_path):
+    class Local(Odd):
+        pass
+
+    for cls in (Local, type("Executed", (Odd,), {"__module__": "no_such_module"})):
+        saved(cls, path := tmp_path / "odd.safetensors")
+        assert type(agents.load("steal-the-pile", path, trust=True).network.module) is cls
 
 
 def test_a_network_that_cannot_be_built_again_is_refused(tmp_path):
