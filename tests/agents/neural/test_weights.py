@@ -41,7 +41,12 @@ class Unrepeatable(Odd):
 
 
 def saved(cls, path):
-    description = {"policy": f"{cls.__module__}:{cls.__qualname__}", "width": 1, "depth": 1, "seed": 7}
+    description = {
+        "policy": f"{cls.__module__}:{cls.__qualname__}",
+        "width": 1,
+        "depth": 1,
+        "seed": 7,
+    }
     description |= describe_spaces(ENV.single_observation_space, ENV.single_action_space)
     torch.manual_seed(7)
     network = build_network(STEAL_THE_PILE, description, cls)
