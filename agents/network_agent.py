@@ -173,7 +173,7 @@ class _TensorPart(nn.Module):
 
 @torch.no_grad()
 def _logits(network: Network, observations: Array, masks: Masks) -> tuple[Array, Ints]:
-    scores = network.score(*network.tensors(network.encode(observations)))
+    scores = network.score(*network.tensors(network._encode(observations)))
     logits = scores.masked(masks).cpu().numpy()
     if np.isnan(logits).any():
         raise ValueError("the network gave a logit that is not a number")

@@ -82,9 +82,14 @@ class Network(nn.Module):
 
     def forward(self, observations: Array) -> Scores:
         refuse_tracing()
-        if self.check is not None:
-            observations = self.check(np.atleast_2d(observations))
-        return self.score(*self.tensors(self.encode(observations)))
+        return self.score(*self.tensors(self._encode(self._checked(observations))))
+
+    def _checked(self, observations: Array) -> Array:
+        return self.check(np.atleast_2d(observations)) if self.check else observations
+
+    def _encode(self, observations: Array) -> Sequence[Array]:
+        """`encode` for an engine's own observations, which may be padded and need no check."""
+        return self.encode(observations)
 
     def tensors(self, arrays: Iterable[Array]) -> list[Tensor]:
         """The arrays as tensors on this network's device, with floats in its precision."""

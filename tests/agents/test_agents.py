@@ -109,8 +109,9 @@ def test_every_public_method_checks_its_input(game, name):
     calls = [agent.act, agent.probabilities, lambda *seen: agent.choose(*seen, keys)]
     if hasattr(agent, "network"):
         calls.append(agent.inputs)
-        with pytest.raises(ValueError, match="observation"):
-            agent.network(observations * 1000)
+        for call in (agent.network, agent.network.encode):
+            with pytest.raises(ValueError, match="observation"):
+                call(observations * 1000)
     for call in calls:
         for seen in ((observations * 1000, masks), (observations, masks[:, 1:])):
             with pytest.raises(ValueError, match="observation"):
@@ -122,7 +123,7 @@ def test_every_public_method_checks_its_input(game, name):
 def test_an_agent_that_needs_the_history_is_refused_without_it():
     observations, _ = gymnasium.make_vec("StealThePile-v0", 2).reset(seed=0)
     agent = agents.load("steal-the-pile", "selfplay")
-    for call in (agent.inputs, agent.export, agent.network):
+    for call in (agent.inputs, agent.export, agent.network, agent.network.encode):
         with pytest.raises(ValueError, match="needs the history"):
             call(observations)
 

@@ -33,6 +33,9 @@ class StealThePileNetwork(Network):
         self.value = nn.Sequential(_layers(2 * width, width, 1), nn.Linear(width, 1))
 
     def encode(self, observations: Array) -> Sequence[Array]:
+        return self._encode(self._checked(observations))
+
+    def _encode(self, observations: Array) -> Sequence[Array]:
         features = encode(observations)
         return *features, padded_actions(features.move_index, len(observations))
 

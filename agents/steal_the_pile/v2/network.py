@@ -27,6 +27,6 @@ class HistoryNetwork(StealThePileNetwork):
             units, inputs = layers[0].weight.shape
             layers[0] = nn.Linear(inputs + added, units)
 
-    def encode(self, observations: Array) -> Sequence[Array]:
+    def _encode(self, observations: Array) -> Sequence[Array]:
         encoded = features.encode(observations)
         return *encoded, padded_actions(encoded.move_index, len(observations))
