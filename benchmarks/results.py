@@ -1,133 +1,101 @@
-"""The tables and curves of docs/results.md: python benchmarks/results.py PART
-
-The part `seeds` trains agents into --runs, or goes on with those that are there.
-"""
+"""The tables and the picture of docs/results.md: python benchmarks/results.py PART"""
 
 import argparse
+import tempfile
 from pathlib import Path
 
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 from timing import print_table
 
 from pilegym import agents
 from pilegym.agents.tracks import TRACKS
-from pilegym.train import evaluate, make_config, train_seeds
-from pilegym.train.benchmark.printout import tables
-from pilegym.train.io import plots
-from pilegym.train.runs.folder import RunFolder
+from pilegym.train import evaluate, exploit, make_config, train
+from pilegym.train.suite import compare
 from pilegym.train.tables import show
 
 STEAL = "steal-the-pile"
-SEED_RUN_STEPS = {"pile-on": 16 * 8192, STEAL: 24 * 16384}
-IMAGES = Path(__file__).parent.parent / "docs" / "images"
+BASELINES = ("relational", "mlp", "sb3")
+PICTURE = Path(__file__).parents[1] / "docs" / "images" / "suite.png"
 
 
 def by_track(game):
-    return sorted(agents.names(game), key=lambda name: [*TRACKS].index(who(game, name)[1]))
+    """The name and the track of each shipped agent."""
+    shipped = [(name, agents.load(game, name).track) for name in agents.names(game)]
+    return sorted(shipped, key=lambda each: [*TRACKS].index(each[1]))
 
 
-def who(game, name):
-    return [name, agents.load(game, name).track]
-
-
-def pile_on(_runs):
-    names = by_track("pile-on")
-    main, hard = (evaluate("pile-on", names, set=s).summary for s in (None, "pile-on-hard-v1"))
-    rows = [
-        [
-            *who("pile-on", one["agent"]),
-            *(show(rate, ".1%") for rate in (one["win_rate"], one["share_of_solvable"])),
-            show(other["win_rate"], ".1%"),
-        ]
-        for one, other in zip(main["results"], hard["results"], strict=True)
-    ]
-    print_table(["agent", "track", "main set", "its solvable deals", "hard set"], rows)
-    for table in [*tables(main)[1:3], tables(main)[-1], tables(hard)[-1]]:
+def suite():
+    comparison = compare(*BASELINES)
+    for table in comparison.tables[:3]:
         print_table(table.header, table.rows)
+    summary = comparison.summary
+    figure = Figure(figsize=(9, 3.8), dpi=130, layout="constrained")
+    tasks = summary["tasks"]
+    panels = figure.subplot_mosaic([["IQM", "IQM", *row] for row in (tasks[:3], tasks[3:])])
+    for agent in summary["agents"]:
+        curve = {key: [point[key] for point in agent["curve"]] for key in agent["curve"][0]}
+        panels["IQM"].plot(curve["steps"], curve["value"], ".-", label=agent["agent"])
+        panels["IQM"].fill_between(curve["steps"], curve["low"], curve["high"], alpha=0.2, lw=0)
+        for task, scores in zip(tasks, np.transpose(curve["by_task"]), strict=True):
+            panels[task].plot(curve["steps"], scores, ".-")
+    for name, axes in panels.items():
+        axes.set(xlim=(0, None), ylim=(-0.1, 1.05))
+        axes.set_title("IQM over tasks and seeds" if name == "IQM" else name, size="medium")
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="0.92")
+    panels["IQM"].set(xlabel="steps", ylabel="normalised score")
+    panels["IQM"].legend(frameon=False, loc="center right")
+    figure.savefig(PICTURE)
 
 
-def presets(_runs):
-    names = ["greedy", "tips", "ppo-reward", "ppo", "student"]
-    tried = {"`PileOnThreeSpaces-v0`": {"spaces": 3}, "`PileOnSmall-v0`": {"ranks": 9}}
-    results = [
-        evaluate("pile-on", names, deals=range(1, 2501), **options).summary["results"]
-        for options in tried.values()
-    ]
-    rows = [
-        [*who("pile-on", name), *(show(row["win_rate"], ".1%") for row in own)]
-        for name, *own in zip(names, *results, strict=True)
-    ]
-    print_table(["agent", "track", *tried], rows)
-
-
-def share(agent, opponent, players, deals=None):
-    summary = evaluate(STEAL, agent, opponents=opponent, players=players, deals=deals).summary
-    return show(summary["results"][0]["win_share"], ".3f")
-
-
-def steal_the_pile(_runs):
-    names = [name for name in by_track(STEAL) if name != "ismcts"]
-    summary = evaluate(STEAL, names).summary
-    two = {(row["agent"], row["opponent"]): row["win_share"] for row in summary["results"]}
-    rated = {row["agent"]: row["rating"] for row in summary["ratings"]}
-    rows = [
-        [
-            *who(STEAL, name),
-            *(show(two[name, opponent], ".3f") for opponent in ("counting", "ppo")),
-            share(name, "counting", 4),
-            show(rated[name], ".0f"),
-        ]
-        for name in names
-    ]
-    header = ["against `counting`", "against `ppo`", "against three `counting`", "rating"]
-    print_table(["agent", "track", *header], rows)
-    networks = ["ppo", "selfplay"]
-    rows = [
-        [str(n), f"{1 / n:.3f}", *(share(name, "counting", n, 10_000 // n) for name in networks)]
-        for n in (3, *range(5, 13))
-    ]
-    print_table(
-        ["players", "even share", *("{} ({})".format(*who(STEAL, n)) for n in networks)], rows
-    )
-
-
-def search(_runs):
-    rows = [
-        [*who(STEAL, agent), opponent, share(agent, opponent, 2), share(agent, opponent, 4, 500)]
-        for agent, opponent in (("ismcts", "counting"), ("ppo", "ismcts"), ("selfplay", "ismcts"))
-    ]
-    print_table(["agent", "track", "at a table of", "2 players", "4 players"], rows)
-
-
-def seeds(runs):
+def pile_on():
     rows = []
-    for game, figure, style in (("pile-on", "win_rate", ".1%"), (STEAL, "win_share", ".3f")):
-        figure_runs = {}
-        for policy in ("shared", "mlp"):
-            steps = SEED_RUN_STEPS[game]
-            sizes = {"steps": steps, "checkpoint_every": steps // 4, "validation_deals": 500}
-            config = make_config(game, policy=policy, **sizes)
-            folder = runs / f"{game}-{policy}"
-            folders = train_seeds(config, range(3), folder, resuming=True, progress=True)
-            opponents = "counting" if game == STEAL else None
-            summary = evaluate(game, folder, opponents=opponents, deals=2000).summary
-            each = ", ".join(format(r[figure]["mean"], style) for r in summary["results"])
-            track = summary["results"][0]["track"]
-            rows.append(
-                [game, policy, track, each, show(summary["across_runs"][0]["score"], style)]
-            )
-            for run in folders:
-                checkpoint = RunFolder(run).load()
-                figure_runs[f"{policy}, {run.name}"] = checkpoint.history
-        curves = plots.learning_curves(figure_runs, checkpoint.baselines)
-        (IMAGES / f"{game}-seeds.png").write_bytes(plots.as_bytes(curves, "png"))
-    print_table(["game", "policy", "track", "seeds 0, 1, 2", "mean across runs"], rows)
+    for name, track in by_track("pile-on"):
+        results = (evaluate("pile-on", name, set=each) for each in (None, "pile-on-hard-v1"))
+        rates = [show(result.summary["results"][0]["win_rate"], ".1%") for result in results]
+        rows.append([f"`{name}`", track, *rates])
+    print_table(["agent", "track", "main set", "hard set"], rows)
 
 
-PARTS = {part.__name__: part for part in (pile_on, presets, steal_the_pile, search, seeds)}
+def steal_the_pile():
+    def share(agent, opponent, players):
+        if (agent, players) == ("ismcts", 4):  # too slow for the whole set
+            return ""
+        summary = evaluate(STEAL, agent, opponents=opponent, players=players).summary
+        return show(summary["results"][0]["win_share"], ".3f")
+
+    tables = {
+        "against `counting`": ("counting", 2),
+        "against `ppo`": ("ppo", 2),
+        "against three `counting`": ("counting", 4),
+    }
+    rows = [
+        [f"`{name}`", track, *(share(name, *table) for table in tables.values())]
+        for name, track in by_track(STEAL)
+    ]
+    print_table(["agent", "track", *tables], rows)
+
+
+def exploitability():
+    def share(agent, size):
+        return f"{exploit(f'StealThePile{size}-v0', agent).win_share:.4f}"
+
+    rows = [
+        [f"`{name}`", track, share(name, "Tiny"), share(name, "Small")]
+        for name, track in by_track(STEAL)
+        if name != "ismcts"  # its probabilities are only estimates
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        run = train(make_config(STEAL, "selfplay-tiny"), folder)
+        rows.append(["a run of `--config selfplay-tiny`", "reward", share(run, "Tiny"), ""])
+    print_table(["agent", "track", "Tiny", "Small"], rows)
+
 
 if __name__ == "__main__":
+    parts = {part.__name__: part for part in (suite, pile_on, steal_the_pile, exploitability)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=PARTS)
-    parser.add_argument("--runs", type=Path, default=Path("runs/results"))
-    given = parser.parse_args()
-    PARTS[given.part](given.runs)
+    parser.add_argument("part", choices=parts)
+    parts[parser.parse_args().part]()
