@@ -36,6 +36,7 @@ plugins:
             members_order: source
             merge_init_into_class: true
             separate_signature: true
+            line_length: 80
             docstring_section_style: list
             docstring_options: { warn_missing_types: false, warn_unknown_params: false }
             filters: ["!^_"]

@@ -62,7 +62,7 @@ def pile_on():
 
 def steal_the_pile():
     def share(agent, opponent, players):
-        if (agent, players) == ("ismcts", 4):  # too slow for the whole set
+        if agent == "ismcts" and (opponent, players) != ("counting", 2):  # each takes minutes
             return ""
         summary = evaluate(STEAL, agent, opponents=opponent, players=players).summary
         return show(summary["results"][0]["win_share"], ".3f")
