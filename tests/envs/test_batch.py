@@ -165,7 +165,8 @@ def test_recycled_memory_is_never_the_callers(env_id, mode):
 @both_games
 @both_modes
 def test_threads_change_no_result(env_id, mode):
-    one, three = (gymnasium.make_vec(env_id, 9000, threads=n, autoreset_mode=mode) for n in (1, 3))
+    options = {"ranks": 6, "autoreset_mode": mode}
+    one, three = (gymnasium.make_vec(env_id, 4500, threads=n, **options) for n in (1, 3))
     for expected, result in zip(first_legal_play(one), first_legal_play(three), strict=True):
         np.testing.assert_equal(result, expected)
 
