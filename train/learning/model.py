@@ -83,12 +83,13 @@ class Model:
             self._try_out(self.game.to_form(*engine.reset(seed=0)[:2], self.form)[0])
         # The running mean of the weights is less noisy than the last ones, and plays better.
         self.averaged = copy.deepcopy(self.network) if optim.averaging else self.network
+        # Listed once, since walking the modules at each optimiser step is slow.
+        self.parameters = list(self.network.parameters())
+        self._means = list(self.averaged.parameters())
+        self._has_buffers = any(True for _ in self.network.buffers())
         kind = MuonWithAdam if optim.optimizer == "muon" else _FusedAdamW
         self.optimizer: torch.optim.Optimizer = kind(
-            self.network.parameters(),
-            optim.learning_rate,
-            weight_decay=optim.weight_decay,
-            eps=1e-5,
+            self.parameters, optim.learning_rate, weight_decay=optim.weight_decay, eps=1e-5
         )
 
     def autocast(self, enabled: bool = True) -> torch.autocast:
@@ -105,10 +106,11 @@ class Model:
     @torch.no_grad()
     def average(self, share: float) -> None:
         """Move the running mean this share of the way to the latest weights."""
-        for mean, last in zip(self.averaged.parameters(), self.network.parameters(), strict=True):
+        for mean, last in zip(self._means, self.parameters, strict=True):
             mean.lerp_(last, share)
-        for kept, latest in zip(self.averaged.buffers(), self.network.buffers(), strict=True):
-            kept.copy_(latest)
+        if self._has_buffers:
+            for kept, latest in zip(self.averaged.buffers(), self.network.buffers(), strict=True):
+                kept.copy_(latest)
 
     def weights(self) -> Tensors:
         """The weights that are validated and published."""

@@ -191,8 +191,7 @@ class PPO(Learner):
 
         self.model.optimizer.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        parameters = self.model.network.parameters()
-        norm = torch.nn.utils.clip_grad_norm_(parameters, self.optim.max_grad_norm)
+        norm = torch.nn.utils.clip_grad_norm_(self.model.parameters, self.optim.max_grad_norm)
         self.require_finite(norm.isfinite())
         self.model.optimizer.step()
         self.average_weights()
