@@ -80,6 +80,11 @@ class TrainConfig(Settings):
                 return getattr(group, ALIASES.get(name, name))
         raise AttributeError(f"this run has no setting {name!r}")
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if "groups" in vars(self):  # or the run would ignore a value that reads back as if set
+            raise AttributeError(f"a config cannot be changed: use config.replace({name}=...)")
+        super().__setattr__(name, value)
+
     def replace(self, **settings: Any) -> "TrainConfig":
         """A copy in which these settings differ, and no others."""
         return dataclasses.replace(self, **settings)

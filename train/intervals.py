@@ -29,6 +29,8 @@ def mean(samples: Array, bounds: tuple[float, float] | None = None) -> Estimate 
     """
     if not len(samples):
         return None
+    if bounds and not bounds[0] <= samples.min() <= samples.max() <= bounds[1]:
+        bounds = None  # a registered game may score on another scale
     if len(samples) == 1:
         return _estimate(samples, *(bounds or (None, None)))
     spread = np.std(np.concatenate([samples, bounds or ()]), ddof=1)

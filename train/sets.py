@@ -13,7 +13,7 @@ from ..envs.core.arrays import Ints
 
 MAX_DEAL = 2**31 - 1
 MAX_DEALS = 1_000_000  # in one evaluation
-_FIRST_VALIDATION_DEAL = 2_000_001
+FIRST_VALIDATION_DEAL = 2_000_001  # past the main test sets
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,6 @@ def deal_numbers(deals: Any) -> Ints:
     if len(distinct) < len(numbers):
         raise ValueError(f"deal {distinct[counts.argmax()]} is listed twice, and would count twice")
     return numbers
-
-
-def validation_deals(count: int) -> range:
-    """Deal numbers for choosing among checkpoints. None of them is in a main test set."""
-    return range(_FIRST_VALIDATION_DEAL, _FIRST_VALIDATION_DEAL + count)
 
 
 def random_deal() -> int:

@@ -1,7 +1,10 @@
-"""Tables of plain text, for the terminal and reports alike."""
+"""Plain text for the terminal and reports alike: tables, users' names and commands."""
 
 import io
-from collections.abc import Iterable, Mapping
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import rich.table
@@ -11,7 +14,7 @@ from rich.text import Text
 
 Summary = Mapping[str, Any]
 Result = Mapping[str, Any]  # one agent against one opponent
-Metrics = Mapping[str, tuple[str, str]]  # by heading, the key in a result and its format
+Headings = Mapping[str, tuple[str, str]]  # by heading, the key in a result and its format
 
 
 class TextTable(NamedTuple):
@@ -23,6 +26,10 @@ class TextTable(NamedTuple):
 def printable(text: str) -> str:
     """A name from someone else's file must not bring control codes to the terminal."""
     return "".join(each if each.isprintable() else "?" for each in text)
+
+
+def shell_line(words: Sequence[str]) -> str:
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def show(estimate: Any, style: str) -> str:
@@ -41,7 +48,7 @@ def main_results(summary: Summary) -> list[dict[str, Any]]:
     return [row for row in results if row["opponent"] == results[0]["opponent"]]
 
 
-def results_table(title: str, rows: Iterable[Result], metrics: Metrics) -> TextTable:
+def results_table(title: str, rows: Iterable[Result], metrics: Headings) -> TextTable:
     cells = [
         [row["agent"], row["track"], *(show(row.get(k), style) for k, style in metrics.values())]
         for row in rows
@@ -49,7 +56,7 @@ def results_table(title: str, rows: Iterable[Result], metrics: Metrics) -> TextT
     return TextTable(title, ["agent", "track", *metrics], cells)
 
 
-def scores_table(title: str, summary: Summary, metrics: Metrics) -> TextTable:
+def scores_table(title: str, summary: Summary, metrics: Headings) -> TextTable:
     """The main results, with the games that the agent forfeited."""
     rows = main_results(summary)
     forfeits = ["illegal", "unparsable"][: 1 + any(row.get("unparsable") for row in rows)]

@@ -14,7 +14,7 @@ from ..envs.core.policy import Actor, Policy
 from ..envs.games import Game
 from . import intervals
 from .jobs import Workers
-from .sets import DealSet, validation_deals
+from .sets import FIRST_VALIDATION_DEAL, DealSet
 from .tables import Result, Summary, TextTable, scores_table
 
 __all__ = ["Task"]
@@ -85,7 +85,7 @@ class Task(ABC):
 
     def validation_deals(self, count: int, env_options: Options) -> Ints:
         """Deals that an env with these options could deal, and that are in no test set."""
-        return np.array(validation_deals(count))
+        return FIRST_VALIDATION_DEAL + np.arange(count)
 
     def options(self, given: Options) -> dict[str, Any]:
         """All options of an evaluation, checked."""
@@ -154,18 +154,23 @@ class Task(ABC):
 
 def as_text(actions: Array, lengths: Array) -> Array:
     """The column `actions`: the first `lengths` of each row, with spaces between them."""
-    rows = zip(actions.tolist(), lengths.tolist(), strict=True)
-    return np.array([" ".join(map(str, row[:length])) for row, length in rows], object)
+    words = np.array(list(map(str, range(int(actions.max(initial=0)) + 1))), object)
+    rows = zip(words[actions[:, : lengths.max(initial=0)]].tolist(), lengths.tolist(), strict=True)
+    return np.array([" ".join(row[:length]) for row, length in rows], object)
 
 
-def as_matrix(games: Sequence[Sequence[int]]) -> Ints:
-    """A row of moves for each game, with at least one -1 after its last."""
-    lengths = np.array([len(moves) for moves in games], np.int64)
-    matrix = np.full((len(games), lengths.max(initial=0) + 1), -1)
-    matrix[np.arange(matrix.shape[1]) < lengths[:, None]] = [m for moves in games for m in moves]
+def as_matrix(moves: Sequence[int] | Ints, lengths: Sequence[int] | Ints) -> Ints:
+    """The moves of games that follow one another, as a row each with at least one -1 at its end."""
+    matrix = np.full((len(lengths), np.max(lengths, initial=0) + 1), -1)
+    matrix[np.arange(matrix.shape[1]) < np.asarray(lengths)[:, None]] = moves
     return matrix
 
 
 def action_matrix(columns: Columns) -> Ints:
     """The column `actions` as numbers."""
-    return as_matrix([list(map(int, text.split())) for text in columns["actions"]])
+    games = [text.split() for text in columns["actions"]]
+    return as_matrix([int(word) for words in games for word in words], list(map(len, games)))
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

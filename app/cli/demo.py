@@ -49,7 +49,8 @@ def demo(
 
 
 def _train_and_evaluate(game: str, folder: Path, scale: float) -> dict[str, Any]:
-    from pilegym.train.benchmark.evaluation import default_agents, evaluate
+    from pilegym.train.benchmark.evaluation import evaluate
+    from pilegym.train.benchmark.players import default_agents
     from pilegym.train.runs.training import train
 
     full, task = make_config(game, f"{game}-short"), find_task(game)

@@ -48,15 +48,11 @@ def evaluate(
             "--set", help="Play this set, such as pile-on-hard-v1.  [default: the main one]"
         ),
     ] = None,
-    track: Annotated[
-        str | None, typer.Option(help="Declare this track for the agents that name none.")
-    ] = None,
+    track: shared.TrackOption = None,
     compact: Annotated[
         bool, typer.Option("--compact", help="Show your policy the compact form of Pile-On.")
     ] = False,
-    history: Annotated[
-        bool, typer.Option("--history", help="Show your policy the history in Steal the Pile.")
-    ] = False,
+    history: shared.HistoryFlag = False,
     ranks: shared.RanksOption = None,
     spaces: shared.SpacesOption = None,
     mask: shared.MaskOption = None,
@@ -75,7 +71,7 @@ def evaluate(
         Path | None, typer.Option(help="Write the results file, with every game's moves.")
     ] = None,
     csv: Annotated[Path | None, typer.Option(help="Write a row per game to this file.")] = None,
-    report: Annotated[Path | None, typer.Option(help="Write an HTML page to this file.")] = None,
+    report: shared.ReportOption = None,
     journal: Annotated[
         Path | None,
         typer.Option(help="Keep each finished game in this file, and go on from those in it."),
@@ -121,19 +117,21 @@ def evaluate(
                 players=players, decks=decks, compact=compact or None, history=history or None
             ),
         )
-    if out:
-        result.save(out, overwrite)
-    if as_json:
-        shared.print_json(result.summary)
-    else:
-        print(printout.headline(result.summary))
-        print_tables(printout.tables(result.summary))
-        for warning in result.summary["warnings"]:  # so that a saved table has it too
-            print(f"\nWarning: {warning}")
-    if csv:
-        result.write_csv(csv, overwrite)
-    if report:
-        result.write_report(report, overwrite)
+    try:
+        if out:
+            result.save(out, overwrite)
+        if csv:
+            result.write_csv(csv, overwrite)
+        if report:
+            result.write_report(report, overwrite)
+    finally:  # last, so that a closed pipe loses no file, and even if a file could not be written
+        if as_json:
+            shared.print_json(result.summary)
+        else:
+            print(printout.headline(result.summary))
+            print_tables(printout.tables(result.summary))
+            for warning in result.summary["warnings"]:  # so that a saved table has it too
+                print(f"\nWarning: {warning}")
 
 
 def _lineup(text: str) -> str | list[str]:

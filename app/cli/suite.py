@@ -9,9 +9,8 @@ import typer
 from pilegym.agents.extras import require_extra
 from pilegym.train.config import all_settings, read_settings
 from pilegym.train.io.files import check_writable
-from pilegym.train.io.shell import shell_line
 from pilegym.train.suite.protocol import CURVE, SETTINGS, STEPS
-from pilegym.train.tables import print_tables
+from pilegym.train.tables import print_tables, printable, shell_line
 
 from . import shared
 from .settings import parse_flags, with_setting_flags
@@ -84,7 +83,7 @@ def compare(
         ),
     ] = None,
     as_json: shared.JsonFlag = False,
-    report: Annotated[Path | None, typer.Option(help="Write an HTML page to this file.")] = None,
+    report: shared.ReportOption = None,
     overwrite: shared.OverwriteFlag = False,
 ) -> None:
     """Verify results of the suite, and compare them with 95% intervals."""
@@ -112,9 +111,9 @@ def verify(
     """Replay every stored game. Exit with 1, naming the first one that does not hold."""
     from pilegym.train.suite import results, verify
 
-    results.locate(source)  # a mistyped path is a usage error, and no verdict
+    results.locate(source)  # a mistyped path exits with 2, not 1
     try:
         print(verify(source))
     except ValueError as error:
-        print(f"pilegym: {error}", file=sys.stderr)
+        print(f"pilegym: {printable(str(error))}", file=sys.stderr)
         raise typer.Exit(1) from None

@@ -10,9 +10,16 @@ from typing import Annotated, Any
 import typer
 
 from pilegym.agents.extras import require_extra
-from pilegym.envs.games import find_env
-from pilegym.train.config import RECORD, code_in, make_config, read_settings, refuse_code
-from pilegym.train.io.shell import shell_line
+from pilegym.envs.games import SUITE, find_env
+from pilegym.train.config import (
+    RECORD,
+    TrainConfig,
+    code_in,
+    make_config,
+    read_settings,
+    refuse_code,
+)
+from pilegym.train.tables import shell_line
 
 from . import shared
 from .settings import parse_flags, parse_numbers, with_setting_flags
@@ -106,9 +113,9 @@ def train(
         print(f"{result['run']}: best validation score {result['validation']:.3f}{beside}")
     # With a folder's bare name, `eval` might mean a shipped agent or a module.
     path = f"./{out}" if len(out.parts) == 1 and not out.anchor else out
-    table, usual = wanted.tables()[0], make_config(game).tables()[0]
-    sizes = {key: table[key] for key in _SIZES if table.get(key) != usual.get(key)}
-    words = shell_line([*_as_flags({"agent": path} | sizes), *trusting])
+    if wanted.env.id in SUITE and _other_sizes(wanted, game):  # the id's test set fixes its table
+        game = wanted.env.game.name
+    words = shell_line([*_as_flags({"agent": path} | _other_sizes(wanted, game)), *trusting])
     print(f"To benchmark it: pilegym eval {game} {words}")
 
 
@@ -119,6 +126,11 @@ def new_folder(name: str) -> Path:
             (folder := Path("runs", f"{name}-{number}")).mkdir(parents=True)
             break
     return folder
+
+
+def _other_sizes(config: TrainConfig, game: str) -> dict[str, Any]:
+    table, usual = config.tables()[0], make_config(game).tables()[0]
+    return {key: table[key] for key in _SIZES if table.get(key) != usual.get(key)}
 
 
 def _as_flags(values: dict[str, Any]) -> list[str]:

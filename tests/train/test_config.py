@@ -117,3 +117,10 @@ def test_the_shipped_weights_come_from_the_packaged_config(game, name, weights):
     header = unpack("weights", path)[1]
     stored = TrainConfig(**stored_settings(header["settings"], header["format"]))
     assert stored == make_config(game, CONFIGS / f"{name}.toml")
+
+
+def test_a_setting_cannot_be_assigned_and_then_ignored():
+    config = make_config("pile-on")
+    with pytest.raises(AttributeError, match=r"config\.replace\(seed="):
+        config.seed = 3
+    assert (config.seed, config.replace(seed=3).run.seed) == (0, 3)

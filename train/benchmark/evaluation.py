@@ -1,6 +1,5 @@
 """The benchmark: agents on the same fixed deals, with intervals."""
 
-import importlib.metadata
 import json
 import os
 import warnings
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from ... import __version__
 from ...agents.extras import require_extra
 from ...agents.tracks import UNDECLARED
 from ...envs.core import checks
@@ -18,18 +18,18 @@ from ..io.files import check_writable, decode_text, write_atomically
 from ..jobs import Workers
 from ..registry import find_task
 from ..tables import tables_as_text
-from ..task import Columns
+from ..task import Columns, joined
 from .games_csv import as_csv
-from .players import default_agents, load_players
+from .players import load_players
 from .playing import play
 from .printout import headline, tables
-from .results import Pairing, Results, blaming, chunks, joined
+from .results import Pairing, Results, blaming, chunks
 from .selection import select
 from .summary import FORMAT_VERSION, summarise
 
-__all__ = ["Evaluation", "ScoreWarning", "default_agents", "evaluate"]
-
 PathLike = str | os.PathLike[str]
+
+_NO_GAMES = "this is only a summary: its games need a file from --out or save()"
 
 
 class ScoreWarning(UserWarning):
@@ -75,19 +75,25 @@ class Evaluation:
         replace(results, header=header, parts=parts).write(Path(path))
 
     @classmethod
-    def load(cls, path: PathLike) -> "Evaluation":
+    def load(cls, path: PathLike, verify: bool = False) -> "Evaluation":
         """Open a results file or a finished journal. It runs no stored code, and needs no torch.
 
         Every game is played again from its moves, and the summary is computed from those games.
         The output of `--json` opens too, as a summary without games.
+
+        Args:
+            path: The file.
+            verify: Whether to do what `verify` does in the same pass, which is faster than after.
 
         Raises:
             ValueError: A game is missing or stored twice, or its moves, its end or its score do
                 not hold. The message names the first.
         """
         if (summary := _read_summary(Path(path))) is not None:
+            if verify:
+                raise ValueError(f"{path}: {_NO_GAMES}")
             return cls(summary, {})
-        results = Results.read(Path(path))
+        results = Results.read(Path(path), verify)
         with blaming(Path(path)):
             return _evaluation(results, Workers())
 
@@ -119,7 +125,7 @@ class Evaluation:
 
     def _with_moves(self) -> Results:
         if self._results is None:
-            raise ValueError("this is only a summary: its games need a file from --out or save()")
+            raise ValueError(_NO_GAMES)
         return self._results
 
 
@@ -181,7 +187,7 @@ def evaluate(
         task, agents, opponents, track, cross_play=env_id not in SUITE, **loading
     )
     header = {
-        "pilegym": importlib.metadata.version("pilegym"),
+        "pilegym": __version__,
         "seed": seed,
         "budget": task.usual_budget if budget is None else checks.whole_number("budget", budget, 1),
         "agents": players.agents,

@@ -47,14 +47,14 @@ def load_players(
     if usual is None and opponents is not None:
         raise ValueError(f"{task.title} is a game for one, and takes no opponents")
     given = _named(default_agents(game) if agents is None else agents)
-    rivals = [] if usual is None else _named(usual if opponents is None else opponents)
+    facing = [] if usual is None else _named(usual if opponents is None else opponents)
     cross_play = cross_play and usual is not None and opponents is None
     sources: dict[str, Any] = {}
     groups: dict[str, list[str]] = {}
 
     def enter(name: str, source: Any, as_opponent: bool) -> list[str]:
         """The names that a source gets. In an opponent's seat, a shipped name is the real one."""
-        faces = as_opponent or name in dict(rivals) or (cross_play and len(given) > 1)
+        faces = as_opponent or name in dict(facing) or (cross_play and len(given) > 1)
         if faces and name in shipped(game) and not _is_shipped(game, name, source):
             name = f"{name} (yours)"
         runs = seed_runs(source)
@@ -73,9 +73,9 @@ def load_players(
     loaded = {
         name: load(game, sources[name], deterministic=deterministic, **loading) for name in names
     }
-    loaded = _with_tracks(loaded, track)
+    loaded = with_tracks(loaded, track)
     lineups = []
-    for name, source in rivals:
+    for name, source in facing:
         if checks.is_list(source):
             lineups.append([each for pair in _named(source) for each in enter(*pair, True)])
         else:
@@ -114,6 +114,7 @@ def _check_runs(runs: list[Path]) -> None:
     for begun in {record.parent for record in runs[0].parent.glob("seed-*/run.json")} - {*runs}:
         raise ValueError(f"{begun} has no weights yet: finish it with --resume, or remove it")
     first: dict[str, Any] = {}
+    seeds: dict[Any, Path] = {}
     for run in runs:
         latest = run / RUN_WEIGHTS[1]
         header = unpack("weights", latest if latest.exists() else run / RUN_WEIGHTS[0])[1]
@@ -130,9 +131,11 @@ def _check_runs(runs: list[Path]) -> None:
                     f"{run} has {key} = {value} and {runs[0]} has {first[key]}, so they are not "
                     "seeds of one config: name the runs one by one"
                 )
+        if (twin := seeds.setdefault(settings.get("seed", run), run)) != run:
+            raise ValueError(f"{twin} and {run} were trained from one seed, so they are one run")
 
 
-def _with_tracks(agents: dict[str, Agent], track: Any) -> dict[str, Agent]:
+def with_tracks(agents: dict[str, Agent], track: Any) -> dict[str, Agent]:
     """`track` is one for all that name none, or a dict by name. It never overrides an agent's."""
     undeclared = [name for name, agent in agents.items() if agent.track == UNDECLARED]
     if track is not None and not isinstance(track, Mapping):

@@ -124,7 +124,7 @@ def _all_parts(pairing: Pairing, match: Match, games: Ints) -> tuple[Pairing, It
 
 @contextlib.contextmanager
 def _spare_journal() -> Iterator[Path]:
-    """A journal that is left behind, and named in a warning, only if the evaluation is cut off."""
+    """A journal that is left behind, and named in a warning, only after an interruption."""
     folder = Path("runs" if os.access(".", os.W_OK) else tempfile.gettempdir())
     path, had_folder = folder / f"evaluation-{secrets.token_hex(4)}.jsonl", folder.exists()
     main, finished = threading.current_thread() is threading.main_thread(), False

@@ -25,9 +25,9 @@ def ratings(shares: Mapping[tuple[str, str], Array], players: int) -> dict[str, 
     Otherwise an agent that wins every deal would get an interval of no width.
     """
     names = list(dict.fromkeys(name for pair in shares for name in pair))
-    agent, rival = np.array([[names.index(name) for name in pair] for pair in shares]).T
+    agent, opponent = np.array([[names.index(name) for name in pair] for pair in shares]).T
     scores = np.array(list(shares.values()))
-    deals, (plays, faces) = scores.shape[1], np.eye(len(names))[[agent, rival]]
+    deals, (plays, faces) = scores.shape[1], np.eye(len(names))[[agent, opponent]]
     others = (1 - plays - faces) * scores.mean(1, keepdims=True)
     scores = np.hstack([scores, others + plays, others + faces])
     padded = scores.shape[1]
@@ -35,8 +35,8 @@ def ratings(shares: Mapping[tuple[str, str], Array], players: int) -> dict[str, 
     def fit(counts: Array) -> Array:
         won, wins = scores @ counts, np.zeros((len(names), len(names)))
         # Half a game more each way keeps the rating of an unbeaten agent finite.
-        np.add.at(wins, (agent, rival), won * players * (players - 1) + 0.5)
-        np.add.at(wins, (rival, agent), (counts.sum() - won) * players + 0.5)
+        np.add.at(wins, (agent, opponent), won * players * (players - 1) + 0.5)
+        np.add.at(wins, (opponent, agent), (counts.sum() - won) * players + 0.5)
         strengths = choix.ilsr_pairwise_dense(wins, max_iter=1000, tol=1e-6)
         return np.asarray(MEAN_RATING + _ELO * (strengths - strengths.mean()))
 

@@ -59,9 +59,8 @@ def read(path: Path, row: int | None, setup: Setup) -> Recording:
     """From a games CSV or a results file, whose games are numbered as in its CSV."""
     text = None
     with path.open("rb") as file:
-        if file.read(2) in (b'{"', GZIP):
-            evaluation = Evaluation.load(path)
-            text = games_csv.as_csv(evaluation.summary, evaluation.games)
+        if file.read(2) in (b'{"', GZIP) and (loaded := Evaluation.load(path)).games:
+            text = games_csv.as_csv(loaded.summary, loaded.games)
     recording = games_csv.read_game(path, row, text)
     if (found := recording.task.game) != setup.task.game:
         raise ValueError(f"{path} holds games of {found.name}, not of {setup.task.game.name}")

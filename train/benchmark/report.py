@@ -83,7 +83,7 @@ def _heat_map(summary: Summary, score: str, even: float) -> Figure:
         ink = "white" if abs(share - even) > 0.6 * reach else "black"
         axes.text(column + 0.5, row + 0.5, f"{share:.3f}", color=ink, ha="center", va="center")
     axes.set_xticks(
-        np.arange(len(opponents)) + 0.5, map(_short, opponents), rotation=20, ha="right"
+        np.arange(len(opponents)) + 0.5, map(plots.label, opponents), rotation=20, ha="right"
     )
     axes.set_yticks(np.arange(len(agents)) + 0.5, agents.values())
     axes.set_xlabel("at a table of")
@@ -99,7 +99,7 @@ def _spreads(games: dict[str, Array], label: str) -> Figure:
     for index, (agent, values) in enumerate(games.items()):
         if (values >= 0).any():
             lines.append(axes.ecdf(values[values >= 0], color=f"C{index}"))
-            names.append(_short(agent))
+            names.append(plots.label(agent))
     axes.set(xlabel=label, ylabel="share of games up to here")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -109,9 +109,5 @@ def _spreads(games: dict[str, Array], label: str) -> Figure:
     return figure
 
 
-def _short(name: str) -> str:
-    return plots.literal(name if len(name) <= 28 else f"…{name[-27:]}")
-
-
 def _with_track(row: dict[str, Any]) -> str:
-    return f"{_short(row['agent'])} ({row['track']})"
+    return f"{plots.label(row['agent'])} ({row['track']})"

@@ -17,7 +17,7 @@ import contextlib
 import gzip
 import json
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,12 +29,13 @@ from ...agents.tracks import check_track
 from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints
 from ...envs.games import find_game
-from ..episodes.matches import EFFORTS, MAX_SEED, in_order
+from ..episodes.matches import MAX_SEED, game_numbers, in_order
+from ..episodes.referee import EFFORTS
 from ..episodes.replays import Replayed, replay
 from ..io.files import decode_text, locked, real_path, write_atomically
 from ..registry import find_setup
 from ..sets import MAX_DEAL, MAX_DEALS
-from ..task import Columns, action_matrix, as_matrix
+from ..task import Columns, action_matrix, as_matrix, joined
 from .selection import Selection, deal_sets, select, set_label
 
 FORMAT_VERSION = 2  # 1 was a journal alone, with every column written out
@@ -45,10 +46,6 @@ _AT_ONCE = 10_000  # games in a line, and in a replay
 _MOST_MOVES = 2000 * _AT_ONCE  # in a replay, where each game is padded to the longest
 _MOST_PLAYERS = 16
 _DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
-
-
-def lineup_name(lineup: Sequence[str]) -> str | None:
-    return ", ".join(lineup) if lineup else None
 
 
 @dataclass
@@ -73,12 +70,12 @@ class Results:
     @property
     def lineups(self) -> dict[Pairing, list[str]]:
         agents, opponents = self.header["agents"], self.header["opponents"]
-        return {(agent, lineup_name(each)): each for agent in agents for each in opponents}
+        return {(agent, ", ".join(each) or None): each for agent in agents for each in opponents}
 
     @property
     def numbers(self) -> Ints:
         """The games that each pairing plays."""
-        return (self.selection.numbers[:, None] * self.players + np.arange(self.players)).ravel()
+        return game_numbers(self.selection.numbers, self.players)
 
     def missing(self, pairing: Pairing) -> Ints:
         done = [part["_game"] for part in self.parts.get(pairing, ())]
@@ -92,30 +89,9 @@ class Results:
         return {pairing: in_order(self.parts[pairing], self.numbers) for pairing in self.lineups}
 
     def verify(self, games: Mapping[Pairing, Columns]) -> None:
-        """Replay the games. A shipped opponent that needs no torch must make its moves again."""
-        game = self.task.game
-        rerun = {name for name in shipped(game) if not needs_torch(game, name)}
-        for pairing, lineup in self.lineups.items():
-            budgets = {name: self.header["identities"][name].get("budget") for name in lineup}
-            known = lineup if rerun.issuperset(lineup) else []
-            opponents = [load(game, name, budget=budgets[name]) for name in known]
+        for pairing in self.lineups:
             for part in chunks(games[pairing] | {"_game": self.numbers}):
-                moves = action_matrix(part)
-                replayed = self._replay(pairing, part, moves)
-                if not opponents:
-                    continue
-                own = replayed.movers == (part["_game"] % self.players)[:, None]
-                again = replay(
-                    self.task,
-                    self.options,
-                    part["_game"],
-                    as_matrix([row[each].tolist() for row, each in zip(moves, own, strict=True)]),
-                    part["illegal"],
-                    seed=self.header["seed"],
-                    opponents=opponents,
-                )
-                for number in part["_game"][again.columns["actions"] != part["actions"]]:
-                    raise self._fault(pairing, number, f"{pairing[1]} plays other moves")
+                self._rerun(pairing, part, self._replay(pairing, part, action_matrix(part)))
 
     def write(self, path: Path) -> None:
         setup = self.selection.setup
@@ -153,7 +129,7 @@ class Results:
         return json.dumps(entry, separators=(",", ":")) + "\n"
 
     @classmethod
-    def read(cls, path: Path) -> "Results":
+    def read(cls, path: Path, verify: bool) -> "Results":
         header, entries = _read_lines(path)
         with blaming(path):
             if "journal" in header:
@@ -171,7 +147,7 @@ class Results:
                 check_track(identity["track"])
             keys = ("pilegym", "seed", "budget", "agents", "opponents", "groups", "identities")
             results = cls(selection, {key: header[key] for key in (*keys, "extra")})
-            results._add(map(_columns, entries), indexed=True)
+            results._add(map(_columns, entries), indexed=True, verify=verify)
             return results
 
     @contextlib.contextmanager
@@ -205,7 +181,10 @@ class Results:
         self._add(map(_columns, entries), indexed=True)
 
     def _resume_v1(self, header: dict[str, Any], entries: list[Any]) -> None:
-        """Format 1 knew agents by name alone, so they are taken to be those of this call."""
+        """Format 1 knew agents by name alone, so they are taken to be those of this call.
+
+        It also kept games that no longer count. They are left out, and played again if asked for.
+        """
         self._check_settings(header, [*header["forms"], "plain"][0])
         if header["budget"] != self.header["budget"]:
             raise ValueError(f"it has budget = {header['budget']}, not {self.header['budget']}")
@@ -214,11 +193,13 @@ class Results:
             (agent, opponent), stored = entry["pairing"], entry["columns"]
             part = {name: np.array(*column) for name, column in stored.items()}
             part |= {"_calls": np.zeros(len(part["score"]))}
+            void = part.get("opponent_illegal", np.zeros(len(part["score"]), bool))
             mode = self.header["identities"].get(agent, {}).get("mode")
             if mode == "greedy-until-repeat" and "outcome" in part:  # then it looped, now it won't
-                part = {name: column[part["outcome"] != "timeout"] for name, column in part.items()}
-            parts.append(((agent, opponent), part))
-        self._add(iter(parts), indexed=False)
+                void = part["outcome"] == "timeout"
+            if not void.all():
+                parts.append(((agent, opponent), {name: part[name][~void] for name in part}))
+        self._add(parts, indexed=False)
 
     def _check_settings(self, header: dict[str, Any], form: str) -> None:
         setup = self.selection.setup
@@ -230,7 +211,9 @@ class Results:
             if theirs[key] != value:
                 raise ValueError(f"it has {key} = {theirs[key]}, not {value}")
 
-    def _add(self, stored: Iterator[tuple[Pairing, Columns]], indexed: bool) -> None:
+    def _add(
+        self, stored: Iterable[tuple[Pairing, Columns]], indexed: bool, verify: bool = False
+    ) -> None:
         """Replay stored games, and keep them with the columns that this gives."""
         found: dict[Pairing, list[Columns]] = {}
         for pairing, part in stored:
@@ -244,8 +227,11 @@ class Results:
             checks.whole_numbers("a deal", numbers // self.players, 1, MAX_DEAL)
             for part in chunks(columns):
                 moves = _places(part["_moves"]) if indexed else action_matrix(part)
-                replayed = self._replay(pairing, part, moves, indexed).columns
-                self.parts.setdefault(pairing, []).append(replayed | {k: part[k] for k in kept})
+                replayed = self._replay(pairing, part, moves, indexed)
+                if verify:
+                    self._rerun(pairing, part, replayed)
+                own = {name: part[name] for name in kept}
+                self.parts.setdefault(pairing, []).append(replayed.columns | own)
 
     def _replay(
         self, pairing: Pairing, part: Columns, moves: Ints, indexed: bool = False
@@ -263,6 +249,26 @@ class Results:
         if faults:
             raise self._fault(pairing, games[min(faults)], faults[min(faults)])
         return replayed
+
+    def _rerun(self, pairing: Pairing, part: Columns, replayed: Replayed) -> None:
+        """Shipped opponents that need no torch must answer the agent's moves as they did."""
+        game, games, lineup = self.task.game, part["_game"], self.lineups.get(pairing)
+        if not lineup or any(n not in shipped(game) or needs_torch(game, n) for n in lineup):
+            return
+        identities = self.header["identities"]
+        own = (replayed.movers == (games % self.players)[:, None]) & (replayed.indices >= 0)
+        again = replay(
+            self.task,
+            self.options,
+            games,
+            as_matrix(replayed.indices[own], own.sum(1)),
+            part["illegal"],
+            indexed=True,
+            seed=self.header["seed"],
+            opponents=[load(game, name, budget=identities[name].get("budget")) for name in lineup],
+        )
+        for number in games[again.columns["actions"] != replayed.columns["actions"]]:
+            raise self._fault(pairing, number, f"{pairing[1]} plays other moves")
 
     def _fault(self, pairing: Pairing, game: int, cause: str) -> ValueError:
         (agent, opponent), (deal, seat) = pairing, divmod(game, self.players)
@@ -285,7 +291,7 @@ def _read_lines(path: Path) -> tuple[dict[str, Any], list[Any]]:
     try:
         *lines, last = decode_text(gzip.decompress(data) if data[:2] == GZIP else data).split("\n")
         found = list(map(json.loads, filter(str.strip, lines)))
-        with contextlib.suppress(ValueError):  # a crash may have cut the last line short
+        with contextlib.suppress(ValueError):  # a crash may have truncated the last line
             found.append(json.loads(last))
         header, *entries = found
         version = header.get("results", header.get("journal")) + 0
@@ -323,11 +329,8 @@ def _places(moves: Array) -> Ints:
     """A character below "0" gives a place that no move has."""
     if (longest := max(map(len, moves))) * len(moves) > _MOST_MOVES:
         raise ValueError(f"a game has {longest:,} moves, too many to replay")
-    return as_matrix([[(ord(each) - ord("0")) % 2**32 for each in text] for text in moves])
-
-
-def joined(parts: Sequence[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    codes = np.frombuffer("".join(moves).encode("utf-32-le", "surrogatepass"), "<u4")
+    return as_matrix((codes.astype(np.int64) - ord("0")) % 2**32, list(map(len, moves)))
 
 
 def chunks(columns: Columns, size: int = _AT_ONCE) -> Iterator[Columns]:

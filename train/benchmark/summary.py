@@ -8,7 +8,7 @@ import numpy as np
 
 from ...envs.core.arrays import Array
 from .. import intervals
-from ..episodes.matches import EFFORTS
+from ..episodes.referee import EFFORTS
 from ..tables import printable
 from ..task import Columns
 from .ratings import ratings
@@ -95,7 +95,7 @@ def _scores(columns: Columns) -> Array:
     return intervals.by_deal(columns["deal"], columns["score"])
 
 
-def _ratings(results: Results, games: Games, tracks: Mapping[str, str]) -> list[dict[str, Any]]:
+def _ratings(results: Results, games: Games, tracks: dict[str, str]) -> list[dict[str, Any]]:
     shares = {
         (pairing[0], lineup[0]): _scores(games[pairing])
         for pairing, lineup in results.lineups.items()
@@ -103,9 +103,7 @@ def _ratings(results: Results, games: Games, tracks: Mapping[str, str]) -> list[
     }
     if len(shares) < 2:
         return []
-    tracks = {name: each["track"] for name, each in results.header["identities"].items()} | {
-        **tracks
-    }
+    tracks = {name: each["track"] for name, each in results.header["identities"].items()} | tracks
     found = sorted(ratings(shares, results.players).items(), key=lambda each: -each[1]["mean"])
     return [{"agent": name, "track": tracks[name], "rating": rating} for name, rating in found]
 

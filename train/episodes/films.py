@@ -49,7 +49,7 @@ class Film:
         deal = checks.whole_number("deal", recording.deal, 1, MAX_DEAL)
         positions: list[Array] = []
         game, forfeited = np.array([deal * players + seat]), np.array([recording.forfeited])
-        moves = as_matrix([recording.actions])
+        moves = as_matrix(recording.actions, [len(recording.actions)])
         columns, *_, faults = replay(task, options, game, moves, forfeited, positions=positions)
         contradictions = [
             f"the file has {name} = {claim:g}, and its moves give {columns[name][0]:g}"

@@ -15,10 +15,8 @@ from ...agents.base import Agent
 from ...envs.core.arrays import Array, Ints, copy_games, raw
 from ...envs.core.engine import Outputs
 from ...envs.kernels.prng import derive_each
-from ..task import Columns, Ends, Options, Task
-from .referee import EFFORTS, Batch, PolicyError, Referee
-
-__all__ = ["EFFORTS", "Match", "PolicyError"]
+from ..task import Columns, Ends, Options, Task, joined
+from .referee import EFFORTS, Batch, Referee
 
 MAX_SEED = 2**28 - 1
 _AGENT_KEYS = 2**33  # the agent's keys follow from its game's, far from those that the env uses
@@ -63,12 +61,9 @@ class Match:
         limits = [each.concurrency for each in (self.agent, *self.opponents)]
         return min(filter(None, limits), default=None)
 
-    def games_of(self, deals: Sequence[int] | Ints) -> Ints:
-        return (np.asarray(deals, np.int64)[:, None] * self.seats + np.arange(self.seats)).ravel()
-
     def play(self, numbers: Sequence[int] | Ints, observer: Observer | None = None) -> Columns:
         """Play the deals with these numbers. Columns that begin with `_` are for bookkeeping."""
-        games = self.games_of(numbers)
+        games = game_numbers(numbers, self.seats)
         return in_order(list(self.parts(games, observer)), games)
 
     def parts(self, games: Ints, observer: Observer | None = None) -> Iterator[Columns]:
@@ -157,6 +152,10 @@ class Match:
         return columns
 
 
+def game_numbers(deals: Sequence[int] | Ints, seats: int) -> Ints:
+    return (np.asarray(deals, np.int64)[:, None] * seats + np.arange(seats)).ravel()
+
+
 def env_seeds(seed: int, games: Ints) -> Array:
     """The seed of the env in each of these games, which decides the opponents' random choices."""
     seeds: Array = (seed << 36) + games.astype(np.uint64)
@@ -165,7 +164,7 @@ def env_seeds(seed: int, games: Ints) -> Array:
 
 def in_order(parts: Sequence[Columns], games: Ints) -> Columns:
     """The rows of these games, from parts that hold them in any order."""
-    columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    columns = joined(parts)
     order = np.argsort(columns["_game"])
     rows = order[np.searchsorted(columns["_game"], games, sorter=order)]
     return {name: column[rows] for name, column in columns.items()}

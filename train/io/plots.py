@@ -7,8 +7,6 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-History = Sequence[Mapping[str, float]]
-
 
 def new_figure(height: float = 3.6) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(7, height), dpi=130, layout="constrained")
@@ -18,9 +16,9 @@ def new_figure(height: float = 3.6) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def literal(text: str) -> str:
-    """Keep Matplotlib from reading a user's name for an agent as a formula."""
-    return text.replace("$", r"\$")
+def label(name: str) -> str:
+    """The end of a user's name for an agent, which Matplotlib will not read as a formula."""
+    return (name if len(name) <= 24 else f"…{name[-23:]}").replace("$", r"\$")
 
 
 def as_bytes(figure: Figure, kind: str) -> bytes:
@@ -30,13 +28,14 @@ def as_bytes(figure: Figure, kind: str) -> bytes:
     return stream.getvalue()
 
 
-def learning_curves(runs: Mapping[str, History], baselines: Mapping[str, float]) -> Figure:
+def learning_curve(
+    history: Sequence[Mapping[str, float]], baselines: Mapping[str, float]
+) -> Figure:
     figure, axes = new_figure()
-    for name, history in runs.items():
-        steps = [row["steps"] / 1e6 for row in history]
-        axes.plot(steps, [row["validation"] for row in history], marker=".", label=literal(name))
+    steps = [row["steps"] / 1e6 for row in history]
+    axes.plot(steps, [row["validation"] for row in history], marker=".", label="this run")
     for (name, score), style in zip(baselines.items(), ("--", ":", "-."), strict=False):
-        axes.axhline(score, color="0.35", linestyle=style, linewidth=1, label=literal(name))
+        axes.axhline(score, color="0.35", linestyle=style, linewidth=1, label=label(name))
     axes.set(xlabel="million steps", ylabel="share of validation games won")
     axes.set_xlim(left=0)
     axes.grid(axis="y", color="0.92")

@@ -30,7 +30,7 @@ class Learner(ABC):
 
     @abstractmethod
     def update(self, steps: int, random: np.random.Generator) -> Metrics:
-        """Learn from this many new steps. All chance comes from `random` or from torch."""
+        """Learn from this many new steps. All randomness comes from `random` or from torch."""
 
     def state(self) -> dict[str, Tensors]:
         """What must survive a checkpoint beside the model."""

@@ -20,9 +20,9 @@ from ...agents.neural import weights
 from ..config import RECORD, TrainConfig, read_settings, stored_settings
 from ..io import plots
 from ..io.files import PARTIAL, locked, write_atomically
-from ..io.shell import shell_line
 from ..learning.learner import Metrics
 from ..migrations import FORMAT_VERSION, migrate_checkpoint
+from ..tables import shell_line
 from .trainer import Checkpoint, first_checkpoint
 
 BEST, LATEST = RUN_WEIGHTS
@@ -178,9 +178,7 @@ class RunWriter(contextlib.ExitStack):
         writer.writerows(history)
         self._replace(PROGRESS, table.getvalue())
         if "validation" in best:
-            figure = plots.learning_curves(
-                {self.config.run.algorithm: history}, checkpoint.baselines
-            )
+            figure = plots.learning_curve(history, checkpoint.baselines)
             self._replace(CURVE, plots.as_bytes(figure, "png"))
 
     def _lock(self) -> None:

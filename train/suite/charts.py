@@ -16,7 +16,7 @@ Row = Mapping[str, Any]
 def charts(summary: Row) -> Iterator[tuple[str, Figure]]:
     """Each chart with its caption."""
     agents = summary["agents"]
-    names = [_short(each["agent"]) for each in agents]
+    names = [plots.label(each["agent"]) for each in agents]
     labels = [f"{name} ({each['track']})" for name, each in zip(names, agents, strict=True)]
 
     figure, panels = _panels(1, 2, 0.8 + 0.35 * len(agents))
@@ -27,7 +27,9 @@ def charts(summary: Row) -> Iterator[tuple[str, Figure]]:
 
     if pairs := summary["improvement"]:
         figure, axes = plots.new_figure(0.8 + 0.35 * len(pairs))
-        versus = [f"{_short(pair['agent'])} over {_short(pair['over'])}" for pair in pairs]
+        versus = [
+            f"{plots.label(pair['agent'])} over {plots.label(pair['over'])}" for pair in pairs
+        ]
         _intervals(axes, versus, pairs, "0.3")
         axes.axvline(0.5, color="0.35", linestyle="--", linewidth=1)
         axes.set(xlim=(-0.02, 1.02), xlabel="probability of improvement")
@@ -87,7 +89,3 @@ def _band(axes: Axes, x: Sequence[float], estimate: Row, marker: str = "") -> No
 def _with_legend(figure: Figure, labels: Sequence[str]) -> Figure:
     figure.legend(figure.axes[0].lines, labels, loc="outside upper center", ncols=2, frameon=False)
     return figure
-
-
-def _short(name: str) -> str:
-    return plots.literal(name if len(name) <= 22 else f"…{name[-21:]}")

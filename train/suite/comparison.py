@@ -18,7 +18,7 @@ from ..registry import find_task
 from ..tables import TextTable, main_results, show, tables_as_text
 from . import statistics
 from .protocol import PROTOCOL, REFERENCES, SEEDS, STEPS, TASKS, Point, check_steps, check_tasks
-from .results import Results, Source, locate, read_file, read_folder, result_files
+from .results import ResultsFolder, Source, locate, read_file, read_folder, result_files
 
 FORMAT_VERSION = 1
 
@@ -46,10 +46,10 @@ class Comparison:
         from .charts import charts
 
         check_writable(Path(path), overwrite)
-        figures = list(charts(self.summary)) if "tasks" in self.summary else []
+        drawn = list(charts(self.summary)) if "tasks" in self.summary else []
         first, *others = self.tables
         headline, *notes = self.headline.splitlines()
-        write_page(Path(path), "pilegym comparison", headline, [*notes, first, *figures, *others])
+        write_page(Path(path), "pilegym comparison", headline, [*notes, first, *drawn, *others])
 
 
 def compare(
@@ -71,7 +71,7 @@ def compare(
             raise ValueError("compare either folders, or two files with no --task or --steps")
         return _compare_files(sources)
     chosen, steps = check_tasks(tasks), None if steps is None else check_steps(steps)
-    agents = [read_folder(source, chosen) for source in sources]
+    agents = [read_folder(source, chosen, trust_baselines=True) for source in sources]
     return _compare_folders(agents, chosen, _common_budget(agents) if steps is None else steps)
 
 
@@ -100,7 +100,7 @@ def _as_note(departures: Sequence[str]) -> str:
     return f"\nNot the full protocol: {'; '.join(departures)}." if departures else ""
 
 
-def _departures(agents: Sequence[Results], tasks: Sequence[str], steps: int) -> list[str]:
+def _departures(agents: Sequence[ResultsFolder], tasks: Sequence[str], steps: int) -> list[str]:
     """The ways in which results differ from the protocol."""
     found = [f"{steps:,} steps, not {STEPS:,}"] if steps != STEPS else []
     if len(tasks) < len(TASKS):
@@ -115,7 +115,7 @@ def _departures(agents: Sequence[Results], tasks: Sequence[str], steps: int) -> 
     return found
 
 
-def _common_budget(agents: Sequence[Results]) -> int:
+def _common_budget(agents: Sequence[ResultsFolder]) -> int:
     if len({each.final_steps for each in agents}) == 1:
         return agents[0].final_steps
     budgets = ", ".join(f"{each.name} has {each.final_steps:,} steps" for each in agents)
@@ -128,7 +128,9 @@ def _common_budget(agents: Sequence[Results]) -> int:
     raise ValueError(f"the budgets differ: {budgets}. {advice}")
 
 
-def _compare_folders(agents: Sequence[Results], tasks: Sequence[str], steps: int) -> Comparison:
+def _compare_folders(
+    agents: Sequence[ResultsFolder], tasks: Sequence[str], steps: int
+) -> Comparison:
     scores = {each.name: each.scores(tasks, steps) for each in agents}
     independent = {each.name: not each.repeats(tasks, steps) for each in agents}
     rows = [_agent_row(each, tasks, steps, independent[each.name]) for each in agents]
@@ -156,7 +158,7 @@ def _compare_folders(agents: Sequence[Results], tasks: Sequence[str], steps: int
 
 
 def _agent_row(
-    results: Results, tasks: Sequence[str], steps: int, interval: bool
+    results: ResultsFolder, tasks: Sequence[str], steps: int, interval: bool
 ) -> dict[str, Any]:
     def estimate(statistic: statistics.Statistic, at: int = steps) -> dict[str, Any]:
         return statistics.estimate(statistic, results.scores(tasks, at), interval=interval)

@@ -34,7 +34,7 @@ Source = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
-class Result:
+class PointResult:
     """What a comparison needs of one results file."""
 
     score: float  # not normalised
@@ -44,15 +44,15 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Results:
+class ResultsFolder:
     """The verified contents of a results folder."""
 
     name: str
-    points: Mapping[Point, Result]
+    points: Mapping[Point, PointResult]
 
     @property
     def final_steps(self) -> int:
-        """The length of the runs, which those of `pilegym suite` may not have reached yet."""
+        """The length of the runs, which `pilegym suite` may not have reached yet."""
         planned = [each.settings["steps"] for each in self.points.values() if each.settings]
         return int(max(*planned, *(point.steps for point in self.points), 0))
 
@@ -164,7 +164,7 @@ def scores(
         steps: A point of the learning curve. The default is the last one.
     """
     chosen, steps = check_tasks(tasks), None if steps is None else check_steps(steps)
-    results = read_folder(source, chosen)
+    results = read_folder(source, chosen, trust_baselines=True)
     return results.scores(chosen, results.final_steps if steps is None else steps)
 
 
@@ -204,37 +204,62 @@ def result_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*.jsonl*"))
 
 
-def read_folder(source: Source, tasks: Sequence[str] | None = None) -> Results:
-    """Read and verify a folder's results, on all tasks or on some."""
+def read_folder(
+    source: Source, tasks: Sequence[str] | None = None, trust_baselines: bool = False
+) -> ResultsFolder:
+    """Read and verify a folder's results, on all tasks or on some.
+
+    With `trust_baselines`, a shipped baseline's games replay, but its opponent is not run again.
+    """
     name, folder = os.fspath(source), locate(source)
+    shipped = folder.parent == BASELINES
     others = tuple(set(TASKS) - set(check_tasks(tasks)))
     paths = [path for path in result_files(folder) if not path.name.startswith(others)]
     if not paths:
         raise ValueError(f"{name} holds no results" + " on these tasks" * bool(others))
-    points: dict[Point, Result] = {}
+    points: dict[Point, PointResult] = {}
     with progress_bar("verifying", len(paths), shown=True) as bar:
         for path in paths:
-            evaluation, point = read_file(path)
+            evaluation, point = read_file(path, verify=not (shipped and trust_baselines))
             if point is None:
                 raise ValueError(f"{path} is no result of the suite, as `suite.record` writes them")
             if path.name.removesuffix(".gz") != point.file_name or point in points:
                 raise ValueError(f"{path} is a copy, or was renamed: it holds {point}")
             agent, settings = evaluation.summary["results"][0], evaluation.extra["settings"]
-            points[point] = Result(mean_score(evaluation), agent, settings, _digest(evaluation))
-            if settings != points[first := next(iter(points))].settings:
-                raise ValueError(f"{name} mixes trainer settings: {point} differs from {first}")
+            points[point] = PointResult(
+                mean_score(evaluation), agent, settings, _digest(evaluation)
+            )
             bar.advance(1)
-    if folder.parent == BASELINES:
+    _check_one_method(name, points)
+    if shipped:
         points |= _curve(folder.name, points)
-    return Results(name, points)
+    return ResultsFolder(name, points)
 
 
-def read_file(path: Path) -> tuple[Evaluation, Point | None]:
-    """A verified results file, and its place in the suite if it has one."""
-    evaluation = Evaluation.load(path)
+def _check_one_method(name: str, points: Mapping[Point, PointResult]) -> None:
+    """A folder has one track, and the seeds that are averaged play alike.
+
+    Modes may differ between the tasks, since only in Pile-On can a position repeat.
+    """
+    first: dict[Any, tuple[Point, Any]] = {}
+    for point, result in points.items():
+        column = point.task, point.steps
+        for key, value in {
+            ("trainer settings",): result.settings,
+            ("tracks",): result.agent["track"],
+            ("modes", column): result.agent["mode"],
+            ("search budgets", column): result.agent["budget"],
+        }.items():
+            other, expected = first.setdefault(key, (point, value))
+            if value != expected:
+                raise ValueError(f"{name} mixes {key[0]}: {point} has {value}, {other} {expected}")
+
+
+def read_file(path: Path, verify: bool = True) -> tuple[Evaluation, Point | None]:
+    """A results file, and its place in the suite if it has one."""
+    evaluation = Evaluation.load(path, verify)
     with blaming(path):
         header = evaluation.extra
-        evaluation.verify()
         if "protocol" not in header:
             return evaluation, None
         if header["protocol"] != PROTOCOL:
@@ -288,14 +313,14 @@ def _checksum(evaluation: Evaluation, header: Mapping[str, Any]) -> str:
     return hashlib.sha256(json.dumps(claims, sort_keys=True).encode()).hexdigest()
 
 
-def _same_policy(a: Result, b: Result) -> bool:
+def _same_policy(a: PointResult, b: PointResult) -> bool:
     """Only a network has a mode, and only its digest is sure to cover its weights."""
     return a.games_digest == b.games_digest or (
         bool(a.agent["mode"]) and a.agent["digest"] == b.agent["digest"]
     )
 
 
-def _curve(baseline: str, finals: Mapping[Point, Result]) -> dict[Point, Result]:
+def _curve(baseline: str, finals: Mapping[Point, PointResult]) -> dict[Point, PointResult]:
     runs = {point[:2]: result for point, result in finals.items()}
     curve = {}
     for row in csv.DictReader(CURVES.read_text(encoding="utf-8").splitlines()):

@@ -181,7 +181,8 @@ def test_the_decks_are_what_the_command_builds(tmp_path):
 def test_validation_shares_no_deck_with_the_benchmark():
     benchmark = {deck.tobytes() for deck in decks(range(1, 5001), 1)}
     assert len(benchmark) == 5000
-    assert not benchmark & {deck.tobytes() for deck in decks(sets.validation_deals(5000), 1)}
+    validation = decks(sets.FIRST_VALIDATION_DEAL + np.arange(5000), 1)
+    assert not benchmark & {deck.tobytes() for deck in validation}
 
 
 @pytest.mark.parametrize("game", GAMES)
@@ -234,3 +235,8 @@ def test_outputs_are_not_overwritten_unasked(command, tmp_path):
     arguments = "eval", "pile-on", "-a", "tips", "--deals", 2, "--csv", path
     assert (command(*arguments)[0], path.read_text()) == (2, "mine")
     assert (command(*arguments, "--overwrite")[0], len(path.read_text().splitlines())) == (0, 3)
+
+
+def test_an_interval_is_not_clipped_to_bounds_that_the_scores_exceed():
+    samples = np.array([4.0, 5.0, 9.0])
+    assert intervals.mean(samples, (-1, 1)) == intervals.mean(samples)

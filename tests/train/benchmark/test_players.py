@@ -103,6 +103,7 @@ def test_seeds_of_one_config_are_averaged_and_test_deals_are_owned_up_to(seeds):
     [
         ({"settings": {"width": 16}}, "seed-1 has width = 16"),
         ({"settings": {"learning_rate": 1.0}}, "seed-1 has learning_rate = 1.0"),
+        ({"settings": {"seed": 0}}, "seed-1 were trained from one seed"),
         ({"steps": 256}, "seed-1 stopped after 256 of 768 steps"),
     ],
 )

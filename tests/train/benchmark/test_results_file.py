@@ -49,6 +49,7 @@ def test_a_saved_evaluation_comes_back_whole(tmp_path, game, options, name):
     played.save(tmp_path / name, extra={"steps": 7})
     loaded = Evaluation.load(tmp_path / name)
     loaded.verify()
+    assert Evaluation.load(tmp_path / name, verify=True).summary == played.summary
     assert (loaded.summary, loaded.extra) == (played.summary, {"steps": 7})
     np.testing.assert_equal(loaded.games, played.games)
     with pytest.raises(ValueError, match="exists already"):
@@ -113,6 +114,8 @@ def test_a_weak_opponent_cannot_pass_for_counting(tmp_path):
     path.write_text(path.read_text().replace('"random"', '"counting"'))
     with pytest.raises(ValueError, match=r"seat 0 .* deal 1 .* counting plays other moves"):
         Evaluation.load(path).verify()
+    with pytest.raises(ValueError, match="counting plays other moves"):
+        Evaluation.load(path, verify=True)
 
 
 def test_stored_results_verify_without_torch():
@@ -252,6 +255,17 @@ def test_a_journal_of_format_1_is_upgraded(tmp_path):
     loaded = Evaluation.load(journal)
     loaded.verify()
     assert loaded.games["model", "counting"]["cards"][:2].tolist() == [16, 39]
+
+
+def test_a_journal_of_format_1_leaves_out_the_games_that_an_opponent_forfeited(tmp_path):
+    header, first, second = map(json.loads, (SAMPLES / "journal-v1.jsonl").read_text().splitlines())
+    for name, value in {"actions": "", "score": 1.0, "opponent_illegal": True}.items():
+        second["columns"][name][0] = [value]
+    journal = tmp_path / "journal.jsonl"
+    journal.write_text("".join(json.dumps(line) + "\n" for line in (header, first, second)))
+    [games] = evaluate(STEAL, {"model": first_legal}, deals=1, journal=journal).games.values()
+    [fresh] = evaluate(STEAL, first_legal, deals=1).games.values()
+    assert games["actions"].tolist() == [first["columns"]["actions"][0][0], fresh["actions"][1]]
 
 
 def test_a_lock_keeps_a_second_writer_out(tmp_path):

@@ -17,9 +17,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from pilegym import agents
 from pilegym.agents.neural import weights
 from pilegym.cli.train import new_folder
-from pilegym.train import make_config, resume, train, train_seeds
+from pilegym.train import make_config, resume, tables, train, train_seeds
 from pilegym.train.config import all_settings
-from pilegym.train.io import shell
 from pilegym.train.jobs import Workers
 from pilegym.train.learning.ppo import PPO
 from pilegym.train.runs import training
@@ -255,8 +254,8 @@ def test_the_hint_after_ctrl_c_is_true(step, command, run, monkeypatch):
 
 
 def test_a_hint_is_quoted_for_its_shell(monkeypatch):
-    monkeypatch.setattr(shell.sys, "platform", "win32")
-    assert shell.shell_line([r"runs\a", r"my runs\b"]) == r'runs\a "my runs\b"'
+    monkeypatch.setattr(tables.sys, "platform", "win32")
+    assert tables.shell_line([r"runs\a", r"my runs\b"]) == r'runs\a "my runs\b"'
 
 
 def test_runs_that_start_together_get_a_folder_each(command, tmp_path, monkeypatch):
@@ -286,3 +285,11 @@ def test_a_cluster_job_uses_the_one_gpu_that_it_reserves(device, gpus, expected,
     with pytest.raises(LookupError) as asked:
         by_checkpoints(CONFIG.replace(device=device), tmp_path, Cluster())
     assert asked.value.args == expected
+
+
+def test_the_printed_eval_command_runs_for_another_table_under_a_suite_id(tmp_path, command):
+    words = "PileOn9x2-v0 --ranks 5 --policy mlp --steps 16 --num-envs 8 --validation-deals 0"
+    printed = command("train", *words.split(), "--out", tmp_path / "run")[1]
+    again = shlex.split(printed.partition("pilegym ")[2])
+    code, out, _ = command(*again, "--deals", "2")
+    assert (code, "pile-on-ranks5-v1" in out) == (0, True)

@@ -102,6 +102,19 @@ def test_holes_are_refused_by_name(folders):
         suite.scores("weak", tasks=TWO, steps=5)
 
 
+def test_seeds_on_different_tracks_are_not_averaged(folders):
+    suite.record("weak", LARGER, agents.batched(first_legal), seed=1, steps=1e6, overwrite=True)
+    with pytest.raises(ValueError, match=f"mixes tracks: {LARGER} seed 1 .* has raw"):
+        suite.scores("weak", tasks=TWO)
+
+
+def test_seeds_in_different_modes_are_not_averaged(tmp_path):
+    for seed, deterministic in enumerate([None, False]):
+        suite.record(tmp_path, SMALL, "ppo", seed=seed, steps=1e6, deterministic=deterministic)
+    with pytest.raises(ValueError, match=f"mixes modes: {SMALL} seed 1 .* has sample"):
+        suite.scores(tmp_path, tasks=SMALL)
+
+
 def win_a_lost_game(header, games):
     games["scores"][games["scores"].index(0)] = 1
 
@@ -220,6 +233,7 @@ def test_a_name_that_is_a_baseline_and_a_folder_is_refused(folders, monkeypatch)
 @pytest.mark.slow
 @pytest.mark.parametrize("name", suite.baselines())
 def test_a_shipped_baseline_follows_the_whole_protocol(name):
+    assert "Not the full protocol" not in suite.verify(name)
     summary = suite.compare(name).summary
     (row,) = summary["agents"]
     assert (summary["departures"], row["track"]) == ([], "raw")

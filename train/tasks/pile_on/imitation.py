@@ -9,7 +9,7 @@ from ....agents.pile_on.v2.network import DigNetwork
 from ...learning.learner import Learner, Metrics, mean_of
 from ...learning.model import Model
 from ...settings import Settings
-from .lessons import Lessons, make_lessons
+from .expert import LabelledPositions, labelled_positions
 from .settings import SMALL_SUITE_TABLES, ImitationSettings, LabelSettings, TableSettings
 
 _WARM_UP = 2  # updates in which the learning rate rises
@@ -23,7 +23,7 @@ class Imitation(Learner):
     def __init__(self, settings: Settings, model: Model) -> None:
         if not isinstance(model.network, DigNetwork):
             raise ValueError(
-                "imitation teaches which pile to dig, so it needs network_version 2 or a subclass "
+                "imitation learns which pile to dig, so it needs network_version 2 or a subclass "
                 "of its DigNetwork; ppo gives the solver's labels to any network"
             )
         super().__init__(settings, model)
@@ -41,7 +41,7 @@ class Imitation(Learner):
     def update(self, steps: int, random: np.random.Generator) -> Metrics:
         table, hard = self._table, round(self._one_space_share * steps)
         data = [
-            make_lessons(count, table.ranks, spaces, int(random.integers(2**62)))
+            labelled_positions(count, table.ranks, spaces, int(random.integers(2**62)))
             for count, spaces in ((steps - hard, table.spaces), (hard, 1))
             if count
         ]
@@ -49,14 +49,14 @@ class Imitation(Learner):
         losses = []
         for _ in range(self.optim.epochs):
             batches = [
-                Lessons._make(column[rows] for column in each)
+                LabelledPositions._make(column[rows] for column in each)
                 for each in data
                 for rows in self.minibatches(len(each.safe), random)
             ]
             losses += [self.optimise(batches[i]) for i in random.permutation(len(batches))]
         return mean_of(losses)
 
-    def optimise(self, batch: Lessons) -> Metrics:
+    def optimise(self, batch: LabelledPositions) -> Metrics:
         logits, actions, _, predictions = self.model(batch.observations)
         assert predictions is not None
         places, probabilities = (torch.from_numpy(x).to(self.model.device) for x in batch[1:])

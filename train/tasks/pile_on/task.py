@@ -19,7 +19,7 @@ from ....envs.pile_on.solvability import solvable
 from ....seeds import PILE_ON_DEALS, hard_deals
 from ... import intervals
 from ...jobs import Workers
-from ...sets import DealSet, validation_deals
+from ...sets import FIRST_VALIDATION_DEAL, DealSet
 from ...tables import Result, Summary, TextTable, results_table, scores_table, show
 from ...task import Columns, Ends, Opponents, Options, Task, action_matrix, as_text
 from . import sets
@@ -65,7 +65,7 @@ class PileOnTask(Task):
         table, found = self.table({**self.defaults, **env_options}), np.empty(0, np.int64)
         filters = {key: env_options.get(key, False) for key in ("solvable_only", "hold_out")}
         pool = PileOnEngine(**table, **filters).pool
-        for first in itertools.count(validation_deals(0).start, size := count + 1000):
+        for first in itertools.count(FIRST_VALIDATION_DEAL, size := count + 1000):
             numbers = np.arange(first, first + size)
             if table == sets.HARD_TABLE:
                 numbers = np.setdiff1d(numbers, hard_deals())

@@ -42,8 +42,8 @@ def _ppo(settings: Settings) -> "Learner":
     options |= {"mixed": sizes, "opponents": [Opponent(agents[n], n) for n in given.opponents]}
     weight = 0.0 if run.track == "raw" else settings[RewardSettings].cards_weight
     engine = OneSeat(run.num_envs, weight, opponents_forfeit=False, **options)
-    judge = agent(given.validation_opponent)
-    return PPO(settings, model, engine, snapshots=snapshots, validation_opponent=judge)
+    opponent = agent(given.validation_opponent)
+    return PPO(settings, model, engine, snapshots=snapshots, validation_opponent=opponent)
 
 
 def _selfplay(settings: Settings) -> "Learner":

@@ -1,4 +1,4 @@
-"""The teacher's lessons, and learning from them."""
+"""The expert's labelled positions, and learning from them."""
 
 import models
 import numpy as np
@@ -9,25 +9,25 @@ from pilegym import agents
 from pilegym.agents.pile_on.v2.features import encode
 from pilegym.train import make_config, resume, train
 from pilegym.train.runs.folder import RunFolder
-from pilegym.train.tasks.pile_on.lessons import make_lessons
+from pilegym.train.tasks.pile_on.expert import labelled_positions
 
 SMALL = {"algorithm": "imitation", "width": 16, "depth": 1, "num_envs": 16, "ranks": 9}
 
 
 @pytest.mark.parametrize(("ranks", "spaces"), [(13, 2), (13, 1), (7, 1)])
-def test_the_lessons_agree_with_the_exact_solver(ranks, spaces):
-    lessons, verdicts = make_lessons(60, ranks, spaces, key=1), []
-    for seen, safe in zip(lessons.observations, lessons.safe, strict=True):
+def test_the_labels_agree_with_the_exact_solver(ranks, spaces):
+    labelled, labels = labelled_positions(60, ranks, spaces, key=1), []
+    for seen, safe in zip(labelled.observations, labelled.safe, strict=True):
         piles = models.piles_in(seen)
         for action in filter(None, encode(seen[None]).actions[0]):
             (source, target), count = divmod(action // 4, len(piles)), action % 4 + 1
             after = models.moved(piles, (source, target, count))
             if models.breaks(after) < models.breaks(piles):
                 assert (agents.solve(after) is not None) == bool(safe >> source & 1)
-                verdicts.append(safe >> source & 1)
+                labels.append(safe >> source & 1)
         assert safe
-    assert 0.1 < np.mean(verdicts) < 0.7  # most digs of a position drawn by chance would be safe
-    assert len(np.unique(lessons.observations, axis=0)) > 55
+    assert 0.1 < np.mean(labels) < 0.7  # most digs of a position drawn at random would be safe
+    assert len(np.unique(labelled.observations, axis=0)) > 55
 
 
 @pytest.mark.slow

@@ -1,6 +1,6 @@
 """Positions of Pile-On in which a dig can throw the game away, each labelled by a search.
 
-An expert plays deals by random digs that keep the win. Most positions on its way teach little:
+An expert plays deals by random digs that keep the win. Most positions on its way show little:
 no dig loses, or the losing ones come to a dead end at once. So it keeps a position the more
 often, the longer a losing dig can be played on and the fewer digs are safe.
 """
@@ -21,26 +21,28 @@ from ....envs.pile_on.solvability import MEMO, STACK, WINS, dig, digs_left, is_e
 
 _DEEP_TRAP = 8  # digs; a position with such a losing dig is worth keeping
 _FEW_SAFE = 3
-_LEAST_CHANCE = 0.01  # of keeping a position
+_LEAST_PROBABILITY = 0.01  # of keeping a position
 _SLACK_LOGIT = 1.5  # the expert's logit for a dig, for each place of slack that it leaves
-_GOING_ON = 0.1  # the chance of another dig in a game that has become easy
+_GOING_ON = 0.1  # the probability of another dig in a game that has become easy
 _SWAPS = 40  # tried between two deals with one space
 
 
-class Lessons(NamedTuple):
+class LabelledPositions(NamedTuple):
     observations: Array
     safe: Ints  # for each position, a bit for each place whose dig keeps the win
-    chances: Array  # with which each was kept
+    probabilities: Array  # with which each was kept
 
 
-def make_lessons(count: int, ranks: int, spaces: int, key: int) -> Lessons:
+def labelled_positions(count: int, ranks: int, spaces: int, key: int) -> LabelledPositions:
     """`count` positions of winnable games, in which there is nothing to tidy."""
     games = np.zeros(2, rules.STATE)
     games["ranks"], games["places"], games["key"] = ranks, ranks + spaces, key
     observations = np.empty((count, (ranks + spaces) * PILE), np.int64)
-    lessons = Lessons(observations, np.empty(count, np.int64), np.empty(count, np.float32))
-    _teach(games, ~key, *lessons)
-    return lessons
+    labelled = LabelledPositions(
+        observations, np.empty(count, np.int64), np.empty(count, np.float32)
+    )
+    _play(games, ~key, *labelled)
+    return labelled
 
 
 @inline
@@ -75,7 +77,7 @@ def _next_deal(games: Array, key: int, deal: int, memo: Ints, stack: Ints) -> in
 
 
 @inline
-def _judge_digs(games: Array, key: int, deal: int, memo: Ints, stack: Ints) -> tuple[int, int, int]:
+def _label_digs(games: Array, key: int, deal: int, memo: Ints, stack: Ints) -> tuple[int, int, int]:
     """The safe digs as bits, the expert's choice of them or -1, and the longest way to lose."""
     game = games[0]
     free, room, slack = rules.tally(game)
@@ -102,7 +104,7 @@ def _carry_out(game: State, source: int, target: int) -> bool:
 
 
 @allocating_kernel
-def _teach(games: Array, key: int, observations: Array, safe: Ints, chances: Array) -> None:
+def _play(games: Array, key: int, observations: Array, safe: Ints, probabilities: Array) -> None:
     game = games[0]
     memo, stack = np.zeros(MEMO, np.int64), np.empty(STACK, np.int64)
     kept = deal = 0
@@ -117,13 +119,13 @@ def _teach(games: Array, key: int, observations: Array, safe: Ints, chances: Arr
             key = derive(key, 0)
             if is_easy(rules.tally(game)[2], game.breaks) and uniform(key, 1) > _GOING_ON:
                 break
-            winning, chosen, trap = _judge_digs(games, key, deal, memo, stack)
+            winning, chosen, trap = _label_digs(games, key, deal, memo, stack)
             if chosen < 0:  # an easy position was lost after all
                 break
             narrow = min(_FEW_SAFE / bit_count(winning), 1) ** 1.5
-            chance = max(min(trap / _DEEP_TRAP, 1) ** 2 * narrow, _LEAST_CHANCE)
-            if uniform(key, 2) < chance:
-                safe[kept], chances[kept] = winning, chance
+            probability = max(min(trap / _DEEP_TRAP, 1) ** 2 * narrow, _LEAST_PROBABILITY)
+            if uniform(key, 2) < probability:
+                safe[kept], probabilities[kept] = winning, probability
                 observation.write(game, observations[kept])
                 kept += 1
             while not _carry_out(game, chosen, digging_target(game, chosen)):
