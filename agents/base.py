@@ -1,6 +1,7 @@
 """The base classes of all agents."""
 
-import secrets
+import copy
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -9,13 +10,14 @@ import numpy as np
 from ..envs.core import checks
 from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.core.policy import Actor
-from ..envs.games import Game
+from ..envs.games import Game, find_game
 from ..envs.kernels.prng import derive_each, keys_from_seed
-from .copies import seat_copies
 from .digests import digest
 from .tracks import UNDECLARED
 
 COUNTERS = ("simulated_steps", "network_evaluations")
+# The seat of each playing object, by its id. One object may be agent and opponent, or in two envs.
+_SEATS: weakref.WeakValueDictionary[int, "Seat"] = weakref.WeakValueDictionary()
 
 
 class Agent:
@@ -52,8 +54,8 @@ class Agent:
     simulated_steps = 0
     network_evaluations = 0
 
-    def __init__(self, game: Game, seed: int | None = None) -> None:
-        self.game = game
+    def __init__(self, game: str | Game, seed: int | None = None) -> None:
+        self.game = find_game(game)
         self._reseed(seed)
 
     def reset(self, seed: int | None = None) -> None:
@@ -78,9 +80,9 @@ class Agent:
         return to_given(self._unchecked("choose")(observations, masks, keys))
 
     def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
-        """An action for each row. `keys` has a random int64 for each, the only source of chance.
+        """An action for each row. `keys` has a random int64 for each row.
 
-        So a game goes the same way in any batch.
+        All randomness comes from the row's key, so a game goes the same way in any batch.
         """
         observations, masks, to_given = self._checked(observations, masks)
         if np.shape(keys) != (len(masks),) or np.asarray(keys).dtype.kind not in "iu":
@@ -191,9 +193,8 @@ class Agent:
         return self.game.to_form(checked, flags, self.form)
 
     def _reseed(self, seed: int | None) -> None:
-        seed = secrets.randbits(64) if seed is None else checks.whole_number("seed", seed, 0)
         # Not the key of an env with this seed: an agent's choices must not follow its shuffles.
-        self._key = derive_each(keys_from_seed(seed, 1), 2**32)
+        self._key = derive_each(keys_from_seed(checks.seed(seed), 1), 2**32)
         self._calls = 0
 
 
@@ -234,10 +235,57 @@ class StatefulAgent(Agent):
             self._start(self._actor, np.arange(rows))
         if rows != self._actor.games:
             raise ValueError(
-                f"this agent keeps a memory for each of {self._actor.games} rows, and got {rows}: "
+                f"this agent has recurrent state for {self._actor.games} rows, and got {rows}: "
                 "call reset() before other games"
             )
         return self._actor
 
     def _start(self, actor: Actor, rows: Ints) -> None:
         actor.start(rows, 0, derive_each(self._key + rows, 2**32 + self._calls) % 2**32)
+
+
+class Seat:
+    """One row of the state of an object that holds its own recurrent state.
+
+    The object itself takes the newest seat and leaves a deep copy in the older one, so an object
+    that holds one seat at a time is never copied.
+    """
+
+    _player: Any
+
+    def __init__(self, player: Any) -> None:
+        if (earlier := _SEATS.get(id(player))) is not None:
+            earlier._player = _copy_or_error(player)
+        self._player = player
+        _SEATS[id(player)] = self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Seat, (self._player,)
+
+    @property
+    def player(self) -> Any:
+        if isinstance(self._player, Exception):  # raised only now, as that game might not go on
+            raise self._player
+        return self._player
+
+
+def seat_copies(player: Any, seeds: Ints, reset: Callable[[Any, int], None]) -> Array:
+    """A `Seat` for each seed, with the player reset."""
+    seats = np.empty(len(seeds), object)
+    for row, seed in enumerate(seeds.tolist()):
+        seats[row] = Seat(player)
+        reset(player, seed)
+    return seats
+
+
+def _copy_or_error(player: Any) -> Any:
+    try:
+        if (twin := copy.deepcopy(player)) is player:
+            raise TypeError("its copy is the same object")
+    except Exception as error:
+        return ValueError(
+            f"this {type(player).__name__} is stateful and holds several seats at once, but "
+            f"cannot be copied for each: {error}; give it a __deepcopy__, or use "
+            "agents.batched(f, memory=...)"
+        )
+    return twin

@@ -15,8 +15,7 @@ import numpy as np
 from ..envs.core import checks
 from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.games import Game
-from .base import COUNTERS, StatefulAgent
-from .copies import seat_copies
+from .base import COUNTERS, StatefulAgent, seat_copies
 from .digests import digest
 from .tracks import check_track
 
@@ -47,14 +46,14 @@ class ExternalAgent(StatefulAgent):
 class UserAgent(ExternalAgent):
     """A function `f(observation, action_mask) -> int`, or an object with such an `act`.
 
-    Either may have `probabilities(observation, action_mask)`. An object with `reset` has a memory.
+    Either may have `probabilities(observation, action_mask)`. An object with `reset` is stateful.
     """
 
-    stateless = False  # a function may keep a memory too, so it gets one game at a time
+    stateless = False  # a function may keep state too, so it gets one game at a time
 
     def __init__(self, game: Game, policy: Any, seed: int | None = None) -> None:
         if inspect.ismethod(policy) and policy == getattr(policy.__self__, "act", None):
-            policy = policy.__self__  # `player.act` has the memory of `player`
+            policy = policy.__self__  # `player.act` has the state of `player`
         if not callable(getattr(policy, "act", policy)):
             raise ValueError(f"{reprlib.repr(policy)} is no policy: it has no act() to call")
         super().__init__(game, policy, seed)
@@ -180,7 +179,7 @@ def batched(
 
 
 class BatchedAgent(ExternalAgent):
-    """The adapter of `batched`. Its state is the function's memory."""
+    """The adapter of `batched`. Its state is the function's `memory`."""
 
     def __init__(self, game: Game, policy: Declared, seed: int | None = None) -> None:
         super().__init__(game, policy, seed)

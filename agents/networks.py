@@ -64,7 +64,7 @@ def build_network(
         return CustomNetwork(Relational, description)
     if policy == "mlp":
         return MlpNetwork(*size, *(description[key] for key in ("inputs", "categories", "actions")))
-    return shared_network(game, description["version"])(*size, **description.get("options", {}))
+    return shared_network(game, description["version"])(*size)
 
 
 class _AnyTable(CustomNetwork):
@@ -112,7 +112,7 @@ def build_agent(
         return network.eval()
 
     network = build()
-    if cls is not None and digest(network, code=False) != digest(build(), code=False):
+    if cls is not None and digest(build()) != digest(network):
         raise ValueError(
             f"{description['policy']} holds random values that its weights do not: make them "
             "parameters or buffers, or draw them from torch's generator"

@@ -150,7 +150,7 @@ def test_an_object_that_cannot_be_copied_holds_one_seat_and_is_reset_for_each_ga
         env.step(env.reset(seed=seed)[1]["action_mask"].argmax())
     assert len(set(policy.seeds)) == len(policy.seeds) == 5
     for options in ({"agents": "greedy", "players": 3}, {"agents": policy}):
-        with pytest.raises(ValueError, match=r"Locked has a memory.*cannot be copied"):
+        with pytest.raises(ValueError, match=r"Locked is stateful.*cannot be copied"):
             evaluate(STEAL, opponents=policy, deals=1, **options)
 
 
@@ -172,7 +172,7 @@ def test_act_keeps_a_memory_for_each_row(make):
     agent.restart([False, True, False])
     twin = pickle.loads(pickle.dumps(agent))
     assert twin.act(observations, masks).tolist() == legal[[1, 0, 1]].tolist()
-    with pytest.raises(ValueError, match="each of 3 rows, and got 2"):
+    with pytest.raises(ValueError, match="for 3 rows, and got 2"):
         agent.act(observations[:2], masks[:2])
 
 

@@ -1,7 +1,9 @@
 """An agent's digest tells it from others, and stays the same as it plays."""
 
+import argparse
 import dataclasses
 import functools
+import pathlib
 
 import numpy as np
 import pytest
@@ -69,14 +71,44 @@ class Player:
 
 class Subclass(agents.Agent):
     def __init__(self, n):
-        super().__init__(agents.load(GAME, "random").game)
+        super().__init__(GAME)
         self.n = n
 
     def choose(self, observations, masks, keys):
         return np.array([nth_move(self.n, None, mask) for mask in masks])
 
 
+def table_policy(n):
+    table, counts, cache = {"first": [n]}, {"moves": 0}, {}
+
+    def act(observation, mask):
+        counts["moves"] += 1
+        cache.setdefault(observation.tobytes(), 0)
+        return nth_move(table["first"][0], observation, mask)
+
+    return act
+
+
+@dataclasses.dataclass(slots=True)
+class Configured:
+    config: object
+    log: list = dataclasses.field(default_factory=list)
+    visits: dict = dataclasses.field(default_factory=dict)
+
+    def act(self, observation, mask):
+        self._note(observation.tobytes())
+        return mask.argmax()
+
+    def _note(self, position):
+        self.log.append(position)
+        self.visits[position] = self.visits.get(position, 0) + 1
+
+
 MAKERS = {
+    "table": table_policy,
+    "list of weights": lambda n: Configured([0.5, n]),
+    "namespace": lambda n: Configured(argparse.Namespace(epsilon=n)),
+    "path": lambda n: Configured(pathlib.Path(f"{n}.onnx")),
     "torch": torch_policy,
     "numpy": numpy_policy,
     "dataclass": dataclass_policy,
@@ -112,6 +144,30 @@ def test_a_beam_is_known_by_its_guide_and_its_budget():
         agents.beam("student", 4).identity() == agents.load("pile-on", "beam", budget=4).identity()
     )
     assert agents.beam("student", 4).identity()["budget"] == 4
+
+
+ARGUMENTS = argparse.Namespace(model="small", out="first")
+
+
+def test_a_text_policy_is_known_by_the_model_that_it_names(monkeypatch):
+    def text_digest(function):
+        return digest(agents.from_text(function))
+
+    def ask(prompt, model):
+        return prompt + model
+
+    small = text_digest(lambda prompt: ask(prompt, model="small"))
+    assert small != text_digest(lambda prompt: ask(prompt, model="large"))
+    assert small == text_digest(lambda prompt: ask(prompt, model="small") or "no answer")
+
+    def from_arguments(prompt):
+        return ask(prompt, ARGUMENTS.model)
+
+    before = text_digest(from_arguments)
+    monkeypatch.setattr(ARGUMENTS, "out", "second")
+    assert text_digest(from_arguments) == before
+    monkeypatch.setattr(ARGUMENTS, "model", "large")
+    assert text_digest(from_arguments) != before
 
 
 def test_a_policy_may_declare_its_digest():

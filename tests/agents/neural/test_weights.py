@@ -77,8 +77,15 @@ def test_a_class_that_cannot_be_imported_is_found_while_it_is_alive(tmp_path):
         assert type(agents.load("steal-the-pile", path, trust=True).network.module) is cls
 
 
-def test_a_network_that_cannot_be_built_again_is_refused(tmp_path):
-    saved(Unrepeatable, path := tmp_path / "odd.safetensors")
+class Shuffling(Odd):
+    def __init__(self, *spaces):
+        super().__init__(*spaces)
+        self.order = np.random.default_rng().permutation(74).tolist()
+
+
+@pytest.mark.parametrize("cls", [Unrepeatable, Shuffling])
+def test_a_network_that_cannot_be_built_again_is_refused(tmp_path, cls):
+    saved(cls, path := tmp_path / "odd.safetensors")
     with pytest.raises(ValueError, match="holds random values"):
         agents.load("steal-the-pile", path, trust=True)
 
