@@ -24,9 +24,6 @@ class NetworkAgent(LearnedAgent):
     """Plays the moves of a `Network`.
 
     Args:
-        game: The game that it plays.
-        network: Its network.
-        seed: Decides its random choices.
         deterministic: Whether it plays its best move or samples, as for `agents.load`.
         useful_only: Keeps it to the useful mask, if it was trained with that.
         observation_size: The size that observations must have, if the network is tied to a table.

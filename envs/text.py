@@ -47,13 +47,7 @@ class Reading(NamedTuple):
 
 
 def to_text(game: str | Game, observation: Any, action_mask: Any) -> str:
-    """The prompt for one observation: the rules, the table, the legal moves, and how to answer.
-
-    Args:
-        game: A game's name or id, such as "pile-on".
-        observation: One flat observation.
-        action_mask: The action mask of that observation.
-    """
+    """The prompt for one flat observation: the rules, the table, legal moves and how to answer."""
     prose, seen, mask = _checked(game, observation, action_mask)
     question = "It is not your turn, or the game is over."
     if moves := prose.moves(seen, mask):
@@ -70,12 +64,6 @@ def parse_move(
     Of the rest, only the last `Move:` or `Answer:` line, `<answer>` block or `\boxed{}` counts,
     or the whole text if it has none of these. That must be one move, written as in the prompt, and
     nothing else. Letter case, Markdown and an arrow for "to" make no difference.
-
-    Args:
-        game: A game's name or id, such as "pile-on".
-        answer: What the model wrote.
-        observation: The observation that the prompt was made from.
-        action_mask: The action mask of that observation.
     """
     action, error = read_answer(game, answer, observation, action_mask)
     return None if error else action
@@ -146,9 +134,6 @@ class AsText(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     Answers are read as by `parse_move`. One that names no move has the effect of an illegal move,
     but sets `info["unparsable"]` instead of `info["illegal"]`.
-
-    Args:
-        env: A Gymnasium env of a registered game, with its own observations.
     """
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
@@ -178,11 +163,7 @@ class AsText(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
 
 class AECAsText(BaseWrapper):  # type: ignore[misc]
-    """`AsText` for the PettingZoo env. Every seat's info has `unparsable`, at every step.
-
-    Args:
-        env: The AEC env of Steal the Pile.
-    """
+    """`AsText` for the PettingZoo env. Every seat's info has `unparsable`, at every step."""
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)

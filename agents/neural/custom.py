@@ -66,6 +66,6 @@ class CustomNetwork(Network):
                 f"{self._name} must return logits of shape {wide} and values of shape ({games},), "
                 f"not {', '.join(map(str, shapes))}"
             )
-        logits, values, *verdicts = parts
+        logits, values, *solvability = parts
         actions = torch.arange(self._actions, device=logits.device).expand_as(logits)
-        return Scores(logits, actions, values.reshape(-1, 1), *verdicts)
+        return Scores(logits, actions, values.reshape(-1, 1), *solvability)

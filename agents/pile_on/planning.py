@@ -1,6 +1,6 @@
 """What `rollout` and `beam` share. Like a user's planner, they know only the public simulator.
 
-Pile-On hides nothing and has no chance, so a planner searches once, and then follows its line.
+Pile-On hides nothing and is deterministic, so a planner searches once, and then follows its line.
 """
 
 from typing import Any

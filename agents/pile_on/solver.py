@@ -4,26 +4,14 @@ import numpy as np
 
 from ...envs.core.arrays import Array, Ints, Masks
 from ...envs.games import Game
-from ...envs.kernels.jit import kernel
-from ...envs.pile_on import observation, rules
+from ...envs.pile_on.deals import games_at
 from ...envs.pile_on.difficulty import difficulty
 from ...envs.pile_on.solver import SearchLimitError, any_plan, shortest_plan, solve
+from ...envs.pile_on.stepping import step_one
 from ..base import Agent
 from .heuristics import TipsAgent
 
 __all__ = ["SolverAgent", "difficulty", "solve"]
-
-
-@kernel
-def _read(games: Array, seen: Array) -> None:
-    rules.read(games[0], seen)
-
-
-@kernel
-def _play(games: Array, action: int, seen: Array) -> None:
-    source, target, count = rules.decode(games[0].places, action)
-    rules.move(games[0], source, target, count)
-    observation.write(games[0], seen)
 
 
 class SolverAgent(Agent):
@@ -43,10 +31,9 @@ class SolverAgent(Agent):
     def _choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         actions = self._fallback.step(None, observations, masks, keys)[0]
         plans, self._plans = self._plans, {}
-        games, after = np.zeros(1, rules.STATE), np.empty_like(observations[0])
+        after, next_mask = np.empty_like(observations[0]), np.empty(masks.shape[1], np.int8)
         for row, seen in enumerate(observations):
-            _read(games, seen)
-            plan = plans.get(seen.tobytes())
+            games, plan = games_at(seen[None]), plans.get(seen.tobytes())
             if plan is None:
                 try:
                     plan = shortest_plan(games)[1]
@@ -56,6 +43,6 @@ class SolverAgent(Agent):
                 plan = any_plan(games)[1].copy()  # which needs only useful moves
             if len(plan) and masks[row, plan[0]]:
                 actions[row] = plan[0]
-                _play(games, int(plan[0]), after)
+                step_one(games, int(plan[0]), False, False, after, next_mask)
                 self._plans[after.tobytes()] = plan[1:]
         return actions

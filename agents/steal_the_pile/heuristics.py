@@ -25,8 +25,8 @@ _ARRANGEMENTS = np.array(
 
 
 @inline
-def chance_of_none(copies: int, drawn: int, unseen: int) -> float:
-    """The chance that `drawn` of the `unseen` cards include none of the given `copies`."""
+def probability_of_none(copies: int, drawn: int, unseen: int) -> float:
+    """The probability that `drawn` of the `unseen` cards include none of the given `copies`."""
     avoiding = _ARRANGEMENTS[np.uint8(max(unseen - drawn, 0)), np.uint8(copies)]
     return float(avoiding / _ARRANGEMENTS[np.uint8(unseen), np.uint8(copies)])
 
@@ -57,7 +57,7 @@ def _worth(size: int, threats: int, copies: int, counting: bool, unseen: int, he
     if not counting:
         return size << 20
     # Among equals, keep a card that can win the pile back.
-    return int((size << 20) * chance_of_none(threats, held, unseen)) << 3 | copies
+    return int((size << 20) * probability_of_none(threats, held, unseen)) << 3 | copies
 
 
 @inline
@@ -204,6 +204,6 @@ class GreedyAgent(Agent):
 
 
 class CountingAgent(GreedyAgent):
-    """Maximises its pile after the move, times the chance that nobody holds the top rank."""
+    """Maximises its pile after the move, times the probability that nobody holds its top rank."""
 
     counting = True

@@ -118,8 +118,8 @@ class TreePolicy:
         )
         if not (fits and stated[played > 0].all()):
             raise ValueError(
-                "the policy's moves do not follow its probabilities, which must give the chance "
-                "that it plays each action: correct or remove them"
+                "the policy's moves do not follow its probabilities, which must say how often "
+                "it plays each action: correct or remove them"
             )
 
     def _answer(self, turns: list[_Turn], play: bool = False) -> tuple[Array, Array, Array]:

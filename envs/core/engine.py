@@ -167,7 +167,7 @@ class Engine(ABC):
         if self.num_games <= BLOCK and self.threads == 1:
             run_block(slice(None))
         else:
-            self._for_blocks(run_block)
+            for_blocks(run_block, self.num_games, BLOCK, self.threads)
         return outputs
 
     def restart_ended(self, outputs: Outputs) -> tuple[Ints, Outputs]:
@@ -232,9 +232,6 @@ class Engine(ABC):
     def require_started(self) -> None:
         if not self.started:
             raise RuntimeError("there is no game yet: call reset() first")
-
-    def _for_blocks(self, work: Callable[[slice], None]) -> None:
-        for_blocks(work, self.num_games, BLOCK, self.threads)
 
     def _new_outputs(self, observed: bool = True) -> Outputs:
         count = self.num_games

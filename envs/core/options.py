@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 import enum
+import os
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
@@ -55,6 +56,10 @@ def _as_json(value: Any) -> Any:
         return {"start": value.start, "stop": value.stop, "step": value.step}
     if isinstance(value, list | tuple):
         return [_as_json(each) for each in value]
+    if isinstance(value, dict):
+        return {_as_json(key): _as_json(each) for key, each in value.items()}
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return value.value if isinstance(value, enum.Enum) else value

@@ -18,10 +18,7 @@ _LENDING = threading.Lock()  # threads may share a simulator, but not a Recycler
 class Simulator:
     """Plays any number of games at once, and keeps none of them. `simulator()` makes one.
 
-    `observation_space` and `action_space` are those of one game.
-
-    Args:
-        engine: An engine of one game, with the options. It belongs to the simulator from here on.
+    `observation_space` and `action_space` are those of one game. The simulator owns its `engine`.
     """
 
     def __init__(self, engine: Engine) -> None:

@@ -1,6 +1,6 @@
 """The engine of Steal the Pile in which a learner holds one seat, and opponents the others."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -9,7 +9,6 @@ from ..core import checks
 from ..core.arrays import Array, Ints
 from ..core.engine import BLOCK, Engine, Outputs
 from ..core.policy import Actor, Policy
-from ..kernels.threads import for_blocks
 from . import stepping
 from .engine import AllSeatsEngine
 from .opponents import Lineup, Opponent
@@ -20,11 +19,9 @@ class StealThePileEngine(AllSeatsEngine):
     """A learner holds one seat of each game, and a step plays on until it is on turn again.
 
     Args:
-        num_games: The size of the batch.
         opponents: Each other seat is drawn from these when a game is dealt.
         in_order: Seats them in the order of the list from the learner's left instead.
         opponents_forfeit: If False, an opponent's illegal move raises an error that names it.
-        options: Those of `AllSeatsEngine`.
     """
 
     info_types: ClassVar = {
@@ -54,22 +51,19 @@ class StealThePileEngine(AllSeatsEngine):
         strict = self.raise_on_illegal or not opponents_forfeit
         rules = {"history": self.history, "strict": strict, "in_order": in_order}
         self.lineup = Lineup(self.opponents, self.num_games, self.room, **rules)
+        if not self.lineup.thread_safe:
+            self.threads = 1
         self._failure: str | None = None  # what interrupted the opponents' moves
 
-    def reset(
-        self,
-        seed: int | Sequence[int | None] | None = None,
-        options: Mapping[str, Any] | None = None,
-        only: Array | None = None,
-    ) -> Outputs:
+    def dealt(self, seed: Any, options: Any, rows: Ints | None = None) -> Array:
         if isinstance(seed, int | np.integer) and seed >= 0:
             self.lineup.reseed(int(seed))
-        return super().reset(seed, options, only)
+        return super().dealt(seed, options, rows)
 
     def require_started(self) -> None:
         if self._failure:
             raise RuntimeError(
-                f"the opponents' moves were cut short by {self._failure}, so the games stand in "
+                f"the opponents' moves were interrupted by {self._failure}, so the games stand in "
                 "mid-step: call reset()"
             )
         super().require_started()
@@ -88,9 +82,6 @@ class StealThePileEngine(AllSeatsEngine):
             self.lineup.drawn.take(games["row"], out=outputs.infos["opponents"], mode="clip")
             outputs = outputs._replace(infos={key: outputs.infos[key] for key in self.info_types})
         super()._report(games, outputs)
-
-    def _for_blocks(self, work: Callable[[slice], None]) -> None:
-        for_blocks(work, self.num_games, BLOCK, self.threads if self.lineup.thread_safe else 1)
 
     def _deal(self, games: Array, options: Mapping[str, Sequence[Any]]) -> None:
         super()._deal(games, options)

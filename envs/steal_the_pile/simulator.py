@@ -69,7 +69,7 @@ def _left_in_deck(games: Array, counts: Ints) -> None:
 
 
 @kernel
-def _descend(games: Array, choices: Ints) -> bool:
+def _apply_choices(games: Array, choices: Ints) -> bool:
     for row in range(len(games)):
         game, choice = games[row], choices[row]
         if choice < 0 or game.over:
@@ -116,19 +116,19 @@ class GameTree:
         _actors(nodes, actors)
         return actors
 
-    def chances(self, nodes: Array) -> Array:
-        """For chance nodes: the chance that the next card has each rank, the Ace first."""
+    def chance_probabilities(self, nodes: Array) -> Array:
+        """For chance nodes: the probability that the next card has each rank, the Ace first."""
         counts = np.full((len(nodes), self.table.ranks), self.table.decks * SUITS)
         _left_in_deck(nodes, counts)
-        chances: Array = counts / np.maximum(counts.sum(1, keepdims=True), 1)
-        return chances
+        probabilities: Array = counts / np.maximum(counts.sum(1, keepdims=True), 1)
+        return probabilities
 
     def children(self, nodes: Array, parents: Ints, choices: Ints) -> Array:
         """The node after `choices[i]` at `nodes[parents[i]]`: an action, or chance's rank - 1."""
         if len(parents) != len(choices):
             raise ValueError(f"expected {len(parents)} choices, not {len(choices)}")
         children = raw(nodes).take(parents).view(nodes.dtype)
-        if not _descend(children, np.array(choices, np.int64)):
+        if not _apply_choices(children, np.array(choices, np.int64)):
             raise ValueError("a choice is not possible at its node")
         return children
 

@@ -6,7 +6,7 @@ from ..kernels.prng import below, derive
 from . import history, observation, optimised, rules
 
 # What a game's key is used for, by the index of the derived key
-_DECK, _NEXT_GAME, _SEATING, _OPPONENT_MOVES, _MEMORIES = range(5)
+_DECK, _NEXT_GAME, _SEATING, _OPPONENT_MOVES, _POLICY_SEEDS = range(5)
 
 OVER, REFUSED = -1, -2
 _POSITIVE = 2**62 - 1  # masks an index, so that the compiler adds no case for a negative one
@@ -118,7 +118,7 @@ def held_seats(games: Array, among: Ints, entries: int, slots: Ints, seeds: Ints
         for seat in range(game.players):
             if seat != game.seat and entries >> game.lineup[seat] & 1:
                 slots[held] = game.row * rules.MAX_PLAYERS + seat
-                seeds[held] = derive(derive(game.key, _MEMORIES), seat) & (2**32 - 1)
+                seeds[held] = derive(derive(game.key, _POLICY_SEEDS), seat) & (2**32 - 1)
                 held += 1
     return held
 

@@ -12,13 +12,13 @@ from ...neural.base import Network, Scores, padded_actions, small
 from .features import MOVE_FEATURES, PILE_FEATURES, RANK_FEATURES, encode
 
 
-class _Round(nn.Module):
+class RoundLayers(nn.Module):
     """Each run tells its rank about its pile, and each pile then hears from its runs' ranks."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, affine: bool = True) -> None:
         super().__init__()
         message = width // 4
-        self.norm = nn.LayerNorm(width)
+        self.norm = nn.LayerNorm(width, elementwise_affine=affine)
         self.send = nn.Linear(width, PILE * message, bias=False)
         self.rank = nn.Linear(message, message)
         self.own = nn.Linear(width, width, bias=False)
@@ -26,6 +26,8 @@ class _Round(nn.Module):
         self.table = nn.Linear(width, width)
         self.update = nn.Linear(width, width, bias=False)
 
+
+class _Round(RoundLayers):
     def forward(self, piles: Tensor, ranks: Tensor, links: Tensor) -> tuple[Tensor, Tensor]:
         games, places, _ = piles.shape
         normed = self.norm(piles)

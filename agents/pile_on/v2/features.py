@@ -15,7 +15,7 @@ from ....envs.kernels.jit import inline, kernel
 from ....envs.pile_on import optimised, rules
 from ....envs.pile_on.rules import PILE, STATE, count_of
 from ....envs.pile_on.solvability import dig
-from .moves import digging_target, tidying_move
+from ....envs.pile_on.solver import without_a_space
 
 # Ways from one rank to another. A rank *covers* the next run of a pile that it lies in.
 _SAME, _TOP, _DEEP, _SKIP, _TOP_TOP, _TOP_TOP_TOP, _TOP_DEEP = range(_WAYS := 7)
@@ -133,6 +133,32 @@ def _encode(
             fields, surplus = ranks[row, rank - 1], _surplus(free, room, rank)
             fields.free[count_of(free, rank)] = fields.surplus[max(-3, min(surplus, 3)) + 3] = 1
             fields.needs_place = surplus > 0
+
+
+# The fixed rule that turns "dig this pile" into a move. Moves that remove no break can be undone,
+# so all that matters in a game is the order of its digs.
+
+
+@inline
+def tidying_move(game: State) -> tuple[int, int]:
+    """The source and target of a move towards emptying an unmixed pile, or (-1, -1).
+
+    It is made when no space is left or no break, and it never loses.
+    """
+    if game.breaks == 0 or optimised.first_space(game) < 0:
+        for source in range(game.places):
+            if game.height[source] and rules.base(game, source) == 0:
+                target = without_a_space(game, source)
+                if target >= 0:
+                    return source, target
+    return -1, -1
+
+
+@inline
+def digging_target(game: State, source: int) -> int:
+    """Where the run of a mixed pile goes, or -1. With nothing to tidy, any diggable one has one."""
+    target = without_a_space(game, source)
+    return target if target >= 0 else optimised.first_space(game)
 
 
 @inline

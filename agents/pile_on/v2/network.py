@@ -8,25 +8,13 @@ from ....envs.core.cards import RANKS
 from ....envs.pile_on.rules import PILE
 from ....envs.pile_on.validity import check_observations
 from ...neural.base import RULED_OUT, Network, Scores, small
+from ..v1.network import RoundLayers
 from .features import PILE_FEATURES, RANK_FEATURES, DigInputs, encode
 
 _CERTAIN = 20.0  # the solvability logit of a move that tidies
 
 
-class _Round(nn.Module):
-    """Each run tells its rank about its pile, and each pile then hears from its runs' ranks."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        message = width // PILE
-        self.norm = nn.LayerNorm(width, elementwise_affine=False)
-        self.send = nn.Linear(width, PILE * message, bias=False)
-        self.rank = nn.Linear(message, message)
-        self.own = nn.Linear(width, width, bias=False)
-        self.hear = nn.Linear(PILE * message, width, bias=False)
-        self.table = nn.Linear(width, width)
-        self.update = nn.Linear(width, width, bias=False)
-
+class _Round(RoundLayers):
     def forward(
         self, piles: Tensor, ranks: Tensor, links: Tensor, shares: Tensor
     ) -> tuple[Tensor, Tensor]:
@@ -55,7 +43,7 @@ class DigNetwork(Network):
         super().__init__(width, depth)
         self.embed_pile = nn.Linear(PILE_FEATURES, width)
         self.embed_rank = nn.Linear(RANK_FEATURES, width // PILE)
-        self.rounds = nn.ModuleList(_Round(width) for _ in range(depth))
+        self.rounds = nn.ModuleList(_Round(width, affine=False) for _ in range(depth))
         self.norm = nn.LayerNorm(width)
         self.dig = small(nn.Linear(width, 2))
         self.value = nn.Linear(width, 1)

@@ -12,16 +12,16 @@ from ....envs.steal_the_pile import observation, optimised, rules
 from ....envs.steal_the_pile.hidden import unseen_copies
 from ....envs.steal_the_pile.rules import CENTRE, DECK, MAX_HAND, MAX_PLAYERS, STATE
 from ...neural.offsets import offsets
-from ..heuristics import chance_of_none, pile_after
+from ..heuristics import pile_after, probability_of_none
 
 # A wide field is a one-hot code.
 _TABLE = offsets(
-    "hand:5 rounds_left:4 players:4 log_players two_decks deck_left own_pile largest_rival "
+    "hand:5 rounds_left:4 players:4 log_players two_decks deck_left own_pile largest_other "
     "lead_on_first lead_on_last open_cards dealer deals own_pile_safe"
 )
 _RANK = offsets(
-    "held:4 unseen:5 unseen_count open open_twice safe next_lacks own_top own_pile rival_tops "
-    "largest_pile all_piles can_steal rivals_risk own_risk all_held deck_empty"
+    "held:4 unseen:5 unseen_count open open_twice safe next_lacks own_top own_pile other_tops "
+    "largest_pile all_piles can_steal others_risk own_risk all_held deck_empty"
 )
 _SEAT = offsets(
     "own next previous place deals hand hand_empty has_played pile pile_empty lead first last "
@@ -42,7 +42,7 @@ class StealInputs(NamedTuple):
     ranks: Array  # (games, RANKS, RANK_FEATURES)
     seats: Array  # (seats, SEAT_FEATURES): the seats of all games, one after the other
     seat_games: Ints  # (seats,)
-    moves: Array  # (moves, MOVE_FEATURES): likewise the legal moves
+    moves: Array  # (moves, MOVE_FEATURES): the legal moves of all games
     move_index: Ints  # (moves, 5): game, number within the game, action, rank row, seat row
 
 
@@ -131,9 +131,9 @@ def _squashed(lead: int) -> float:
 
 @inline
 def _in_none_of(game: State, rank: int, cards: int) -> float:
-    """The chance that `cards` given unseen cards include none of `rank`."""
+    """The probability that `cards` given unseen cards include none of `rank`."""
     unseen = _deck_left(game) + game.in_hands - game.hand_size[0]
-    return chance_of_none(unseen_copies(game, 0, rank), cards, unseen) if rank else 1.0
+    return probability_of_none(unseen_copies(game, 0, rank), cards, unseen) if rank else 1.0
 
 
 @inline
@@ -152,7 +152,7 @@ def _safe_until_next_turn(game: State, rank: int) -> float:
 
 
 @inline
-def _rivals(game: State, robbed: int) -> tuple[int, int]:
+def _other_piles(game: State, robbed: int) -> tuple[int, int]:
     """The largest and the smallest other pile, if seat `robbed` loses its own."""
     most, fewest = 0, 2 * DECK
     for seat in range(1, game.players):
@@ -164,7 +164,7 @@ def _rivals(game: State, robbed: int) -> tuple[int, int]:
 @inline
 def _describe_table(game: State, out: Array) -> None:
     rounds_left = -(-_deck_left(game) // (game.players * rules.full_hand(game)))
-    most, fewest = _rivals(game, 0)
+    most, fewest = _other_piles(game, 0)
     open_cards = 0
     for rank in range(1, RANKS + 1):
         open_cards += game.open[rank]
@@ -175,7 +175,7 @@ def _describe_table(game: State, out: Array) -> None:
     out[_TABLE.two_decks] = game.decks - 1
     out[_TABLE.deck_left] = _deck_left(game) / DECK
     out[_TABLE.own_pile] = _scaled(game.pile[0])
-    out[_TABLE.largest_rival] = _scaled(most)
+    out[_TABLE.largest_other] = _scaled(most)
     out[_TABLE.lead_on_first] = _squashed(game.pile[0] - most)
     out[_TABLE.lead_on_last] = _squashed(game.pile[0] - fewest)
     out[_TABLE.open_cards] = open_cards / 4
@@ -198,11 +198,11 @@ def _describe_rank(game: State, rank: int, out: Array) -> None:
     out[_RANK.own_pile] = _scaled(game.pile[0]) * out[_RANK.own_top]
     for seat in range(1, game.players):
         if game.top[seat] == rank:
-            out[_RANK.rival_tops] += 1
+            out[_RANK.other_tops] += 1
             out[_RANK.largest_pile] = max(out[_RANK.largest_pile], _scaled(game.pile[seat]))
             out[_RANK.all_piles] += _scaled(game.pile[seat])
     out[_RANK.can_steal] = out[_RANK.largest_pile] * (held > 0)
-    out[_RANK.rivals_risk] = out[_RANK.largest_pile] * (1 - out[_RANK.safe])
+    out[_RANK.others_risk] = out[_RANK.largest_pile] * (1 - out[_RANK.safe])
     out[_RANK.own_risk] = out[_RANK.own_pile] * (1 - out[_RANK.safe])
     out[_RANK.all_held] = held > 0 and unseen == 0
     out[_RANK.deck_empty] = _deck_left(game) == 0
@@ -211,7 +211,7 @@ def _describe_rank(game: State, rank: int, out: Array) -> None:
 @inline
 def _describe_seat(game: State, seat: int, out: Array) -> None:
     top, size = game.top[seat], game.pile[seat]
-    most, fewest = _rivals(game, 0)
+    most, fewest = _other_piles(game, 0)
     held = optimised.copies_held(game, 0, top) if top else 0
     unseen = unseen_copies(game, 0, top) if top else 0
     out[_SEAT.own] = seat == 0
@@ -239,7 +239,7 @@ def _describe_seat(game: State, seat: int, out: Array) -> None:
 @inline
 def _describe_move(game: State, rank: int, target: int, out: Array) -> None:
     size, top = pile_after(game, rank, target)
-    most, fewest = _rivals(game, target - 1)
+    most, fewest = _other_piles(game, target - 1)
     lays = target == CENTRE and game.open[rank] == 0
     kept = optimised.copies_held(game, 0, top) - (top == rank) if top else 0
     out[_MOVE.lays] = lays

@@ -1,8 +1,8 @@
 """What the history tells about the hands: the inputs that the second network adds to the first's.
 
 A player who leaves a large pile alone probably lacks its rank. So each move of this round gives
-*clues* to the hand that made it, and the clues give each rival odds of holding each unseen card.
-The observer's own clues are inputs too, since the rivals read them.
+*clues* to the hand that made it, and the clues give the odds that it holds each unseen card.
+The observer's own clues are inputs too, since the opponents read them.
 """
 
 import numpy as np
@@ -18,16 +18,16 @@ from ..heuristics import pile_after
 from ..v1 import features as first
 
 # For a seat and a rank. To *pass* a rank is to play another while that one matches something.
-CLUE = offsets("laid took passed_open passed_own passed_rival passed_cards passed_to_lay doubt")
+CLUE = offsets("laid took passed_open passed_own passed_other passed_cards passed_to_lay doubt")
 RANK = offsets(
-    f"own:{CLUE.size} next:{CLUE.size} others:{CLUE.size} safe next_lacks rivals_risk own_risk "
+    f"own:{CLUE.size} next:{CLUE.size} others:{CLUE.size} safe next_lacks others_risk own_risk "
     "next_holds_last last_card next_has_played"
 )
 TABLE = offsets("own_pile_safe own_risk")
 SEAT = offsets("safe safe_pile lacks_own_top")
 MOVE = offsets("safe safe_pile next_lacks rank_safe rank_next_lacks won_back")
 ADDED = {"table": TABLE.size, "rank": RANK.size, "seat": SEAT.size, "move": MOVE.size}
-_ALL_RIVALS = 0  # in the chances of lacking a rank, the row that the observer does not need
+_ALL_OTHERS = 0  # in `lacks`, the row that the observer does not need
 
 
 def encode(observations: Array) -> first.StealInputs:
@@ -67,18 +67,18 @@ def _encode(
         game.turn = 0
         _gather_clues(game, observations[row], games[1], clues)
         for rank in range(1, RANKS + 1):
-            lacks[_ALL_RIVALS, rank] = 1
+            lacks[_ALL_OTHERS, rank] = 1
         for seat in range(1, game.players):
-            _chances_of_lacking(game, game.hand_size[seat], clues[seat], sums, lacks[seat])
+            _probabilities_of_lacking(game, game.hand_size[seat], clues[seat], sums, lacks[seat])
             for rank in range(1, RANKS + 1):
-                lacks[_ALL_RIVALS, rank] *= lacks[seat, rank]
-        safe = tables[row, TABLE.own_pile_safe] = lacks[_ALL_RIVALS, game.top[0]]
+                lacks[_ALL_OTHERS, rank] *= lacks[seat, rank]
+        safe = tables[row, TABLE.own_pile_safe] = lacks[_ALL_OTHERS, game.top[0]]
         tables[row, TABLE.own_risk] = (1 - safe) * game.pile[0] / 16
         for rank in range(1, RANKS + 1):
             _describe_rank(game, rank, clues, lacks, ranks[row, rank - 1])
         for seat in range(game.players):
             out = seats[seated + seat]
-            out[SEAT.safe] = lacks[_ALL_RIVALS, game.top[seat]]
+            out[SEAT.safe] = lacks[_ALL_OTHERS, game.top[seat]]
             out[SEAT.safe_pile] = out[SEAT.safe] * game.pile[seat] / 16
             out[SEAT.lacks_own_top] = lacks[seat, game.top[0]]
         seated += game.players
@@ -121,7 +121,7 @@ def _note_clues(game: State, played: int, target: int, clues: Array) -> None:
     for seat in range(game.players):
         rank, own = game.top[seat], seat == game.turn
         if rank and rank != played:
-            clues[rank, CLUE.passed_own if own else CLUE.passed_rival] = 1
+            clues[rank, CLUE.passed_own if own else CLUE.passed_other] = 1
             _note_pass(gain, 1 if own else game.pile[seat] + 1, clues[rank])
     clues[played, CLUE.took if gain else CLUE.laid] = 1
     clues[played, CLUE.doubt] = 0
@@ -136,8 +136,10 @@ def _note_pass(gain: int, missed: int, clues: Array) -> None:
 
 
 @inline
-def _chances_of_lacking(game: State, cards: int, clues: Array, sums: Array, lacks: Array) -> None:
-    """For a hand whose chance is the product of its cards' odds, which are 1 less the doubt.
+def _probabilities_of_lacking(
+    game: State, cards: int, clues: Array, sums: Array, lacks: Array
+) -> None:
+    """A hand is as likely as the product of its cards' odds, which are 1 less the doubt.
 
     `sums[0, n]` is the total of those products over all hands of n unseen cards, and `sums[1, n]`
     over those without one rank.
@@ -163,11 +165,11 @@ def _describe_rank(game: State, rank: int, clues: Array, lacks: Array, out: Arra
         out[RANK.own + clue], out[RANK.next + clue] = clues[0, rank, clue], clues[1, rank, clue]
         for seat in range(2, game.players):
             out[RANK.others + clue] += clues[seat, rank, clue] / (game.players - 2)
-    out[RANK.safe], out[RANK.next_lacks] = lacks[_ALL_RIVALS, rank], lacks[1, rank]
+    out[RANK.safe], out[RANK.next_lacks] = lacks[_ALL_OTHERS, rank], lacks[1, rank]
     for seat in range(game.players):
         if game.top[seat] == rank:
             risk = (1 - out[RANK.safe]) * game.pile[seat] / 16
-            out[RANK.rivals_risk if seat else RANK.own_risk] += risk
+            out[RANK.others_risk if seat else RANK.own_risk] += risk
     out[RANK.next_holds_last] = (1 - out[RANK.next_lacks]) * (unseen_copies(game, 0, rank) == 1)
     out[RANK.last_card] = game.hand_size[0] == 1
     out[RANK.next_has_played] = game.hand_size[1] < game.hand_size[0]
@@ -176,8 +178,8 @@ def _describe_rank(game: State, rank: int, clues: Array, lacks: Array, out: Arra
 @inline
 def _describe_move(game: State, rank: int, target: int, lacks: Array, out: Array) -> None:
     size, top = pile_after(game, rank, target)
-    out[MOVE.safe], out[MOVE.next_lacks] = lacks[_ALL_RIVALS, top], lacks[1, top]
-    out[MOVE.rank_safe], out[MOVE.rank_next_lacks] = lacks[_ALL_RIVALS, rank], lacks[1, rank]
+    out[MOVE.safe], out[MOVE.next_lacks] = lacks[_ALL_OTHERS, top], lacks[1, top]
+    out[MOVE.rank_safe], out[MOVE.rank_next_lacks] = lacks[_ALL_OTHERS, rank], lacks[1, rank]
     out[MOVE.safe_pile] = out[MOVE.safe] * size / 16
     kept = top > 0 and optimised.copies_held(game, 0, top) > (top == rank)
     out[MOVE.won_back] = (1 - out[MOVE.safe]) * kept * size / 16

@@ -38,7 +38,7 @@ def test_the_clues_and_the_chances_are_those_of_this_round(table, seed):
         passed = passed if len(game.dealt_hands) == rounds else set()
     inputs, rival = rank_inputs(game, deck, actions), (game.turn + 1) % players
     for start, seat in ((RANK.own, game.turn), (RANK.next, rival)):
-        noted = np.flatnonzero(inputs[:, start + CLUE.passed_rival]) + 1
+        noted = np.flatnonzero(inputs[:, start + CLUE.passed_other]) + 1
         assert set(noted) == {rank for who, rank in passed if who == seat}
 
     unseen = game.deck + [

@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -221,3 +222,10 @@ def test_a_step_limit_truncates_the_batch_as_it_does_single_envs():
         ours, theirs = (batch.step(ours[-1]["action_mask"].argmax(1)) for batch in batches[::-1])
         np.testing.assert_equal(ours[:4], theirs[:4])
         assert ours[3].all() == (step % 6 == 4)
+
+
+def test_a_spec_with_paths_and_numpy_weights_comes_back_from_json():
+    weights = Path(agents.__file__).parent / "steal_the_pile/v1/ppo.safetensors"
+    env = gymnasium.make("StealThePile-v0", opponents={weights: np.int64(1), "greedy": 3})
+    again = gymnasium.make(gymnasium.envs.registration.EnvSpec.from_json(env.spec.to_json()))
+    np.testing.assert_equal(again.reset(seed=0), env.reset(seed=0))

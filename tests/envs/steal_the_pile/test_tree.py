@@ -18,7 +18,7 @@ def test_a_walk_down_the_tree_is_the_models_game(table, seed):
     while (actor := tree.actors(node)[0]) != END:
         if actor == CHANCE:
             choice = deck[0] - 1
-            assert tree.chances(node)[0, choice] == deck.count(deck[0]) / len(deck)
+            assert tree.chance_probabilities(node)[0, choice] == deck.count(deck[0]) / len(deck)
             del deck[0]
         else:
             observations, masks = tree.observe(node, model.turn)
@@ -33,7 +33,9 @@ def test_the_tiny_game_has_7434_plays():
     tree = GameTree(Table.of(TINY))
     nodes = tree.root()
     while (actor := tree.actors(nodes)[0]) != END:
-        options = tree.chances(nodes) if actor == CHANCE else tree.observe(nodes, actor)[1]
+        options = (
+            tree.chance_probabilities(nodes) if actor == CHANCE else tree.observe(nodes, actor)[1]
+        )
         nodes = tree.children(nodes, *np.nonzero(options))
         seen = np.hstack([tree.observe(nodes, seat)[0] for seat in (0, 1)])
         nodes = nodes[list({row.tobytes(): index for index, row in enumerate(seen)}.values())]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....agents.pile_on.v2.moves import digging_target, tidying_move
+from ....agents.pile_on.v2.features import digging_target, tidying_move
 from ....envs.core.arrays import Array, Ints, State
 from ....envs.kernels.jit import allocating_kernel, inline
 from ....envs.kernels.prng import below, derive, uniform
