@@ -83,7 +83,9 @@ def parse_board(text: str, spaces: int | None = None) -> Piles:
         try:
             return table(*as_ranks(typed_piles(rest)))
         except ValueError as error:
-            failure = ValueError(f"{error} ({dropped})") if CARD.search(rest) else failure
+            rows = rest.strip().split("\n")
+            if 2 * sum(bool(CARD.search(row)) for row in rows) > len(rows):
+                failure = ValueError(f"{error} ({dropped})")
     slots = [words(line) for line in body(text).values()] if listed is None else listed
     if labelled := relabelled(slots):
         return table(*labelled)
@@ -233,7 +235,12 @@ def body(text: str, labelled: bool = True) -> dict[int, str]:
 
 
 def typed_piles(text: str) -> list[list[Card]]:
-    lines = [_line(row, f"line {number}") for number, row in body(text).items()]
+    rows = body(text)
+    lines = [_line(row, f"line {number}") for number, row in rows.items()]
+    skipped = [each for each in enumerate(text.split("\n"), 1) if each[0] not in rows]
+    number, longest = max(skipped, key=lambda each: len(words(each[1])), default=(0, ""))
+    if words(longest) and not any(chain(*lines)):
+        raise ValueError(f"no line is a pile of cards: line {number} has {longest.strip()[:30]!r}")
     # Where no line holds two piles, separate cards on a line are one pile.
     if all(_stand_apart(line) or sum(map(bool, line)) == 1 for line in lines):
         return [pile for line in lines for pile in _one_pile(line)]
@@ -372,7 +379,8 @@ def _json(text: str) -> Any:
     except RecursionError:
         raise ValueError("the board's JSON is nested too deeply") from None
     except ValueError as error:
-        if len(rows) > 1 and all(re.fullmatch(r"\s*\[.*\],?\s*", row) for row in rows):
+        levels = all(re.fullmatch(r"\s*\[\s*\[.*\]\s*\],?\s*", row) for row in rows)
+        if len(rows) > 1 and not levels and all(re.fullmatch(r"\s*\[.*\],?\s*", r) for r in rows):
             return None  # one bracketed pile a line
         if str(error).startswith("Extra data"):
             raise ValueError(f"there is more after the first JSON value: {_SHAPES}") from None

@@ -222,3 +222,17 @@ def test_the_command_reads_files_and_standard_input(command, tmp_path, monkeypat
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(FORMS["compact"].encode())))
     for source in (tmp_path / "board.txt", "-"):
         assert json.loads(command("solve", source, "--json")[1])["piles"] == PILES
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("4 2\nRGRG\nGRGR\n", "line 2: 'RGRG' is not a card"),
+        ("tubes:\n- [red, green, red, green]\n- []\n", r"line 2 has '- \[red"),
+        ("#f00 #0f0 #f00 #0f0\n#0f0 #f00 #0f0 #f00\n", "line 1 has '#f00"),
+        ("[[1, 2, 1, 2], [2, 1, 2, 1], []]\n" * 2, "more after the first JSON value"),
+    ],
+)
+def test_a_level_file_of_another_program_is_refused_for_its_true_cause(text, cause):
+    with pytest.raises(ValueError, match=cause):
+        parse_board(text)
