@@ -36,7 +36,7 @@ class TrainConfig(Settings):
         values: Settings as a dict, which `settings` override.
         objects: The network class and the agents that the settings name, if they are at hand.
         trust: Allows opponents' files to be opened that can run any code.
-        settings: Those that `pilegym train --help` lists. The others get their defaults.
+        settings: Any that `pilegym train --help` lists. The others get their defaults.
     """
 
     game: str
@@ -137,7 +137,7 @@ def make_config(
         game: A game's name, or any of its Gymnasium ids.
         file: A TOML file of settings, or the name of a packaged one.
         trust: Allows a stored run's `config.toml` to name code, and opponents' files to run any.
-        settings: Those that `pilegym train --help` lists. `ent_coef` is `entropy_weight` and
+        settings: Any that `pilegym train --help` lists. `ent_coef` is `entropy_weight` and
             `vf_coef` is `value_weight`. `policy` may be a class, and opponents may be objects.
     """
     env, given = find_env(game), _by_field(settings, "the call")

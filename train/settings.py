@@ -154,7 +154,7 @@ class Settings:
         return find_env(self.game)
 
     def tables(self) -> list[dict[str, Any]]:
-        """The env options of each table of the run: those of its id, overridden by the settings."""
+        """The env options of each table of the run: its id's, overridden by the settings."""
         return [self.env.options | table for table in self[EnvSettings].tables()]
 
 

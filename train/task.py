@@ -38,8 +38,7 @@ class Task(ABC):
     """One game as a benchmark. The defaults suit a game for one whose return is its score.
 
     Attributes:
-        game: The game.
-        title: Its name in a report.
+        title: The game's name in a report.
         set_size: The main test set is the deals from 1 to this.
         defaults: The env options that an evaluation takes, with their defaults.
         usual_opponent: Holds the other seats unless a user names another; None in a game for one.
@@ -75,7 +74,6 @@ class Task(ABC):
             seeds: For the engine's `reset`.
             opponents: One for all other seats, or one for each in playing order. With none, a step
                 is the move of whichever seat is on turn, which the info `seat` names.
-            options: The env's options.
         """
 
     @property

@@ -82,7 +82,6 @@ class Evaluation:
         The output of `--json` opens too, as a summary without games.
 
         Args:
-            path: The file.
             verify: Whether to do what `verify` does in the same pass, which is faster than after.
 
         Raises:

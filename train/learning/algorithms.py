@@ -63,9 +63,9 @@ class Algorithm:
         learner: Builds the learner from a run's settings.
         groups: The dataclasses of its settings, beside those of the run and the optimiser. One is
             an `EnvSettings`.
-        defaults: Those that differ from the dataclasses' own, under the key "all", a policy or a
+        defaults: Values that replace the dataclasses' own, under the key "all", a policy or a
             track. A track's win over a policy's, and those over "all".
-        track: That of a run from new weights, or a function of the settings that gives it.
+        track: The track of a run from new weights, or a function of the settings that gives it.
         baselines: The agents whose validation scores are drawn into a run's curve.
     """
 

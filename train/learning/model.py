@@ -35,7 +35,6 @@ class Model:
     """Builds the run's policy for the env with these options, and tries it before any training.
 
     Args:
-        settings: The run's.
         options: The env options. A network that needs another observation format is refused.
         useful_only: Whether training masks leave legal moves out, as play must then do too.
         any_form: Lets such a network through, for a learner that then shows it `self.form`.

@@ -63,8 +63,6 @@ class PPO(Learner):
     """The learner holds one seat in each game of the engine.
 
     Args:
-        settings: The run's.
-        model: The network and its optimiser.
         engine: The games: an env's own engine, or one with a shaped reward.
         curriculum: The engine again, if it restarts games at positions that it has kept.
         extra_loss: Maps a minibatch's observations, masks and scores to a further loss.
@@ -87,7 +85,7 @@ class PPO(Learner):
         self.ppo, self.curriculum = settings[PPOSettings], curriculum
         self.engine, self.extra_loss, self.snapshots = engine, extra_loss, snapshots
         self._running = np.zeros((engine.num_games, 2))  # each game's return and length so far
-        self._finished = np.zeros((0, 2))  # those of recent episodes
+        self._finished = np.zeros((0, 2))  # the same for recent episodes
         self._env_seconds = 0.0
         # Once glibc has freed a block this large, it stops unmapping activations after each step.
         np.empty(31 * 2**20, np.uint8)

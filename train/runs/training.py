@@ -126,7 +126,7 @@ def train_runs(
     resuming: bool = False,
     progress: bool = False,
 ) -> list[Path]:
-    """Train each config into its folder. The other arguments are those of `train_seeds`."""
+    """Train each config into its folder, as `train_seeds` does."""
     workers = Workers.of(workers)
     runs = [(each, path, resuming and RunFolder(path).begun) for path, each in configs.items()]
     for config, path, begun in runs:

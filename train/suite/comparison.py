@@ -42,7 +42,7 @@ class Comparison:
     def write_report(self, path: Source, overwrite: bool = False) -> None:
         """Write one self-contained HTML page with the tables and charts."""
         require_extra("report", "a report")
-        from ..benchmark.page import write_page
+        from ..benchmark.report import write_page
         from .charts import charts
 
         check_writable(Path(path), overwrite)
