@@ -62,7 +62,11 @@ def migrate_checkpoint(
     """A checkpoint in today's format, but for its settings. An old one holds no running games."""
     if header["format"] >= 3:
         return tensors, header
-    selfplay = header["settings"].get("algorithm") == "selfplay"
+    settings = header["settings"]
+    selfplay = settings.get("algorithm") == "selfplay"
+    # Imitation cannot hold out the test deals of the suite's two small tables.
+    small = settings.get("algorithm") == "imitation" and settings["ranks"] in (4, 6)
+    meets_test_deals = small and (settings["spaces"] == 1 or settings["one_space_share"] > 0)
     scores = [0 if selfplay else row["validation"] for row in header["history"]]
     best_row = max(reversed(range(len(scores))), key=scores.__getitem__, default=-1)
     # Format 1 had the snapshots at the top, and format 2 had nothing else in `state`.
@@ -71,4 +75,4 @@ def migrate_checkpoint(
         home + name.removeprefix("state/") if name.startswith(("state/", "pool")) else name: tensor
         for name, tensor in tensors.items()
     }
-    return renamed, header | {"best_row": best_row, "trained_on_test_deals": False}
+    return renamed, header | {"best_row": best_row, "trained_on_test_deals": meets_test_deals}

@@ -30,9 +30,6 @@ class Imitation(Learner):
         self._table = settings[TableSettings]
         self._label_weight = settings[LabelSettings].verdict_weight
         self._one_space_share = settings[ImitationSettings].one_space_share
-        fewest_spaces = 1 if self._one_space_share else self._table.spaces
-        if (self._table.ranks, fewest_spaces) in SMALL_SUITE_TABLES:
-            raise ValueError("on this small table imitation would meet test deals: use ppo")
 
     def learning_rate(self) -> float:
         rising = (self.steps / self.run.rollout_size + 1) / _WARM_UP
@@ -40,6 +37,10 @@ class Imitation(Learner):
 
     def update(self, steps: int, random: np.random.Generator) -> Metrics:
         table, hard = self._table, round(self._one_space_share * steps)
+        fewest_spaces = 1 if self._one_space_share else table.spaces
+        # Only a new run is refused. One from before the suite goes on, and its results say so.
+        if not self.steps and (table.ranks, fewest_spaces) in SMALL_SUITE_TABLES:
+            raise ValueError("on this small table imitation would meet test deals: use ppo")
         data = [
             labelled_positions(count, table.ranks, spaces, int(random.integers(2**62)))
             for count, spaces in ((steps - hard, table.spaces), (hard, 1))

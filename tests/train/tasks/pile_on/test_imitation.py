@@ -8,6 +8,7 @@ from spreading import run_contents
 from pilegym import agents
 from pilegym.agents.pile_on.v2.features import encode
 from pilegym.train import make_config, resume, train
+from pilegym.train.migrations import migrate_checkpoint
 from pilegym.train.runs.folder import RunFolder
 from pilegym.train.tasks.pile_on.expert import labelled_positions
 
@@ -56,3 +57,15 @@ def test_it_resumes_exactly(tmp_path):
 def test_what_it_cannot_do_is_refused(settings, cause, tmp_path):
     with pytest.raises(ValueError, match=cause):
         train(make_config("pile-on", **SMALL | settings), tmp_path)
+
+
+def test_an_earlier_run_on_a_small_suite_table_goes_on_and_says_that_it_met_test_deals():
+    config = make_config("pile-on", algorithm="imitation", ranks=6, spaces=1, width=8, depth=1)
+    learner = config.learned_by.learner(config)
+    with pytest.raises(ValueError, match="would meet test deals"):
+        learner.update(8, np.random.default_rng(0))
+    learner.steps = 64
+    assert np.isfinite(learner.update(8, np.random.default_rng(0))["choice_loss"])
+    for ranks, met in ((6, True), (7, False)):
+        header = {"format": 2, "history": [], "settings": config.settings() | {"ranks": ranks}}
+        assert migrate_checkpoint({}, header)[1]["trained_on_test_deals"] is met
