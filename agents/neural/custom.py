@@ -40,6 +40,7 @@ class CustomNetwork(Network):
     """
 
     runs_in_float64 = False
+    scores_all_actions = True
 
     def __init__(self, cls: type[nn.Module], description: Mapping[str, Any]) -> None:
         super().__init__(description["width"], description["depth"])

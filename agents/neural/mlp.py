@@ -9,6 +9,8 @@ from .base import Network, Scores
 class MlpNetwork(Network):
     """Its layers have SB3's names. `categories` is the size of each entry's one-hot code, or 0."""
 
+    scores_all_actions = True
+
     def __init__(self, width: int, depth: int, inputs: int, categories: int, actions: int) -> None:
         super().__init__(width, depth)
         self.categories = categories

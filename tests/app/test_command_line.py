@@ -75,6 +75,7 @@ def test_the_evaluation_script():
     assert json.loads(output)["results"][0]["games"] == 3
 
 
+@pytest.mark.slow
 def test_the_demo(command, tmp_path):
     code, out, _ = command("demo", "--scale", 0.001, "--out", tmp_path)
     assert code == 0

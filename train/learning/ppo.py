@@ -140,7 +140,7 @@ class PPO(Learner):
     def sample(self, observations: Array, masks: Masks) -> tuple[Ints, Ints, Array, Array]:
         """For each game an action, its place among the legal ones, its log-probability, a value."""
         scores = self.model(observations)
-        log_probs, legal = _policy(scores, masks)
+        log_probs, legal = _policy(scores, masks, self.model.network.scores_all_actions)
         self.require_finite(not log_probs.isnan().any())
         choices = torch.multinomial(log_probs.exp(), 1)
         actions, chosen = legal.gather(1, choices), log_probs.gather(1, choices)
@@ -172,7 +172,7 @@ class PPO(Learner):
         advantages = self.scaled(advantages)
 
         scores = self.model(batch.observations)
-        log_probs, _ = _policy(scores, batch.masks)
+        log_probs, _ = _policy(scores, batch.masks, self.model.network.scores_all_actions)
         log_ratio = log_probs.gather(1, choices[:, None])[:, 0] - old_log_probs
         ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - self.ppo.clip_range, 1 + self.ppo.clip_range)
@@ -232,9 +232,9 @@ class PPO(Learner):
                 self.curriculum.restore(arrays["curriculum"])
 
 
-def _policy(scores: Scores, masks: Masks) -> tuple[Tensor, Tensor]:
+def _policy(scores: Scores, masks: Masks, all_actions: bool) -> tuple[Tensor, Tensor]:
     """Log-probabilities, and their actions. Few moves are legal, so only those get a column."""
-    if scores.actions.stride(0):  # each game has a short list of its own already
+    if not all_actions:  # each game has a short list of its own already
         return scores.masked(masks).log_softmax(1), scores.actions
     games, actions = np.divmod(np.flatnonzero(masks.view(bool)), masks.shape[1])
     counts = np.bincount(games, minlength=len(masks))
@@ -243,7 +243,7 @@ def _policy(scores: Scores, masks: Masks) -> tuple[Tensor, Tensor]:
     columns[filled] = actions
     legal, padding = (torch.from_numpy(x).to(scores.logits.device) for x in (columns, ~filled))
     logits = scores.logits.gather(1, legal).masked_fill(padding, RULED_OUT)
-    return logits.log_softmax(1), scores.actions.gather(1, legal)
+    return logits.log_softmax(1), legal
 
 
 def _numpy(column: Tensor) -> Array:

@@ -9,7 +9,7 @@ from stable_baselines3.common.buffers import RolloutBuffer
 
 from pilegym import agents
 from pilegym.envs.games import SUITE
-from pilegym.train import train
+from pilegym.train import make_config, train
 from pilegym.train.learning.muon import MuonWithAdam
 from pilegym.train.learning.ppo import Rollout
 from pilegym.train.runs.folder import RunFolder
@@ -154,3 +154,15 @@ def test_muon_steps_as_torchs_does_but_in_float32():
             optimizer.step()
     torch.testing.assert_close(ours, theirs, atol=4e-3, rtol=0)
     assert not torch.equal(ours[0], theirs[0])
+
+
+@pytest.mark.parametrize("policy", ["mlp", "relational", "own_networks:Plain"])
+@pytest.mark.parametrize("num_envs", [1, 2])
+def test_a_move_has_one_probability_in_the_rollout_and_in_the_update(policy, num_envs, tmp_path):
+    sizes = {"num_envs": num_envs, "rollout_steps": 16, "batch_size": 64, "steps": 16 * num_envs}
+    config = make_config(
+        "PileOn4x1-v0", policy=policy, precision="float32", validation_deals=0, **sizes
+    )
+    updates = []
+    train(config, tmp_path, callback=updates.append)
+    assert abs(updates[0]["approx_kl"]) < 1e-6
