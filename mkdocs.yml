@@ -16,7 +16,7 @@ theme:
   name: material
   font: false # the site loads nothing from elsewhere
   palette: { primary: teal }
-  features: [navigation.sections, navigation.footer, content.code.copy]
+  features: [navigation.sections, toc.integrate, navigation.footer, content.code.copy]
 
 markdown_extensions:
   - pymdownx.highlight
