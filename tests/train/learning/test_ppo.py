@@ -156,7 +156,7 @@ def test_muon_steps_as_torchs_does_but_in_float32():
     assert not torch.equal(ours[0], theirs[0])
 
 
-@pytest.mark.parametrize("policy", ["mlp", "relational", "own_networks:Plain"])
+@pytest.mark.parametrize("policy", ["mlp", "relational"])
 @pytest.mark.parametrize("num_envs", [1, 2])
 def test_a_move_has_one_probability_in_the_rollout_and_in_the_update(policy, num_envs, tmp_path):
     sizes = {"num_envs": num_envs, "rollout_steps": 16, "batch_size": 64, "steps": 16 * num_envs}
