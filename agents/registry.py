@@ -66,6 +66,7 @@ def _pile_on() -> GameAgents:
         "ppo": _FOLDER / "pile_on/v1/ppo.safetensors",
         "ppo-reward": _FOLDER / "pile_on/v2/ppo-reward.safetensors",
         "student": _FOLDER / "pile_on/v2/student.safetensors",
+        "relational": _FOLDER / "pile_on/relational.safetensors",
     }
     return GameAgents(shipped, networks, features.encode_parts, progress.masks_of, layout)
 

@@ -220,6 +220,7 @@ def test_search_plays_the_last_round_exactly(seed, left):
     [
         ("pile-on", "ppo", {"deals": 400}, "win_rate", 0.84),
         ("pile-on", "ppo-reward", {"deals": 400}, "win_rate", 0.73),
+        ("pile-on", "relational", {"deals": 300}, "win_rate", 0.8),
         ("pile-on", "student", {"deals": 300}, "win_rate", 0.91),
         ("steal-the-pile", "ppo", {"deals": 1500}, "win_share", 0.585),
         ("steal-the-pile", "ppo", {"deals": 1000, "players": 4}, "win_share", 0.32),

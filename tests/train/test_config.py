@@ -119,6 +119,12 @@ def test_the_shipped_weights_come_from_the_packaged_config(game, name, weights):
     assert stored == make_config(game, CONFIGS / f"{name}.toml")
 
 
+def test_the_shipped_relational_weights_come_from_the_packaged_config_and_a_first_run():
+    header = unpack("weights", ROOT / "agents/pile_on/relational.safetensors")[1]
+    stored = TrainConfig(**stored_settings(header["settings"], header["format"]))
+    assert stored == make_config("PileOn13x2-v0", "relational").replace(init="runs/first")
+
+
 def test_a_setting_cannot_be_assigned_and_then_ignored():
     config = make_config("pile-on")
     with pytest.raises(AttributeError, match=r"config\.replace\(seed="):

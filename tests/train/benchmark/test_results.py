@@ -29,7 +29,7 @@ def first_legal(observation, mask):
 
 def test_every_shipped_agent_has_its_track():
     expected = {"ppo": "taught", "student": "taught", "ppo-reward": "reward", "solver": "exact"}
-    expected |= dict.fromkeys(["rollout", "beam"], "planning")
+    expected |= dict.fromkeys(["rollout", "beam"], "planning") | {"relational": "raw"}
     for name in agents.names("pile-on"):
         assert agents.load("pile-on", name).track == expected.get(name, "rules"), name
     expected = {"ppo": "reward", "selfplay": "reward", "ismcts": "planning"}
