@@ -193,7 +193,9 @@ def _check_inputs(game: Game, model: Any) -> None:
     env, normalizer = getattr(model, "env", None), _normalizer(model)
     space, shown = _without_mask(model.observation_space), getattr(model, "_last_obs", None)
     known = not isinstance(space, spaces.Box) or _is_features(space) or space.low.min() == 0
-    if env is not None and any(env.env_is_wrapped(gymnasium.ObservationWrapper)):
+    # The workers of a closed SubprocVecEnv cannot be asked, so its last inputs must tell.
+    closed = env is not None and getattr(env.unwrapped, "closed", False)
+    if env is not None and not closed and any(env.env_is_wrapped(gymnasium.ObservationWrapper)):
         known &= all(env.env_is_wrapped(gymnasium.wrappers.FlattenObservation))
     if normalizer is not None:
         shown = getattr(normalizer, "old_obs", None) if shown is not None else None

@@ -1,6 +1,7 @@
 """An SB3 model plays as SB3 would play it, or is refused."""
 
 import copy
+import functools
 import pickle
 
 import gymnasium
@@ -10,7 +11,7 @@ import torch
 from gymnasium.wrappers import FlattenObservation, RescaleObservation, TransformObservation
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.vec_env import VecNormalize
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
 from pilegym import agents
 from pilegym.agents.features import encode
@@ -146,3 +147,13 @@ def test_a_model_of_another_table_is_refused():
     observation, info = gymnasium.make(ENV_ID, players=3).reset(seed=0)
     with pytest.raises(ValueError, match="table of another size"):
         agents.load(STEAL, PPO("MlpPolicy", ENV_ID)).act(observation, info["action_mask"])
+
+
+def test_a_model_plays_after_its_worker_processes_have_closed():
+    make = functools.partial(gymnasium.make, "pilegym:PileOn4x1-v0")
+    env = SubprocVecEnv([make], start_method="fork")
+    model = MaskablePPO("MlpPolicy", env, n_steps=4, batch_size=4, n_epochs=1).learn(4)
+    env.close()
+    observation, info = make().reset(seed=0)
+    expected, _ = model.predict(observation, action_masks=info["action_mask"], deterministic=True)
+    assert agents.load("pile-on", model).act(observation, info["action_mask"]) == expected

@@ -225,6 +225,7 @@ def test_a_step_limit_truncates_the_batch_as_it_does_single_envs():
 
 
 def test_a_spec_with_paths_and_numpy_weights_comes_back_from_json():
+    pytest.importorskip("torch")
     weights = Path(agents.__file__).parent / "steal_the_pile/v1/ppo.safetensors"
     env = gymnasium.make("StealThePile-v0", opponents={weights: np.int64(1), "greedy": 3})
     again = gymnasium.make(gymnasium.envs.registration.EnvSpec.from_json(env.spec.to_json()))
