@@ -251,7 +251,7 @@ def test_ctrl_c_keeps_the_checkpoints_and_resume_goes_on_from_them(nodes, cluste
         process.send_signal(signal.SIGINT)
         _, errors = process.communicate(timeout=PATIENCE)
     assert process.returncode == 130
-    assert errors.endswith(f"--out out --seeds 0 --ray {nodes.address} --resume\n")
+    assert errors.endswith(f"--out out --seeds 0 --ray {nodes.address} --trust --resume\n")
     begun = Path("out/seed-0/progress.csv").read_text()
     assert len(begun.splitlines()) == 2  # the header and one checkpoint
     (run,) = train_seeds(config, [0], "out", workers=cluster, resuming=True)
