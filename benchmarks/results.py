@@ -33,7 +33,8 @@ def suite():
     summary = comparison.summary
     figure = Figure(figsize=(9, 3.8), dpi=130, layout="constrained")
     tasks = summary["tasks"]
-    panels = figure.subplot_mosaic([["IQM", "IQM", *row] for row in (tasks[:3], tasks[3:])])
+    mosaic = [["IQM", "IQM", *row] for row in (tasks[:3], tasks[3:])]
+    panels = figure.subplot_mosaic(mosaic, sharex=True, sharey=True)
     for agent in summary["agents"]:
         curve = {key: [point[key] for point in agent["curve"]] for key in agent["curve"][0]}
         panels["IQM"].plot(curve["steps"], curve["value"], ".-", label=agent["agent"])
@@ -41,7 +42,6 @@ def suite():
         for task, scores in zip(tasks, np.transpose(curve["by_task"]), strict=True):
             panels[task].plot(curve["steps"], scores, ".-")
     for name, axes in panels.items():
-        axes.set(xlim=(0, None), ylim=(-0.1, 1.05))
         axes.set_title("IQM over tasks and seeds" if name == "IQM" else name, size="medium")
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         axes.spines[["top", "right"]].set_visible(False)
