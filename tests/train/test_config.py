@@ -119,10 +119,11 @@ def test_the_shipped_weights_come_from_the_packaged_config(game, name, weights):
     assert stored == make_config(game, CONFIGS / f"{name}.toml")
 
 
-def test_the_shipped_relational_weights_come_from_the_packaged_config_and_a_first_run():
+def test_the_shipped_relational_weights_come_from_the_packaged_config_and_its_flags():
     header = unpack("weights", ROOT / "agents/pile_on/relational.safetensors")[1]
     stored = TrainConfig(**stored_settings(header["settings"], header["format"]))
-    assert stored == make_config("PileOn13x2-v0", "relational").replace(init="runs/first")
+    flags = {"seed": 101, "steps": 5_000_000, "learning_rate": 1.5e-3, "decay_share": 1}
+    assert stored == make_config("PileOn13x2-v0", "relational", **flags).replace(init="runs/long")
 
 
 def test_a_setting_cannot_be_assigned_and_then_ignored():
