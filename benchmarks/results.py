@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 from timing import print_table
 
 from pilegym import agents
@@ -43,11 +42,13 @@ def suite():
             panels[task].plot(curve["steps"], scores, ".-")
     for name, axes in panels.items():
         axes.set_title("IQM over tasks and seeds" if name == "IQM" else name, size="medium")
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.set_xticks([0, 500_000, 1_000_000], ["0", "500k", "1M"])
+        axes.set_yticks([0, 0.5, 1])
+        axes.tick_params(labelleft=True)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(color="0.92")
     panels["IQM"].set(xlabel="steps", ylabel="normalised score")
-    panels["IQM"].legend(frameon=False, loc="center right")
+    panels["IQM"].legend(frameon=False, loc=(0.55, 0.48))
     figure.savefig(PICTURE)
 
 
