@@ -34,7 +34,7 @@ class Pool(NamedTuple):
     held_out: Ints  # the fingerprints of the deals to skip
 
     def deal_ended(self, games: Array, draws: int = _ENDLESS) -> bool:
-        """Deal each ended game anew. Says whether fewer than that many draws sufficed."""
+        """Deal each ended game anew. Says whether that many draws sufficed for each."""
         return _deal_ended(games, draws, tuple(self))  # Numba types a named tuple slowly
 
     def accepts(self, games: Array) -> Array:
@@ -92,27 +92,46 @@ def _held_out(ranks: int, spaces: int) -> Ints:
 
 
 @inline
-def _draw(pool: Pool, share: float) -> int:
-    """The deal number at this share of the pool's total weight."""
-    entry = int(share * pool.size)
+def _look_up(pool: Pool, shares: Array, numbers: Ints, count: int) -> None:
+    """The deal number at each of the first `count` shares of the pool's total weight.
+
+    A large pool is not in the cache. With a loop for each look-up, the games wait together.
+    """
+    for i in range(count):
+        numbers[i] = int(shares[i] * pool.size)
     if len(pool.cumulative):
-        entry = pool.guide[entry]
-        while pool.cumulative[entry] < share:
-            entry += 1
-    return int(pool.listed[entry] if len(pool.listed) else pool.first + entry * pool.stride)
+        for i in range(count):
+            numbers[i] = pool.guide[numbers[i]]
+        for i in range(count):
+            numbers[i] += pool.cumulative[numbers[i]] < shares[i]
+        for i in range(count):
+            while pool.cumulative[numbers[i]] < shares[i]:
+                numbers[i] += 1
+    for i in range(count):
+        entry = numbers[i]
+        numbers[i] = pool.listed[entry] if len(pool.listed) else pool.first + entry * pool.stride
 
 
 @allocating_kernel
 def _deal_ended(games: Array, draws: int, fields: tuple[Any, ...]) -> bool:
     pool, colours = Pool(*fields), np.empty(_COLOURS, np.int64)
     deck, order = np.empty(RANKS * SUITS, np.int8), np.empty(MAX_BREAKS, np.int64)
+    rows, numbers = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
+    shares, waiting = np.empty(len(games)), 0
     for row in range(len(games)):
-        game = games[row]
-        while game.ended and draws:
-            draws -= 1
+        rows[waiting] = row
+        waiting += games[row].ended
+    while waiting and draws:
+        dealt, waiting, draws = waiting, 0, draws - 1
+        if pool.size:
+            for i in range(dealt):
+                game = games[rows[i]]
+                shares[i], game.key = uniform(game.key, 0), derive(game.key, 1)
+            _look_up(pool, shares, numbers, dealt)
+        for i in range(dealt):
+            row, game = rows[i], games[rows[i]]
             if pool.size:
-                number, game.key = _draw(pool, uniform(game.key, 0)), derive(game.key, 1)
-                deals.deal_numbered(game, number, deck)
+                deals.deal_numbered(game, numbers[i], deck)
             else:
                 deals.deal_shuffled(game)
             game.ended = game.won or (pool.solvable_only and not find_digs(games, row, order))
@@ -121,7 +140,9 @@ def _deal_ended(games: Array, draws: int, fields: tuple[Any, ...]) -> bool:
                 for entry in range(len(pool.held_out)):
                     hits += pool.held_out[entry] == mark
                 game.ended = hits > 0
-    return draws > 0
+            rows[waiting] = row
+            waiting += game.ended
+    return waiting == 0
 
 
 def make_pool(numbers: Any, weights: Any, options: PileOnOptions) -> Pool | None:
