@@ -79,7 +79,7 @@ test-lowest:
 	sed -nE 's/^ +"([a-z0-9-]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv-lowest/lowest.txt
 	.venv-lowest/bin/pip install --quiet -c .venv-lowest/lowest.txt -e ".[train]" \
 		hypothesis pytest pytest-xdist
-	.venv-lowest/bin/pytest -n 2 $(CORE) tests/train/benchmark/test_results.py \
+	.venv-lowest/bin/pytest -n 2 $(CORE) tests/train/evaluation/test_results.py \
 		-m "" tests/train/runs/test_training.py::test_training_learns_to_beat_greedy
 
 lint: $(DEV)

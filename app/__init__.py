@@ -3,7 +3,7 @@
 import gymnasium
 import pettingzoo
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _SUITE = {"compact": True, "solvable_only": True, "hold_out": True}
 _PILE_ON_PRESETS: dict[str, dict[str, int]] = {

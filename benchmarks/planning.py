@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from timing import print_table
 
 from pilegym.train import evaluate
-from pilegym.train.tables import show
+from pilegym.train.io.tables import show
 
 SETS = {"pile-on-v1": 500, "pile-on-hard-v1": 250}
 BUDGETS = (1, 4, 16, 64, 256)

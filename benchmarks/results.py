@@ -11,8 +11,8 @@ from timing import print_table
 from pilegym import agents
 from pilegym.agents.tracks import TRACKS
 from pilegym.train import evaluate, exploit, make_config, train
+from pilegym.train.io.tables import show
 from pilegym.train.suite import compare
-from pilegym.train.tables import show
 
 STEAL = "steal-the-pile"
 BASELINES = ("relational", "mlp", "sb3")

@@ -14,7 +14,7 @@ from scipy import stats
 
 from pilegym import agents
 from pilegym.train import evaluate, suite
-from pilegym.train.suite.results import BASELINES, CURVES, locate, read_folder
+from pilegym.train.suite.folders import BASELINES, CURVES, locate, read_folder
 
 
 def mean_score(task, name, seeds):

@@ -6,7 +6,7 @@ import time
 import numpy as np
 
 from pilegym.agents.neural.weights import unpack
-from pilegym.train.config import make_config
+from pilegym.train.configs.config import make_config
 from pilegym.train.jobs import Workers
 from pilegym.train.runs.folder import RunWriter
 from pilegym.train.runs.training import train_on_cluster

@@ -10,4 +10,4 @@ if __name__ == "__main__":
     sys.argv[1:1] = ["eval"]
     runpy.run_module("pilegym", run_name="__main__")
 else:  # since the function comes from here, `lazy_loader` never lets this module hide it
-    from .benchmark.evaluation import evaluate
+    from .evaluation.evaluate import evaluate

@@ -13,7 +13,7 @@ from typing import NoReturn
 import typer
 
 from pilegym.agents.extras import MissingExtraError
-from pilegym.train.tables import printable
+from pilegym.train.io.tables import printable
 
 from . import demo, evaluate, exploit, play, solve, suite, train
 

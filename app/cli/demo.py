@@ -9,9 +9,9 @@ import typer
 
 from pilegym.agents.extras import require_extra
 from pilegym.envs.games import GAMES
-from pilegym.train.config import make_config
+from pilegym.train.configs.config import make_config
+from pilegym.train.games.registry import find_task
 from pilegym.train.jobs import Workers
-from pilegym.train.registry import find_task
 
 from . import shared
 from .train import new_folder
@@ -30,8 +30,8 @@ def demo(
 ) -> None:
     """Train an agent for each game, and show it beside the baselines and the shipped agent."""
     require_extra("train", "the demo")
-    from pilegym.train.benchmark.printout import headline, tables
-    from pilegym.train.tables import print_tables
+    from pilegym.train.evaluation.printout import headline, tables
+    from pilegym.train.io.tables import print_tables
 
     out = out or new_folder("demo")
     for folder in (out / game for game in GAMES if (out / game).exists()):
@@ -49,8 +49,8 @@ def demo(
 
 
 def _train_and_evaluate(game: str, folder: Path, scale: float) -> dict[str, Any]:
-    from pilegym.train.benchmark.evaluation import evaluate
-    from pilegym.train.benchmark.players import default_agents
+    from pilegym.train.evaluation.evaluate import evaluate
+    from pilegym.train.evaluation.players import default_agents
     from pilegym.train.runs.training import train
 
     full, task = make_config(game, f"{game}-short"), find_task(game)

@@ -11,8 +11,8 @@ import typer
 from pilegym.agents.extras import require_extra
 from pilegym.envs.games import GAMES
 from pilegym.train.io.files import check_writable, real_path
+from pilegym.train.io.tables import print_tables
 from pilegym.train.jobs import Workers
-from pilegym.train.tables import print_tables
 
 from . import shared
 
@@ -92,12 +92,13 @@ def evaluate(
     if overwrite and transcript and transcript.is_file() and not (journal and journal.exists()):
         real_path(transcript).unlink()
 
-    from pilegym.train.benchmark import evaluation, printout
+    from pilegym.train import ScoreWarning, evaluate
+    from pilegym.train.evaluation import printout
 
     if not as_json and sys.stdout.isatty():  # or they would stand on the screen twice
-        warnings.simplefilter("ignore", evaluation.ScoreWarning)
+        warnings.simplefilter("ignore", ScoreWarning)
     with shared.working_on(workers, ray) as pool:
-        result = evaluation.evaluate(
+        result = evaluate(
             game,
             agent or None,
             opponents=[_lineup(each) for each in opponent] if opponent else None,
@@ -142,7 +143,7 @@ def rebuild_sets(
     folder: Annotated[Path, typer.Argument(help="Write them here; a clone has them in seeds/.")],
 ) -> None:
     """Compute the benchmark's deals and answers anew."""
-    from pilegym.train.registry import find_task
+    from pilegym.train.games.registry import find_task
 
     for game in GAMES:
         for path in find_task(game).rebuild(folder, Workers(os.cpu_count() or 1)):

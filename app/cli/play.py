@@ -74,9 +74,9 @@ def play(
     """Play a game in the terminal, watch an agent play, or replay a game of an evaluation."""
     from pilegym.envs.core import colour
     from pilegym.terminal import registry, sitting
-    from pilegym.train.benchmark import recordings
-    from pilegym.train.episodes.films import Film
-    from pilegym.train.registry import find_setup
+    from pilegym.train.episodes.playback import Film
+    from pilegym.train.evaluation import recordings
+    from pilegym.train.games.registry import find_setup
 
     flags = shared.given(
         **{"deal": deal, "agent": agent, "replay": replay, "row": row, "gif": gif, "seed": seed},
@@ -113,7 +113,7 @@ def play(
 
 def _check_flags(game: str, flags: dict[str, Any]) -> None:
     """Refuse a flag that would have no effect."""
-    from pilegym.train.registry import find_task
+    from pilegym.train.games.registry import find_task
 
     def refuse(names: tuple[str, ...], reason: str) -> None:
         for name in names:

@@ -7,8 +7,8 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from pilegym.train.config import ALIASES, all_settings, in_words, scope_of
-from pilegym.train.registry import all_algorithms
+from pilegym.train.configs.config import ALIASES, all_settings, in_words, scope_of
+from pilegym.train.games.registry import all_algorithms
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

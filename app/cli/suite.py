@@ -7,10 +7,10 @@ from typing import Annotated
 import typer
 
 from pilegym.agents.extras import require_extra
-from pilegym.train.config import all_settings, read_settings
+from pilegym.train.configs.config import all_settings, read_settings
 from pilegym.train.io.files import check_writable
+from pilegym.train.io.tables import print_tables, printable, shell_line
 from pilegym.train.suite.protocol import CURVE, SETTINGS, STEPS
-from pilegym.train.tables import print_tables, printable, shell_line
 
 from . import shared
 from .settings import parse_flags, with_setting_flags
@@ -109,9 +109,9 @@ def verify(
     ],
 ) -> None:
     """Replay every stored game. Exit with 1, naming the first one that does not hold."""
-    from pilegym.train.suite import results, verify
+    from pilegym.train.suite import folders, verify
 
-    results.locate(source)  # a mistyped path exits with 2, not 1
+    folders.locate(source)  # a mistyped path exits with 2, not 1
     try:
         print(verify(source))
     except ValueError as error:

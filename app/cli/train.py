@@ -11,7 +11,7 @@ import typer
 
 from pilegym.agents.extras import require_extra
 from pilegym.envs.games import SUITE, find_env
-from pilegym.train.config import (
+from pilegym.train.configs.config import (
     RECORD,
     TrainConfig,
     code_in,
@@ -19,7 +19,7 @@ from pilegym.train.config import (
     read_settings,
     refuse_code,
 )
-from pilegym.train.tables import shell_line
+from pilegym.train.io.tables import shell_line
 
 from . import shared
 from .settings import parse_flags, parse_numbers, with_setting_flags

@@ -11,7 +11,7 @@ from pilegym.envs.pile_on import deals, rules, stepping
 from pilegym.envs.pile_on.render import text
 from pilegym.envs.pile_on.solvability import solvable
 from pilegym.envs.pile_on.solver import LIMIT, SearchLimitError, solve
-from pilegym.train.sets import random_deal
+from pilegym.train.games.deal_sets import random_deal
 
 from . import prompt
 from .sitting import Sitting

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 
 from pilegym.envs.core import colour
-from pilegym.train.tables import printable
+from pilegym.train.io.tables import printable
 
 QUIT = {"quit": "quit", "exit": "quit"}
 HELP = {"help": "help", "?": "help"}

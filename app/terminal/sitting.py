@@ -10,10 +10,10 @@ import numpy as np
 from pilegym.agents.base import Agent
 from pilegym.envs.core import colour
 from pilegym.envs.core.engine import Engine
-from pilegym.train.episodes.films import Film
-from pilegym.train.registry import Setup
-from pilegym.train.sets import random_deal
-from pilegym.train.task import Ends, Options
+from pilegym.train.episodes.playback import Film
+from pilegym.train.games.deal_sets import random_deal
+from pilegym.train.games.registry import Setup
+from pilegym.train.games.task import Ends, Options
 
 from . import prompt
 

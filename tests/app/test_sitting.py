@@ -10,7 +10,7 @@ from pilegym.envs.pile_on.deals import numbered_deal
 from pilegym.terminal import prompt
 from pilegym.terminal.registry import sit_down
 from pilegym.terminal.sitting import Sitting, play
-from pilegym.train.registry import find_setup
+from pilegym.train.games.registry import find_setup
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from open_spiel.python.policy import TabularPolicy
 from pilegym import agents
 from pilegym.envs.openspiel import NAME
 from pilegym.train import evaluate, exploit
-from pilegym.train.tasks.steal_the_pile.exploit import BestResponse
+from pilegym.train.games.steal_the_pile.exploit import BestResponse
 
 GAME = "steal-the-pile"
 TINY = {"ranks": 3, "hand": 2}

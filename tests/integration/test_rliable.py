@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from rliable import library, metrics
 
-from pilegym.train.suite import statistics
+from pilegym.train.stats import aggregates
 
 REPS = 3000
 
@@ -26,7 +26,7 @@ def test_aggregates(name, seeds):
     scores = some_scores(seeds, 0)
     theirs = getattr(metrics, f"aggregate_{name}")
     values, ends = library.get_interval_estimates({"x": scores}, theirs, reps=REPS)
-    ours = statistics.estimate(getattr(statistics, name), scores)
+    ours = aggregates.estimate(getattr(aggregates, name), scores)
     assert_agrees(ours, values["x"], ends["x"], 0.1 * (ours["high"] - ours["low"]))
 
 
@@ -36,16 +36,16 @@ def test_probability_of_improvement():
         {"x,y": (x, y)}, metrics.probability_of_improvement, reps=1000
     )
     assert_agrees(
-        statistics.estimate(statistics.improvement, x, y), values["x,y"], ends["x,y"], 0.04
+        aggregates.estimate(aggregates.improvement, x, y), values["x,y"], ends["x,y"], 0.04
     )
 
 
 def test_performance_profile():
     scores = some_scores(5, 3)
     values, ends = library.create_performance_profile(
-        {"x": scores}, statistics.THRESHOLDS, reps=1000
+        {"x": scores}, aggregates.THRESHOLDS, reps=1000
     )
     one_run = 1 / scores.size
     assert_agrees(
-        statistics.estimate(statistics.profile, scores), values["x"], ends["x"], 1.01 * one_run
+        aggregates.estimate(aggregates.profile, scores), values["x"], ends["x"], 1.01 * one_run
     )

@@ -15,7 +15,7 @@ from ...agents.base import Agent
 from ...envs.core.arrays import Array, Ints, copy_games, raw
 from ...envs.core.engine import Outputs
 from ...envs.kernels.prng import derive_each
-from ..task import Columns, Ends, Options, Task, joined
+from ..games.task import Columns, Ends, Options, Task, joined
 from .referee import EFFORTS, Batch, Referee
 
 MAX_SEED = 2**28 - 1

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...agents.base import Agent
 from ...envs.core.arrays import Array, Ints, copy_games, raw
-from ..task import Columns, Ends, Options, Task
+from ..games.task import Columns, Ends, Options, Task
 from .matches import env_seeds
 
 

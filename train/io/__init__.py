@@ -1,1 +1,1 @@
-"""Files, figures and progress bars."""
+"""Files, tables, figures and progress bars."""

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from ..settings import EnvSettings, PPOSettings, Settings
+from .settings import EnvSettings, PPOSettings, Settings
 
 if TYPE_CHECKING:
     from .learner import Learner

@@ -8,8 +8,8 @@ import numpy as np
 from ...agents.base import Agent
 from ...agents.neural.weights import Tensors
 from ...envs.core.arrays import Ints
-from ..settings import OptimizerSettings, Settings
 from .model import Model
+from .settings import OptimizerSettings, Settings
 
 Metrics = dict[str, float]
 

@@ -17,8 +17,8 @@ from ...agents.neural.weights import Tensors, flat, load_tensors, nested, tensor
 from ...envs.core.arrays import Array
 from ...envs.core.engine import Engine
 from ...envs.core.vector import BatchEnv
-from ..settings import OptimizerSettings, Settings, SharedNetworkSettings
 from .muon import MuonWithAdam
+from .settings import OptimizerSettings, Settings, SharedNetworkSettings
 
 _TRIAL_GAMES = 3
 _FusedAdamW = functools.partial(torch.optim.AdamW, fused=True)

@@ -16,9 +16,9 @@ from ...agents.neural.base import RULED_OUT, Scores
 from ...agents.neural.weights import Tensors, flat, load_tensors, nested, tensors_of
 from ...envs.core.arrays import Array, Ints, Masks
 from ...envs.core.engine import Engine
-from ..settings import PPOSettings, Settings
 from .learner import Learner, Metrics, mean_of
 from .model import Model
+from .settings import PPOSettings, Settings
 
 _RECENT_EPISODES = 2000  # of which the mean return and length are reported
 _LATEST_SHARE = 0.5  # of the rollouts meet the newest snapshot, and the others any

@@ -17,12 +17,12 @@ from torch.utils.tensorboard.writer import SummaryWriter
 from ... import __version__
 from ...agents.loading import RUN_WEIGHTS
 from ...agents.neural import weights
-from ..config import RECORD, TrainConfig, read_settings, stored_settings
+from ..configs.config import RECORD, TrainConfig, read_settings, stored_settings
+from ..configs.migrations import FORMAT_VERSION, migrate_checkpoint
 from ..io import plots
 from ..io.files import PARTIAL, locked, write_atomically
+from ..io.tables import shell_line
 from ..learning.learner import Metrics
-from ..migrations import FORMAT_VERSION, migrate_checkpoint
-from ..tables import shell_line
 from .trainer import Checkpoint, first_checkpoint
 
 BEST, LATEST = RUN_WEIGHTS

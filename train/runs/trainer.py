@@ -14,11 +14,11 @@ import torch
 from ...agents.base import Agent
 from ...agents.loading import find_weights, load
 from ...agents.neural.weights import Tensors, all_finite, flat, nested, unpack
-from ..config import TrainConfig
+from ..configs.config import TrainConfig
 from ..episodes.matches import Match
+from ..games.registry import find_task
 from ..learning.learner import Metrics
 from ..learning.model import find_device
-from ..registry import find_task
 
 _TRACKS = ("raw", "reward", "taught", "undeclared")  # from the least help to the most
 

@@ -8,7 +8,7 @@ from typing import Any
 from ...agents.network_agent import NetworkAgent
 from ...agents.networks import build_agent
 from ...agents.neural.weights import unpack
-from ..config import RECORD, TrainConfig, refuse_code
+from ..configs.config import RECORD, TrainConfig, refuse_code
 from ..io.progress import progress_bar
 from ..jobs import Workers
 from ..learning.learner import Metrics

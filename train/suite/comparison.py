@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 
 from ...agents.extras import require_extra
-from .. import intervals
-from ..benchmark.evaluation import Evaluation
+from ..evaluation.evaluate import Evaluation
+from ..games.registry import find_task
 from ..io.files import check_writable
-from ..registry import find_task
-from ..tables import TextTable, main_results, show, tables_as_text
-from . import statistics
+from ..io.tables import TextTable, main_results, show, tables_as_text
+from ..stats import aggregates, intervals
+from .folders import ResultsFolder, Source, locate, read_file, read_folder, result_files
 from .protocol import PROTOCOL, REFERENCES, SEEDS, STEPS, TASKS, Point, check_steps, check_tasks
-from .results import ResultsFolder, Source, locate, read_file, read_folder, result_files
 
 FORMAT_VERSION = 1
 
@@ -42,7 +41,7 @@ class Comparison:
     def write_report(self, path: Source, overwrite: bool = False) -> None:
         """Write one self-contained HTML page with the tables and charts."""
         require_extra("report", "a report")
-        from ..benchmark.report import write_page
+        from ..evaluation.report import write_page
         from .charts import charts
 
         check_writable(Path(path), overwrite)
@@ -136,8 +135,8 @@ def _compare_folders(
     rows = [_agent_row(each, tasks, steps, independent[each.name]) for each in agents]
     improvements = [
         {"agent": x, "over": y}
-        | statistics.estimate(
-            statistics.improvement, scores[x], scores[y], interval=independent[x] and independent[y]
+        | aggregates.estimate(
+            aggregates.improvement, scores[x], scores[y], interval=independent[x] and independent[y]
         )
         for x, y in itertools.combinations(scores, 2)
     ]
@@ -149,7 +148,7 @@ def _compare_folders(
         "steps": steps,
         "departures": departures,
         "references": {task: REFERENCES[task] for task in tasks},
-        "thresholds": statistics.THRESHOLDS.tolist(),
+        "thresholds": aggregates.THRESHOLDS.tolist(),
         "agents": rows,
         "improvement": improvements,
     }
@@ -160,8 +159,8 @@ def _compare_folders(
 def _agent_row(
     results: ResultsFolder, tasks: Sequence[str], steps: int, interval: bool
 ) -> dict[str, Any]:
-    def estimate(statistic: statistics.Statistic, at: int = steps) -> dict[str, Any]:
-        return statistics.estimate(statistic, results.scores(tasks, at), interval=interval)
+    def estimate(statistic: aggregates.Statistic, at: int = steps) -> dict[str, Any]:
+        return aggregates.estimate(statistic, results.scores(tasks, at), interval=interval)
 
     grid = results.grid(tasks, steps)
     played = [results.points[point].agent for row in grid for point in row]
@@ -172,13 +171,13 @@ def _agent_row(
         "mode": ", ".join(sorted({str(each["mode"] or "its own") for each in played})),
         "seeds": [row[0].seed for row in grid],
         "scores": results.scores(tasks, steps).tolist(),
-        "iqm": estimate(statistics.iqm),
-        "mean": estimate(statistics.mean),
-        "optimality_gap": estimate(statistics.optimality_gap),
-        "profile": estimate(statistics.profile),
+        "iqm": estimate(aggregates.iqm),
+        "mean": estimate(aggregates.mean),
+        "optimality_gap": estimate(aggregates.optimality_gap),
+        "profile": estimate(aggregates.profile),
         "curve": [
             {"steps": at, "by_task": results.scores(tasks, at).mean(0).tolist()}
-            | estimate(statistics.iqm, at)
+            | estimate(aggregates.iqm, at)
             for at in earlier
             if not results.missing(tasks, at)
         ],

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...envs.core import checks
-from ..config import fields_of
-from ..settings import OptimizerSettings, PPOSettings, RunSettings
+from ..configs.config import fields_of
+from ..learning.settings import OptimizerSettings, PPOSettings, RunSettings
 
 PROTOCOL = "suite-v1"
 STEPS = 1_000_000

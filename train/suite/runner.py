@@ -9,14 +9,14 @@ from typing import Any
 
 from ...agents.loading import load
 from ...envs.core import checks
-from ..benchmark.results import blaming
-from ..config import ALIASES, TrainConfig, make_config
+from ..configs.config import ALIASES, TrainConfig, make_config
+from ..evaluation.results import blaming
 from ..io.files import write_atomically
 from ..jobs import Workers
 from ..runs.trainer import Trainer, first_checkpoint
 from ..runs.training import agent_at, train_runs
+from .folders import SETTINGS_FILE, Source, mean_score, play, result_files, save
 from .protocol import CURVE, SEEDS, SETTINGS, STEPS, TASKS, Point, check_tasks, normalised
-from .results import SETTINGS_FILE, Source, mean_score, play, result_files, save
 
 _LOCAL = ("device", "threads", "checkpoint_every", "validation_deals")  # may differ between runs
 

@@ -14,7 +14,7 @@ from pilegym.agents.networks import build_network
 from pilegym.agents.neural.weights import unpack
 from pilegym.envs.games import find_game
 from pilegym.train import make_config
-from pilegym.train.config import stored_settings
+from pilegym.train.configs.config import stored_settings
 
 SHIPPED = {"pile-on": "student", "steal-the-pile": "selfplay"}
 TABLES = {

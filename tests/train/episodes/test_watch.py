@@ -11,8 +11,8 @@ from support import SAMPLES
 
 from pilegym.cli import main
 from pilegym.train import evaluate
-from pilegym.train.benchmark.games_csv import read_game
-from pilegym.train.episodes.films import Film
+from pilegym.train.episodes.playback import Film
+from pilegym.train.evaluation.games_csv import read_game
 
 PILE_ON = SAMPLES / "pile_on_games.csv"
 STEAL_THE_PILE = PILE_ON.with_name("steal_the_pile_games.csv")

@@ -17,8 +17,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from pilegym import agents
 from pilegym.agents.neural import weights
 from pilegym.cli.train import new_folder
-from pilegym.train import make_config, resume, tables, train, train_seeds
-from pilegym.train.config import all_settings
+from pilegym.train import make_config, resume, train, train_seeds
+from pilegym.train.configs.config import all_settings
+from pilegym.train.io import tables
 from pilegym.train.jobs import Workers
 from pilegym.train.learning.ppo import PPO
 from pilegym.train.runs import training

@@ -10,7 +10,6 @@ from scipy import stats
 
 from pilegym import agents
 from pilegym.train import evaluate, suite
-from pilegym.train.suite import results
 
 TWO = SMALL, LARGER = suite.TASKS[:2]
 TASK_FLAGS = ["--task", SMALL, "--task", LARGER]
@@ -70,8 +69,8 @@ def test_a_baseline_is_read_by_name_with_its_curve(folders, monkeypatch):
     remove("shipped/base", "*-10000.jsonl")
     rows = [f"base,{SMALL},0,10000,1", f"base,{SMALL},1,10000,1", f"other,{SMALL},1,10000,0"]
     Path("curves.csv").write_text("\n".join(["baseline,task,seed,steps,score", *rows]))
-    monkeypatch.setattr(results, "BASELINES", folders / "shipped")
-    monkeypatch.setattr(results, "CURVES", folders / "curves.csv")
+    monkeypatch.setattr(folders, "BASELINES", folders / "shipped")
+    monkeypatch.setattr(folders, "CURVES", folders / "curves.csv")
     assert (suite.scores("base", tasks=TWO) == suite.scores("strong", tasks=TWO)).all()
     assert suite.scores("base", tasks=SMALL, steps=10_000).tolist() == [[1], [1]]
 

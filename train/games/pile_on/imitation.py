@@ -1,0 +1,84 @@
+"""Learning Pile-On from solvability labels alone, with no rewards."""
+
+import numpy as np
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits
+
+from ....agents.neural.base import RULED_OUT
+from ....agents.pile_on.v2.network import DigNetwork
+from ...learning.learner import Learner, Metrics, mean_of
+from ...learning.model import Model
+from ...learning.settings import Settings
+from .expert import LabelledPositions, labelled_positions
+from .settings import SMALL_SUITE_TABLES, ImitationSettings, LabelSettings, TableSettings
+
+_WARM_UP = 2  # updates in which the learning rate rises
+_CORRECTION = 0.3  # the power of the weights that make up for the expert's choice of positions
+_USUAL_DIGS = 8  # that a position offers
+
+
+class Imitation(Learner):
+    """Trains `DigNetwork`, or a subclass of it. A step is one labelled position."""
+
+    def __init__(self, settings: Settings, model: Model) -> None:
+        if not isinstance(model.network, DigNetwork):
+            raise ValueError(
+                "imitation learns which pile to dig, so it needs network_version 2 or a subclass "
+                "of its DigNetwork; ppo gives the solver's labels to any network"
+            )
+        super().__init__(settings, model)
+        self._table = settings[TableSettings]
+        self._label_weight = settings[LabelSettings].verdict_weight
+        self._one_space_share = settings[ImitationSettings].one_space_share
+
+    def learning_rate(self) -> float:
+        rising = (self.steps / self.run.rollout_size + 1) / _WARM_UP
+        return min(super().learning_rate(), self.optim.learning_rate * rising)
+
+    def update(self, steps: int, random: np.random.Generator) -> Metrics:
+        table, hard = self._table, round(self._one_space_share * steps)
+        fewest_spaces = 1 if self._one_space_share else table.spaces
+        # Only a new run is refused. One from before the suite goes on, and its results say so.
+        if not self.steps and (table.ranks, fewest_spaces) in SMALL_SUITE_TABLES:
+            raise ValueError("on this small table imitation would meet test deals: use ppo")
+        data = [
+            labelled_positions(count, table.ranks, spaces, int(random.integers(2**62)))
+            for count, spaces in ((steps - hard, table.spaces), (hard, 1))
+            if count
+        ]
+        self.model.network.train()
+        losses = []
+        for _ in range(self.optim.epochs):
+            batches = [
+                LabelledPositions._make(column[rows] for column in each)
+                for each in data
+                for rows in self.minibatches(len(each.safe), random)
+            ]
+            losses += [self.optimise(batches[i]) for i in random.permutation(len(batches))]
+        return mean_of(losses)
+
+    def optimise(self, batch: LabelledPositions) -> Metrics:
+        logits, actions, _, predictions = self.model(batch.observations)
+        assert predictions is not None
+        places, probabilities = (torch.from_numpy(x).to(self.model.device) for x in batch[1:])
+        offered = actions > 0
+        sources = actions // batch.observations.shape[1]  # which has PILE entries a place
+        safe = offered & (places[:, None] >> sources & 1).bool()
+        # Any safe dig will do, so the policy is not asked to spread its choice over them.
+        choosing = logits.logsumexp(1) - logits.masked_fill(~safe, RULED_OUT).logsumexp(1)
+        errors = binary_cross_entropy_with_logits(predictions, safe.float(), reduction="none")
+        predicting = (errors * offered).sum(1) / _USUAL_DIGS
+        losses = choosing + self._label_weight * predicting
+
+        self.model.optimizer.zero_grad()
+        (losses * probabilities**-_CORRECTION).mean().backward()  # type: ignore[no-untyped-call]
+        parameters = self.model.network.parameters()
+        norm = torch.nn.utils.clip_grad_norm_(parameters, self.optim.max_grad_norm)
+        self.require_finite(norm.isfinite())
+        self.model.optimizer.step()
+        self.average_weights()
+        return {
+            "choice_loss": choosing.mean().item(),
+            "verdict_loss": predicting.mean().item(),
+            "mistakes": 1 - safe.gather(1, logits.argmax(1, keepdim=True)).float().mean().item(),
+        }

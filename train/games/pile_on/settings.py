@@ -1,0 +1,65 @@
+"""The settings that only runs on Pile-On have, and the game's defaults for the others."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ...learning.algorithms import GENERIC_DEFAULTS, Defaults
+from ...learning.settings import EnvSettings, setting
+
+# Ranks and spaces with so few deals that shuffles would meet the suite's test deals
+SMALL_SUITE_TABLES = ((4, 1), (6, 1))
+
+
+@dataclass(frozen=True)
+class TableSettings(EnvSettings):
+    ranks: int = setting(13, "Play with this many ranks.", 2, 13)
+    spaces: int = setting(2, "Play with this many spaces.", 1, 4)
+
+    def tables(self) -> list[dict[str, Any]]:
+        small = (self.ranks, self.spaces) in SMALL_SUITE_TABLES
+        return [asdict(self) | ({"hold_out": True} if small else {})]
+
+
+@dataclass(frozen=True)
+class DealSettings(TableSettings):
+    solvable_only: bool = setting(False, "Deal only games that can be won.")
+
+
+@dataclass(frozen=True)
+class CurriculumSettings:
+    progress_weight: float = setting(0.33, "Removing all breaks earns this, beside 1 for a win.")
+    early_end_share: float = setting(
+        0.6, "This share of games ends as soon as the solver finds it lost or easy.", 0, 1
+    )
+    retry_share: float = setting(
+        0.0, "This share of lost games restarts just before the losing move.", 0, 1
+    )
+    cut_share: float = setting(0.0, "This share of games is truncated once it looks easy.", 0, 1)
+    rewind_share: float = setting(
+        0.0, "This share of lost games restarts at a random earlier dig.", 0, 1
+    )
+    deals: int = setting(0, "Train on only this many deals; 0 takes fresh ones.", 0, 10**7)
+
+
+@dataclass(frozen=True)
+class LabelSettings:
+    verdict_weight: float = setting(4.0, "Weigh the loss on the solvability labels by this.")
+
+
+@dataclass(frozen=True)
+class ImitationSettings:
+    one_space_share: float = setting(
+        0.0, "This share of the positions comes from winnable deals with one space.", 0, 1
+    )
+
+
+PPO_DEFAULTS: Defaults = {
+    "shared": {"batch_size": 256, "averaging": 30_000},
+    **{policy: {**own, "verdict_weight": 0.0} for policy, own in GENERIC_DEFAULTS.items()},
+    "reward": {"verdict_weight": 0.0, "early_end_share": 0.0},
+}
+IMITATION_DEFAULTS: Defaults = {
+    "all": {"batch_size": 128, "decay_share": 0.7, "max_grad_norm": 5.0, "verdict_weight": 6.0},
+    "shared": {"depth": 4},
+    "mlp": GENERIC_DEFAULTS["mlp"],
+}

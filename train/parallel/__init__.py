@@ -1,1 +1,0 @@
-"""The pools of threads, processes and Ray nodes behind `jobs.Workers`."""

@@ -1,0 +1,1 @@
+"""Confidence intervals, aggregates over seeds and tasks, and ratings."""
