@@ -1,5 +1,6 @@
 """Ranks, suits and their names. Ranks count from 1 (Ace) to 13 (King); 0 means no card."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 RANKS = 13
@@ -23,6 +24,11 @@ class Card(NamedTuple):
 
     def __str__(self) -> str:
         return RANK_LETTERS[self.rank] + SUIT_SYMBOLS[self.suit]
+
+
+def rank_names(highest: int) -> Sequence[str]:
+    """The short name of each rank on a table: letters, or numbers if there is a rank past King."""
+    return RANK_LETTERS if highest <= RANKS else ["-", *map(str, range(1, highest + 1))]
 
 
 def rank_in_words(rank: int, count: int = 1) -> str:

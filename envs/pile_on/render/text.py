@@ -1,10 +1,10 @@
 """Pile-On as text, and what a picture of it shows."""
 
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from ...core.arrays import State
-from ...core.cards import RANK_LETTERS, Card, counted, rank_in_words
+from ...core.cards import RANK_LETTERS, RANKS, Card, counted, rank_in_words, rank_names
 from ..deals import Piles, piles_of
 from ..rules import PILE, RANK_BITS, decode
 
@@ -31,8 +31,10 @@ def last_move(game: State) -> Move | None:
 
 
 def compact(piles: Piles) -> str:
-    """A position on one line, each pile bottom first: `JQT7 2KQ6 ... - -`."""
-    return " ".join("".join(RANK_LETTERS[rank] for rank in pile) or "-" for pile in piles)
+    """A position on one line, each pile bottom first: `JQT7 2KQ6 -`, or `1 14 3 | 5 6 7 | -`."""
+    names = rank_names(highest := max(chain(*piles)))
+    within, between = ("", " ") if highest <= RANKS else (" ", " | ")
+    return between.join(within.join(names[rank] for rank in pile) or "-" for pile in piles)
 
 
 def draw(game: State, layout: str) -> str:
