@@ -21,13 +21,18 @@ CORE := -k "not stable_baselines" tests/envs/kernels tests/envs/pile_on tests/en
 install: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "pilegym needs Python 3.11 or later: try make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15) and "pilegym needs Python 3.11 to 3.14: try make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[train]"
+ifdef CPU
+	$(BIN)/pip install -c constraints.txt torch --index-url https://download.pytorch.org/whl/cpu --no-deps
+else
+	@echo "On Linux, PyTorch brings CUDA, and the download is 2.9 GB. With 'make $(MAKECMDGOALS) CPU=1' it is 0.4 GB."
+endif
+	$(BIN)/pip install -c constraints.txt -e ".[train]"
 	touch $@
 
 $(DEV): $(INSTALLED)
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[train,report,openspiel,jax,dev]"
+	$(BIN)/pip install -c constraints.txt -e ".[train,report,openspiel,jax,dev]"
 	touch $@
 
 $(FRAMEWORKS)/.installed: pyproject.toml constraints-frameworks.txt examples/requirements.txt
