@@ -11,8 +11,8 @@ from pettingzoo import AECEnv, ParallelEnv
 
 from ..core import checks
 from ..core.arrays import Array
+from ..core.cards import RANKS
 from ..core.display import METADATA, present
-from ..core.options import BATCH_ONLY, by_name
 from ..core.states import States
 from ..kernels.prng import keys_from_seed
 from . import hidden, history, stepping, validity
@@ -38,16 +38,28 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
     End: when the last card is played, or a seat forfeits. Only then is anything paid, and the
     rewards sum to zero. The last info has `cards`, `win_share` and `illegal`.
 
-    The arguments are the fields of `StealThePileOptions`, in order.
+    `StealThePileOptions` explains the arguments.
     """
 
     metadata: ClassVar = {**METADATA, "name": "steal_the_pile_v0", "is_parallelizable": False}
     agent_selection: str
     truncations: dict[str, bool]
 
-    def __init__(self, *values: Any, **options: Any) -> None:
+    def __init__(
+        self,
+        players: int = 2,
+        decks: int | None = None,
+        reward: str = "win",
+        illegal: str = "forfeit",
+        render_mode: str | None = None,
+        viewer: int | str | None = None,
+        ranks: int = RANKS,
+        hand: int | None = None,
+        history: bool = False,
+    ) -> None:
         super().__init__()
-        self.engine = AllSeatsEngine(**by_name(StealThePileOptions, values, options, BATCH_ONLY))
+        values = players, decks, reward, illegal, render_mode, viewer, ranks, hand, history
+        self.engine = AllSeatsEngine(**vars(StealThePileOptions(*values)))
         self.table, self.render_mode = self.engine.table, self.engine.options.render_mode
         self._observation_size = self.table.observation_size(self.engine.history)
         self._num_actions = self.table.num_actions
@@ -230,8 +242,20 @@ class StealThePileParallel(ParallelEnv):  # type: ignore[misc]
 
     metadata: ClassVar = {**METADATA, "name": "steal_the_pile_v0"}
 
-    def __init__(self, *values: Any, **options: Any) -> None:
-        self.aec_env = aec = StealThePileAEC(*values, **options)
+    def __init__(
+        self,
+        players: int = 2,
+        decks: int | None = None,
+        reward: str = "win",
+        illegal: str = "forfeit",
+        render_mode: str | None = None,
+        viewer: int | str | None = None,
+        ranks: int = RANKS,
+        hand: int | None = None,
+        history: bool = False,
+    ) -> None:
+        values = players, decks, reward, illegal, render_mode, viewer, ranks, hand, history
+        self.aec_env = aec = StealThePileAEC(*values)
         self.possible_agents, self.render_mode = aec.possible_agents, aec.render_mode
         self.observation_spaces, self.action_spaces = aec.observation_spaces, aec.action_spaces
         self.state_space = aec.state_space

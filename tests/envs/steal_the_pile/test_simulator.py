@@ -1,5 +1,6 @@
 """Steal the Pile as values: the simulator, restored games and stored ones."""
 
+import inspect
 import pickle
 
 import gymnasium
@@ -12,6 +13,7 @@ from tables import TINY, decoded, positions, random_actions, seeds, tables
 
 from pilegym.envs import simulator, steal_the_pile_v0
 from pilegym.envs.steal_the_pile.engine import AllSeatsEngine
+from pilegym.envs.steal_the_pile.options import StealThePileOptions
 
 
 def played(sim, count, steps, seed=0):
@@ -165,8 +167,6 @@ def test_packed_games_of_mixed_tables_open_again():
 @pytest.mark.parametrize(
     "make",
     [
-        steal_the_pile_v0.env,
-        steal_the_pile_v0.parallel_env,
         steal_the_pile_v0.vector_env,
         lambda **options: simulator("StealThePile-v0", **options),
         lambda **options: gymnasium.make_vec("StealThePile-v0", **options),
@@ -178,3 +178,9 @@ def test_an_unknown_option_lists_the_valid_ones(make, option):
         TypeError, match=f"unknown option '{option}'.* options are .*decks.*history"
     ):
         make(**{option: 2})
+
+
+@pytest.mark.parametrize("make", [steal_the_pile_v0.env, steal_the_pile_v0.parallel_env])
+def test_a_pettingzoo_env_shows_its_options_to_an_editor(make):
+    shown = [(name, each.default) for name, each in inspect.signature(make).parameters.items()]
+    assert shown == list(vars(StealThePileOptions()).items())[:-2]  # less those of batches
