@@ -6,6 +6,7 @@ from .language import from_text as from_text
 from .loading import beam as beam
 from .loading import load as load
 from .loading import names as names
+from .logits import from_logits as from_logits
 from .openspiel import from_openspiel as from_openspiel
 from .openspiel import to_openspiel as to_openspiel
 from .pile_on.solver import difficulty as difficulty

@@ -1,6 +1,7 @@
 """The base classes of all agents."""
 
 import copy
+import numbers
 import weakref
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +13,7 @@ from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.core.policy import Actor
 from ..envs.games import Game, find_game
 from ..envs.kernels.prng import derive_each, keys_from_seed
-from .digests import digest
+from .digests import class_digest
 from .tracks import UNDECLARED
 
 COUNTERS = ("simulated_steps", "network_evaluations")
@@ -35,6 +36,8 @@ class Agent:
         stateless: Whether the moves of different games may be mixed in any order. If not, it is
             copied for each further seat that it holds at once, and reset before each game.
         thread_safe: Whether several threads may call `choose` at once.
+        digest: A name of your choice for exactly this policy, by which a journal knows it again.
+        budget: How much it searches for each move, in its own unit.
         exact_probabilities: False if `probabilities` gives only an estimate.
         simulated_steps: A running total of the moves that it has simulated.
         network_evaluations: A running total of the positions that a search gave to a network.
@@ -44,6 +47,7 @@ class Agent:
     useful_only = False
     handmade_inputs = False
     trained_on_test_deals = False
+    trained_steps: int | None = None  # what its weights file or model says
     form: str | None = "plain"
     stateless = True
     thread_safe = False
@@ -104,8 +108,10 @@ class Agent:
     def identity(self) -> dict[str, Any]:
         """What tells this agent from another of its name: a digest, its track, mode and so on."""
         declared = ("track", "form", "useful_only", "handmade_inputs", "trained_on_test_deals")
-        identity = {"digest": self._digest(), "mode": self._mode()}
-        identity["budget"] = getattr(self, "budget", None)
+        ours = type(self).__module__.startswith("pilegym.")  # a user's subclass may play anyhow
+        digest = self._declared("digest", str) or (self._digest() if ours else None)
+        identity = {"digest": digest, "identified": bool(digest), "mode": self._mode()}
+        identity["budget"] = np.array(self._declared("budget", numbers.Real)).item()
         return identity | {name: getattr(self, name) for name in declared}
 
     def init(self, seeds: Ints) -> Array | None:
@@ -130,7 +136,7 @@ class Agent:
             found = [seat.player.probabilities(*row) for seat, *row in rows]
         return None if found[0] is None else np.concatenate(found)
 
-    def counted(self, state: Array | None, counter: str) -> int:
+    def effort(self, state: Array | None, counter: str) -> int:
         """One of the `COUNTERS`, summed over all that plays in these seats."""
         players = [self] if state is None or self.stateless else [seat.player for seat in state]
         return sum(int(getattr(player, counter)) for player in players)
@@ -160,7 +166,16 @@ class Agent:
         return None
 
     def _digest(self) -> str | None:
-        return digest(self, ignored={"game", "track", "_key", "_calls", *COUNTERS})
+        return class_digest(type(self))
+
+    @property
+    def _declarer(self) -> Any:
+        return self
+
+    def _declared(self, name: str, kind: Any) -> Any:
+        """An attribute of the user's, unless its type shows that it means something else."""
+        value = getattr(self._declarer, name, None)
+        return value if isinstance(value, kind) else None
 
     def _mode(self) -> str | None:
         return None
@@ -211,7 +226,7 @@ class StatefulAgent(Agent):
         if self._actor is not None:
             self._start(self._actor_for(len(games)), np.flatnonzero(games))
 
-    def counted(self, state: Array | None, counter: str) -> int:
+    def effort(self, state: Array | None, counter: str) -> int:
         return int(getattr(self, counter))
 
     @property

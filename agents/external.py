@@ -15,8 +15,8 @@ import numpy as np
 from ..envs.core import checks
 from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.games import Game
-from .base import COUNTERS, StatefulAgent, seat_copies
-from .digests import digest
+from .base import StatefulAgent, seat_copies
+from .digests import digest, is_module
 from .tracks import check_track
 
 
@@ -31,16 +31,16 @@ class ExternalAgent(StatefulAgent):
         self.useful_only = bool(self._declared("useful_only", bool))
         self.handmade_inputs = bool(self._declared("handmade_inputs", bool))
 
-    def counted(self, state: Array | None, counter: str) -> int:
+    def effort(self, state: Array | None, counter: str) -> int:
         return int(getattr(self.policy, counter, 0))
 
-    def _declared(self, name: str, kind: type) -> Any:
-        value = getattr(self.policy, name, None)  # the policy may use the name for something else
-        return value if isinstance(value, kind) else None
+    @property
+    def _declarer(self) -> Any:
+        return self.policy
 
     def _digest(self) -> str | None:
         function = self.policy.function if isinstance(self.policy, Declared) else self.policy
-        return self._declared("digest", str) or digest(function, ignored=COUNTERS)
+        return digest(function) if is_module(function) else None
 
 
 class UserAgent(ExternalAgent):
@@ -88,9 +88,10 @@ class UserAgent(ExternalAgent):
             return None
         rows = zip(self._players(state, len(masks)), observations.copy(), masks.copy(), strict=True)
         with no_exit():
-            return np.array([np.array(player.probabilities(*row)) for player, *row in rows], float)
+            found = [as_array("probabilities", player.probabilities(*row)) for player, *row in rows]
+        return np.array(found, float)
 
-    def counted(self, state: Array | None, counter: str) -> int:
+    def effort(self, state: Array | None, counter: str) -> int:
         return sum(int(getattr(player, counter, 0)) for player in self._players(state, 1))
 
     def _choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
@@ -131,6 +132,8 @@ class Declared:
         if not callable(function):
             raise ValueError(f"a policy must be callable, and a {type(function).__name__} is not")
         check_track(declared.get("track"))
+        if not isinstance(declared.get("digest"), str | None):
+            raise ValueError(f"digest must be a string, not {reprlib.repr(declared['digest'])}")
         self.function, self.adapter = function, adapter
         self.__name__ = getattr(function, "__name__", type(function).__name__)
         vars(self).update({name: value for name, value in declared.items() if value is not None})
@@ -154,14 +157,16 @@ def batched(
     useful_only: bool | None = None,
     handmade_inputs: bool | None = None,
     probabilities: Callable[..., Any] | None = None,
+    budget: int | None = None,
+    digest: str | None = None,
 ) -> Declared:
     """A policy that plays many games in one call. It works wherever an agent does.
 
     Args:
         f: `f(observations, action_masks) -> actions`, on NumPy arrays with a row for each game
-            that awaits a move. It may return CPU tensors. Rows change from call to call, so it must
-            keep no state of its own. If it has a parameter `keys`, that gets a random int64 for
-            each row, from which it can draw the same choices in any batch.
+            that awaits a move. It may return torch or JAX arrays. Rows change from call to call, so
+            it must keep no state of its own. If it has a parameter `keys`, that gets a random int64
+            for each row, from which it can draw the same choices in any batch.
         memory: One seat's recurrent state at the start of a game, as an array. With it,
             `f(observations, action_masks, memory) -> (actions, memory)`, with a row for each seat.
         track: What help it had: "rules", "raw", "reward", "taught", "planning" or "exact".
@@ -171,10 +176,14 @@ def batched(
         handmade_inputs: Declares that its network gets engineered features.
         probabilities: Takes the observations, the masks and any memory, and gives a row for each
             game with the probability that `f` plays each action. `exploit` and searches use it.
+        budget: Declares how much it searches for each move. Running totals in the attributes
+            `f.simulated_steps` and `f.network_evaluations` are reported too.
+        digest: A name of your choice for exactly this policy, by which a journal knows it again.
     """
     declared: dict[str, Any] = {"track": track, "form": form, "probabilities": probabilities}
-    declared |= {"useful_only": useful_only, "handmade_inputs": handmade_inputs}
-    first_memory = None if memory is None else _array("memory", memory).copy()
+    declared |= {"useful_only": useful_only, "handmade_inputs": handmade_inputs, "digest": digest}
+    declared["budget"] = None if budget is None else checks.whole_number("budget", budget, 1)
+    first_memory = None if memory is None else as_array("memory", memory)
     return Declared(f, BatchedAgent, first_memory=first_memory, **declared)
 
 
@@ -213,11 +222,15 @@ class BatchedAgent(ExternalAgent):
             return None
         given = [each.copy() for each in (observations, masks, state) if each is not None]
         with no_exit():
-            return np.array(np.asarray(probabilities(*given)), float)
+            return as_array("probabilities", probabilities(*given)).astype(float)
 
 
-def _array(name: str, value: Any) -> Array:
-    array = np.asarray(value)
+def as_array(name: str, value: Any) -> Array:
+    """A NumPy copy of what a policy gave, which may be torch's or JAX's, on any device."""
+    narrow = str(getattr(value, "dtype", "")).endswith("bfloat16")  # which NumPy lacks
+    if hasattr(value, "detach"):
+        value = (value.float() if narrow else value).detach().cpu().numpy()
+    array = np.array(value, np.float32 if narrow else None)
     if array.dtype.kind not in "biuf":  # objects would be shared among the rows
         raise ValueError(f"{name} must be an array of numbers, not of {array.dtype}")
     return array
@@ -225,7 +238,7 @@ def _array(name: str, value: Any) -> Array:
 
 def _like(name: str, returned: Any, expected: Array) -> Array:
     """Nothing is silently broadcast or rounded to whole numbers."""
-    array = _array(name, returned)
+    array = as_array(name, returned)
     if array.shape != expected.shape or not np.can_cast(array.dtype, expected.dtype, "same_kind"):
         raise ValueError(
             f"the policy must return {name} of shape {expected.shape} and type {expected.dtype}, "

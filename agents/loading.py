@@ -1,17 +1,17 @@
 """From a name, a path or an object to an agent."""
 
-import copy
 import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..envs.core import checks
+from ..envs.core.paths import user_path
 from ..envs.games import GAMES, PILE_ON, Game, find_game
 from .base import Agent
 from .external import Declared, UserAgent, import_policy
 from .extras import require_extra
-from .modes import LearnedAgent
+from .logits import from_logits
+from .modes import LearnedAgent, in_mode
 from .registry import find_agents
 from .uniform import RandomAgent
 
@@ -50,12 +50,13 @@ def load(
         game: "pile-on", "steal-the-pile", or any of their env ids.
         agent: A name, a run folder, a weights file, an SB3 model or its `.zip`,
             "module:callable", a function `f(observation, action_mask)`, an object with `act`, what
-            `batched` or `from_text` gives, or a policy of OpenSpiel's.
+            `from_logits`, `batched` or `from_text` gives, or a policy of OpenSpiel's.
         seed: Decides the agent's random choices.
         budget: How much a planning agent searches for each move. Other agents ignore it.
         deterministic: True makes a network play its best move, and False makes it sample. By
             default it plays its best move, but samples in a position that has come up before in
             the game, so that it never loops. `act` sees no whole games, and plays the best move.
+            A policy that chooses its own moves takes no mode, and is refused with one.
         trust: Allows an SB3 `.zip`, or weights of a user's network, to be opened. Either can run
             any code.
         transform: For an SB3 model that was trained behind observation wrappers. It maps a batch
@@ -64,20 +65,27 @@ def load(
     """
     game = find_game(game)
     game.check_options(options)
-    if deterministic is not None:
-        deterministic = checks.flag("deterministic", deterministic)
     found = _resolve(game, agent, trust) if isinstance(agent, str | os.PathLike) else agent
+    loaded = in_mode(_adapt(game, found, seed, budget, trust, transform), deterministic)
+    if seed is not None and isinstance(found, Agent):
+        loaded.reset(seed)
+    return loaded
+
+
+def _adapt(
+    game: Game, found: Any, seed: int | None, budget: int | None, trust: bool, transform: Any
+) -> Agent:
     if hasattr(found, "predict") and hasattr(found, "observation_space"):
         from .sb3_model import SB3Agent
 
-        return SB3Agent(game, found, seed, deterministic, transform)
+        return SB3Agent(game, found, seed, transform)
     if transform is not None:
         raise ValueError("transform is for an SB3 model: any other policy prepares its own inputs")
     if isinstance(found, Path):
         require_extra("torch", "a trained network")
         from .networks import load_agent
 
-        return load_agent(game, found, seed, deterministic, trust)
+        return load_agent(game, found, seed, None, trust)
     if isinstance(found, type) and issubclass(found, Agent):
         return _build(game, found, seed, budget)
     if isinstance(found, Declared):
@@ -86,18 +94,12 @@ def load(
         if (from_openspiel := find_agents(game).from_openspiel) is None:
             raise ValueError(f"a policy of OpenSpiel's plays steal-the-pile, not {game.name}")
         found = from_openspiel(found)
+        found.reset(seed)
     if not isinstance(found, Agent):
         return UserAgent(game, found, seed)
     if found.game != game:
         raise ValueError(f"this agent plays {found.game.name}, not {game.name}")
-    if isinstance(found, LearnedAgent) and deterministic is not None:
-        found = copy.copy(found)
-        found.deterministic = deterministic
-        found.reset()
-    loaded: Agent = found
-    if seed is not None:
-        loaded.reset(seed)
-    return loaded
+    return found
 
 
 def beam(
@@ -110,9 +112,9 @@ def beam(
     """Pile-On's `beam` agent with a network of your choice.
 
     Args:
-        guide: A shipped name, a run folder, a weights file, an SB3 model, or a function
-            `f(observations, action_masks) -> logits` on batches, with a logit for each action. For
-            results that do not depend on the batch size, let a function compute in float64.
+        guide: A shipped name, a run folder, a weights file, an SB3 model, or what `from_logits`
+            takes or gives. For results that do not depend on the batch size, let a function
+            compute in float64.
         budget: The widest beam. The search tries widths 1, 4, 16 and so on until one wins.
         seed: Decides the moves in a game that is lost already.
         trust: Allows an SB3 `.zip`, or weights of a user's network, to be opened.
@@ -131,9 +133,10 @@ def _build(
     given: dict[str, Any] = {"budget": budget} if cls.default_budget and budget is not None else {}
     if cls.default_guide:
         guide = shipped(game)[cls.default_guide] if guide is None else guide
-        if not callable(guide):
-            guide = load(game, guide, deterministic=False, trust=trust)
-        given["guide"] = guide
+        if callable(guide) and not (isinstance(guide, Declared) or hasattr(guide, "predict")):
+            guide = from_logits(guide)
+        guide = load(game, guide, trust=trust)
+        given["guide"] = in_mode(guide, False) if isinstance(guide, LearnedAgent) else guide
     agent: Agent = cls(game, seed, **given)
     return agent
 
@@ -149,7 +152,7 @@ def seed_runs(source: Any) -> list[Path]:
     """The runs in a folder of `seed-N` runs, in order. Any other source has none."""
     if not isinstance(source, str | os.PathLike) or source == "":
         return []
-    folder = Path(source).expanduser()
+    folder = user_path(source)
     runs = {weights.parent for name in RUN_WEIGHTS for weights in folder.glob(f"seed-*/{name}")}
     if runs and any((folder / name).exists() for name in RUN_WEIGHTS):
         raise ValueError(
@@ -174,7 +177,7 @@ def find_weights(game: Game, source: str | os.PathLike[str]) -> Path:
 
 
 def _find(game: Game, source: str | os.PathLike[str]) -> type[Agent] | Path | None:
-    path = Path(os.path.expanduser(source))  # noqa: PTH111 (Path raises for an unknown user)
+    path = user_path(source)
     runs = seed_runs(source)
     weights = [each for each in (path, *(path / name for name in RUN_WEIGHTS)) if each.is_file()]
     if isinstance(source, str) and source in shipped(game):

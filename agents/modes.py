@@ -1,9 +1,11 @@
 """How a learned policy picks its moves: greedily, by sampling, or greedily until it would loop."""
 
+import copy
 import functools
 
 import numpy as np
 
+from ..envs.core import checks
 from ..envs.core.arrays import Array, Ints
 from .base import Agent
 
@@ -23,6 +25,21 @@ class LearnedAgent(Agent):
         if self._avoids_loops:
             return "greedy-until-repeat"
         return "sample" if self.deterministic is False else "greedy"
+
+
+def in_mode(agent: Agent, deterministic: bool | None, name: str = "this policy") -> Agent:
+    """A copy of the agent that plays its best move or samples. None leaves it as it is."""
+    if deterministic is None:
+        return agent
+    if not isinstance(agent, LearnedAgent):
+        raise ValueError(
+            f"{name} chooses its own moves, so deterministic (--deterministic, --sample) cannot "
+            "apply: leave it out, or give a network's logits to agents.from_logits"
+        )
+    changed = copy.copy(agent)
+    changed.deterministic = checks.flag("deterministic", deterministic)
+    changed.reset()
+    return changed
 
 
 def new_visits(seats: int) -> Array:

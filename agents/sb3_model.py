@@ -44,16 +44,12 @@ class SB3Agent(StatefulAgent, LearnedAgent):
     form = None
 
     def __init__(
-        self,
-        game: Game,
-        model: Any,
-        seed: int | None,
-        deterministic: bool | None,
-        transform: Callable[[Array], Any] | None,
+        self, game: Game, model: Any, seed: int | None, transform: Callable[[Array], Any] | None
     ) -> None:
         super().__init__(game, seed)
         self.policy = policy = getattr(model, "policy", model)
-        self.deterministic, self._transform = deterministic, transform
+        self.digest, self._transform = getattr(model, "digest", None), transform
+        self.trained_steps = getattr(model, "num_timesteps", None)
         self.track = check_track(getattr(model, "track", None))
         self.useful_only = getattr(policy, "useful_only", False)
         self._space = _without_mask(policy.observation_space)
@@ -92,8 +88,9 @@ class SB3Agent(StatefulAgent, LearnedAgent):
     def distribution(self, state: Array | None, observations: Array, masks: Masks) -> Array:
         return self._forward(state, observations, masks, self.deterministic is False)[0]
 
-    def _digest(self) -> str:
-        return digest(self.policy.state_dict(), self._normalization, self._transform)
+    def _digest(self) -> str | None:
+        inputs = self._transform or self._normalization or ()  # a function leaves it with none
+        return digest(self.policy, inputs, self._exploration or 0)
 
     def _forward(
         self, state: Array | None, observations: Array, masks: Masks, samples: bool

@@ -45,8 +45,8 @@ class OpenSpielAgent(Agent):
             probabilities[row, list(found)] = list(found.values())
         return probabilities
 
-    def _digest(self) -> str:
-        return digest(self.policy, getattr(self.policy, "action_probability_array", None))
+    def _digest(self) -> str | None:
+        return digest(getattr(self.policy, "action_probability_array", None))  # a tabular policy's
 
 
 @functools.cache

@@ -76,6 +76,10 @@ def evaluate(
         Path | None,
         typer.Option(help="Keep each finished game in this file, and go on from those in it."),
     ] = None,
+    resume: Annotated[
+        bool,
+        typer.Option("--resume", help="Go on from the journal though a policy has no digest."),
+    ] = False,
     transcript: Annotated[
         Path | None, typer.Option(help="Write each call of a text policy to this file.")
     ] = None,
@@ -106,6 +110,7 @@ def evaluate(
             set=set_name,
             track=track,
             journal=journal,
+            resume=resume,
             transcript=transcript,
             deterministic=deterministic,
             seed=seed,

@@ -109,7 +109,7 @@ class Referee(Actor):
 
     def _counters(self, games: Ints, seats: Ints | int) -> Ints:
         state = self.state(games, seats)
-        return np.array([self.policy.counted(state, name) for name in COUNTERS])
+        return np.array([self.policy.effort(state, name) for name in COUNTERS])
 
     def _transcribe(self, games: Ints, seats: Ints | int, exchanges: list[Any]) -> None:
         self._moves[games, seats] += 1

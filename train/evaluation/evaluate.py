@@ -12,6 +12,7 @@ from ... import __version__
 from ...agents.extras import require_extra
 from ...agents.tracks import UNDECLARED
 from ...envs.core import checks
+from ...envs.core.paths import user_path
 from ...envs.games import SUITE, Game
 from ..episodes.matches import MAX_SEED
 from ..games.registry import find_task
@@ -69,10 +70,10 @@ class Evaluation:
             extra: Fields of your own for its header, which JSON must be able to hold.
         """
         results = self._with_moves()
-        check_writable(Path(path), overwrite)
+        path = check_writable(path, overwrite)
         header = results.header | ({} if extra is None else {"extra": dict(extra)})
         parts = {pairing: [columns] for pairing, columns in results.games().items()}
-        replace(results, header=header, parts=parts).write(Path(path))
+        replace(results, header=header, parts=parts).write(path)
 
     @classmethod
     def load(cls, path: PathLike, verify: bool = False) -> "Evaluation":
@@ -88,12 +89,13 @@ class Evaluation:
             ValueError: A game is missing or stored twice, or its moves, its end or its score do
                 not hold. The message names the first.
         """
-        if (summary := _read_summary(Path(path))) is not None:
+        path = user_path(path)
+        if (summary := _read_summary(path)) is not None:
             if verify:
                 raise ValueError(f"{path}: {_NO_GAMES}")
             return cls(summary, {})
-        results = Results.read(Path(path), verify)
-        with blaming(Path(path)):
+        results = Results.read(path, verify)
+        with blaming(path):
             return _evaluation(results, Workers())
 
     def verify(self) -> None:
@@ -112,15 +114,13 @@ class Evaluation:
         require_extra("report", "a report")
         from .report import write_report
 
-        check_writable(Path(path), overwrite)
-        write_report(self.summary, self.games, Path(path))
+        write_report(self.summary, self.games, check_writable(path, overwrite))
 
     def write_csv(self, path: PathLike, overwrite: bool = False) -> None:
         """Write a row for each game, which `pilegym play --replay` shows again."""
         if not self.games:
             self._with_moves()
-        check_writable(Path(path), overwrite)
-        write_atomically(Path(path), as_csv(self.summary, self.games))
+        write_atomically(check_writable(path, overwrite), as_csv(self.summary, self.games))
 
     def _with_moves(self) -> Results:
         if self._results is None:
@@ -144,6 +144,7 @@ def evaluate(
     trust: bool = False,
     progress: bool = False,
     journal: PathLike | None = None,
+    resume: bool = False,
     transcript: PathLike | None = None,
     **options: Any,
 ) -> Evaluation:
@@ -165,6 +166,7 @@ def evaluate(
         seed: Decides the agents' random choices.
         deterministic: True makes the agents that are networks play their best move, and False makes
             them sample. By default they play their best move until a position repeats.
+            It is refused for a policy of yours that chooses its own moves; see `from_logits`.
         batch_size: Games played at once. It changes no result, and nor does `workers`.
         workers: A number of processes, or a `Workers`.
         budget: How much the planning agents search for each move. Each has its own default.
@@ -172,6 +174,8 @@ def evaluate(
         progress: Shows a progress bar on a terminal.
         journal: A results file that gets each game as it finishes. The games that it holds are not
             played again. It is refused if an agent's weights, track, mode, budget or form differ.
+        resume: Says that the players with no digest, such as functions and language models, are
+            those whose games the journal holds. Without it, such a journal is refused.
         transcript: A JSON Lines file that gets each call of a text policy, as its game finishes.
         options: `ranks`, `spaces` and `mask` for Pile-On; `players`, `decks`, `ranks` and `hand`
             for Steal the Pile. `compact=True` or `history=True` shows your policy that form.
@@ -196,8 +200,9 @@ def evaluate(
         "extra": {},
     }
     results = Results(selection, header)
-    journal, transcript = (Path(path) if path else None for path in (journal, transcript))
-    with play(results, players.loaded, journal, transcript, batch_size, workers, progress):
+    journal, transcript = (user_path(path) if path else None for path in (journal, transcript))
+    resume = checks.flag("resume", resume)
+    with play(results, players.loaded, journal, resume, transcript, batch_size, workers, progress):
         evaluation = _evaluation(results, workers)
         for warning in evaluation.summary["warnings"]:
             warnings.warn(warning, ScoreWarning, stacklevel=2)

@@ -11,6 +11,7 @@ from ...agents.base import Agent
 from ...agents.extras import has_extra
 from ...agents.language import TextAgent
 from ...agents.loading import RUN_WEIGHTS, load, name_of, needs_torch, seed_runs, shipped
+from ...agents.modes import in_mode
 from ...agents.tracks import UNDECLARED, check_track
 from ...envs.core import checks
 from ...envs.games import Game
@@ -70,10 +71,10 @@ def load_players(
         return list(found)
 
     names = [each for name, source in given for each in enter(name, source, False)]
-    loaded = {
-        name: load(game, sources[name], deterministic=deterministic, **loading) for name in names
-    }
-    loaded = with_tracks(loaded, track)
+    loaded = with_tracks({name: load(game, sources[name], **loading) for name in names}, track)
+    # Beside a network, our heuristics and searches are known to have no mode.
+    with_mode = [name for name in names if type(loaded[name]) not in shipped(game).values()]
+    loaded |= {name: in_mode(loaded[name], deterministic, name) for name in with_mode or names}
     lineups = []
     for name, source in facing:
         if checks.is_list(source):
@@ -103,7 +104,8 @@ def _same(source: Any, other: Any) -> bool:
 
 def _is_shipped(game: Game, name: str, source: Any) -> bool:
     if isinstance(source, Agent):
-        return bool(source.identity()["digest"] == load(game, name).identity()["digest"])
+        digest, real = (each.identity()["digest"] for each in (source, load(game, name)))
+        return type(source) is shipped(game)[name] or (digest is not None and digest == real)
     return _same(source, name)
 
 

@@ -54,6 +54,7 @@ def play(
     results: Results,
     players: Mapping[str, Agent],
     journal: Path | None,
+    resume: bool,
     transcript: Path | None,
     batch_size: int,
     workers: Workers,
@@ -61,6 +62,8 @@ def play(
 ) -> Iterator[None]:
     """Add the missing games to `results`. Paid games stay on disk until the block has ended."""
     paid = any(isinstance(each, TextAgent) for each in players.values())
+    if resume and not journal:
+        raise ValueError("resume needs the journal to go on from: add journal= (or --journal)")
     if transcript:
         if not paid:
             raise ValueError("only a policy from agents.from_text has a transcript")
@@ -75,7 +78,7 @@ def play(
         if journal is None and paid:
             journal = stack.enter_context(_spare_journal())
         if journal:
-            stack.enter_context(results.journal(journal))
+            stack.enter_context(results.journal(journal, resume))
         paths = (path and path.absolute() for path in (journal, transcript))
         record = _Recorder(replace(results, parts={}), *paths)
         stack.callback(record.close)
@@ -138,8 +141,8 @@ def _spare_journal() -> Iterator[Path]:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
         path.with_name(f".{path.name}.lock").unlink(missing_ok=True)
         if not finished and path.exists() and path.read_bytes().count(b"\n") > 1:
-            message = f"The finished games are kept. To go on, add --journal {path} (or journal=)."
-            warnings.warn(message, stacklevel=2)
+            advice = f"add --journal {path} --resume (or journal= and resume=True)"
+            warnings.warn(f"The finished games are kept. To go on, {advice}.", stacklevel=2)
         else:
             path.unlink(missing_ok=True)
             if not had_folder:

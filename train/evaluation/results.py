@@ -151,7 +151,7 @@ class Results:
             return results
 
     @contextlib.contextmanager
-    def journal(self, path: Path) -> Iterator[None]:
+    def journal(self, path: Path, resume: bool) -> Iterator[None]:
         """Take up the games that `path` holds, and make it ready to be appended to."""
         if path.suffix == ".gz":
             raise ValueError(f"a journal grows line by line, so it cannot be gzipped: {path}")
@@ -161,26 +161,24 @@ class Results:
             if path.exists() and path.stat().st_size:
                 header, entries = _read_lines(path)
                 with blaming(path):
-                    (self._resume_v1 if "journal" in header else self._resume)(header, entries)
+                    take_up = self._resume_v1 if "journal" in header else self._resume
+                    take_up(header, entries, resume)
             self.write(path)
             yield
 
-    def _resume(self, header: dict[str, Any], entries: list[Any]) -> None:
+    def _resume(self, header: dict[str, Any], entries: list[Any], asked: bool) -> None:
         self._check_settings(header, header["form"])
         played = {name for entry in entries for name in (entry["agent"], entry["opponent"])}
-        played |= {name for lineup in played for name in str(lineup).split(", ")}
-        ours = self.header["identities"]
-        for name in played.intersection(header["identities"]):
-            for key, value in header["identities"][name].items():
-                if (now := ours.setdefault(name, header["identities"][name]).get(key)) != value:
-                    raise ValueError(
-                        f"its games of {name} were played with {key} = {value}, not {now}; give "
-                        "this agent another name, or start a new journal"
-                    )
+        lineups = [f", {name}, " for name in played]
+        for name, stored in header["identities"].items():
+            if any(f", {name}, " in lineup for lineup in lineups):
+                if name in self.header["identities"]:
+                    _check_identity(name, stored, self.header["identities"][name], asked)
+                self.header["identities"].setdefault(name, stored)
         self.header["extra"] = header["extra"]
         self._add(map(_columns, entries), indexed=True)
 
-    def _resume_v1(self, header: dict[str, Any], entries: list[Any]) -> None:
+    def _resume_v1(self, header: dict[str, Any], entries: list[Any], asked: bool) -> None:
         """Format 1 knew agents by name alone, so they are taken to be those of this call.
 
         It also kept games that no longer count. They are left out, and played again if asked for.
@@ -191,6 +189,8 @@ class Results:
         parts = []
         for entry in entries:
             (agent, opponent), stored = entry["pairing"], entry["columns"]
+            if not asked:
+                raise _unidentified(agent)
             part = {name: np.array(*column) for name, column in stored.items()}
             part |= {"_calls": np.zeros(len(part["score"]))}
             void = part.get("opponent_illegal", np.zeros(len(part["score"]), bool))
@@ -274,6 +274,29 @@ class Results:
         (agent, opponent), (deal, seat) = pairing, divmod(game, self.players)
         against = f" in seat {seat} against {opponent}" if opponent else ""
         return ValueError(f"the game of {agent}{against} on deal {deal} does not hold: {cause}")
+
+
+def _check_identity(name: str, stored: dict[str, Any], now: dict[str, Any], asked: bool) -> None:
+    """Refuse another player, and unless `asked` one that cannot be told from another."""
+    # Without `identified`, a digest may be a guess from code, and a user's budget was not noted.
+    known = stored.get("identified") and now["identified"]
+    unknown = ("identified", *(() if known else ("digest",)))
+    unknown += ("budget",) * ("identified" not in stored and stored["budget"] is None)
+    for key, value in stored.items():
+        if key not in unknown and now.get(key) != value:
+            raise ValueError(
+                f"its games of {name} were played with {key} = {value}, not {now.get(key)}; give "
+                "this agent another name, or start a new journal"
+            )
+    if not (asked or (now["identified"] and now["digest"] == stored["digest"])):
+        raise _unidentified(name)
+
+
+def _unidentified(name: str) -> ValueError:
+    return ValueError(
+        f"it holds games of {name}, and no digest shows that the same policy plays now. If it is "
+        "the same, pass resume=True (or --resume); if not, start a new journal"
+    )
 
 
 @contextlib.contextmanager

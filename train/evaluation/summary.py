@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ...agents.tracks import UNDECLARED
 from ...envs.core.arrays import Array
 from ..episodes.referee import EFFORTS
 from ..games.task import Columns
@@ -16,8 +17,6 @@ from .results import Pairing, Results
 
 FORMAT_VERSION = 1
 Games = Mapping[Pairing, Columns]
-
-_WITHOUT_SIMULATOR = ("rules", "raw", "reward", "taught")
 
 
 def summarise(results: Results, games: Games) -> dict[str, Any]:
@@ -77,11 +76,12 @@ def _row(results: Results, pairing: Pairing, columns: Columns) -> dict[str, Any]
     totals = {key: round(columns[f"_{key}"].sum()) for key in EFFORTS}
     row |= {key: total / games or None for key, total in totals.items()}
     row["calls"] = totals["calls"] or None  # they are paid for, so their sum matters
-    if row["simulated_steps"] and row["track"] in _WITHOUT_SIMULATOR:
+    if row["simulated_steps"] and row["track"] != "exact":
         row["track"] = "planning"
     if lineup := results.lineups[pairing]:
         for key in ("track", "digest"):
-            row[f"opponent_{key}"] = ", ".join(str(identities[name][key]) for name in lineup)
+            found = [identities[name][key] for name in lineup]
+            row[f"opponent_{key}"] = ", ".join(found) if all(found) else None
         row["opponent_illegal"] = 0  # one would have stopped the evaluation
     return row | {
         "games": games,
@@ -111,7 +111,8 @@ def _ratings(results: Results, games: Games, tracks: dict[str, str]) -> list[dic
 def _warnings(results: Results, row: Mapping[str, Any]) -> Iterator[str]:
     if row["opponent"] != next(iter(results.lineups))[1]:  # once for each agent
         return
-    if row["track"] != (declared := results.header["identities"][row["agent"]]["track"]):
+    declared = results.header["identities"][row["agent"]]["track"]
+    if declared not in (row["track"], UNDECLARED):
         yield f"simulates moves, so its track is planning, not {declared}."
     if row.get("trained_on_test_deals"):
         yield "was trained on test deals, so its score is not one on unseen deals."

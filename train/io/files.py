@@ -9,6 +9,8 @@ from pathlib import Path
 
 import filelock
 
+from ...envs.core.paths import user_path
+
 PARTIAL = ".partial"
 
 
@@ -48,15 +50,16 @@ def append(texts: Iterable[tuple[Path, str]]) -> None:
             os.fsync(file.fileno())
 
 
-def check_writable(path: Path, overwrite: bool) -> None:
-    """Refuse a bad output path before the work, not after it."""
-    if path.is_dir():
+def check_writable(given: str | os.PathLike[str], overwrite: bool) -> Path:
+    """A user's output path. A bad one is refused before the work, not after it."""
+    if (path := user_path(given)).is_dir():
         raise ValueError(f"{path} is a folder; give the name of a file")
     if path.exists() and not overwrite:
         raise ValueError(f"{path} exists already; choose another name or pass --overwrite")
     folder = next(parent for parent in real_path(path).parents if parent.exists())
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise ValueError(f"cannot write {path}: {folder} is not a writable folder")
+    return path
 
 
 @contextlib.contextmanager

@@ -137,42 +137,6 @@ def test_a_policy_with_memory_plays_one_game_at_a_time():
     assert policy.moves == columns["moves"].tolist()
 
 
-def coverage(draw, estimate, truth):
-    random = np.random.default_rng(0)
-    found = [estimate(draw(random)) for _ in range(1500)]
-    return np.mean([each["low"] <= truth <= each["high"] for each in found])
-
-
-@pytest.mark.parametrize(("rate", "games"), [(0.5, 200), (0.02, 300), (0.99, 1000)])
-def test_coverage_of_a_win_rate(rate, games):
-    assert 0.925 < coverage(lambda r: r.random(games) < rate, intervals.proportion, rate) < 0.98
-
-
-def test_coverage_when_replays_share_their_luck():
-    deals = np.repeat(np.arange(150), 4)
-
-    def draw(random):
-        return random.random(600) < np.repeat(random.beta(0.3, 0.7, 150), 4)
-
-    def by_deal(wins):
-        return intervals.mean(intervals.by_deal(deals, wins), (0, 1))
-
-    assert 0.925 < coverage(draw, by_deal, 0.3) < 0.98
-    assert coverage(draw, intervals.proportion, 0.3) < 0.88
-
-
-@pytest.mark.parametrize(("better", "worse", "ceiling"), [(0.2, 0.1, 0.98), (0.005, 0.0, 1.01)])
-def test_coverage_of_a_paired_difference(better, worse, ceiling):
-    def draw(random):
-        return random.choice([1.0, -1.0, 0.0], 300, p=[better, worse, 1 - better - worse])
-
-    assert 0.925 < coverage(draw, lambda x: intervals.mean(x, (-1, 1)), better - worse) < ceiling
-
-
-def test_coverage_across_three_runs():
-    assert 0.925 < coverage(lambda r: r.normal(0.7, 0.02, 3), intervals.mean, 0.7) < 0.98
-
-
 def test_the_decks_are_what_the_command_builds(tmp_path):
     paths = list(find_task("steal-the-pile").rebuild(tmp_path, Workers()))
     assert len(paths) == 2

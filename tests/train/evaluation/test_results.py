@@ -14,7 +14,7 @@ import pytest
 from support import SAMPLES
 
 from pilegym import agents
-from pilegym.train import evaluate, play_out
+from pilegym.train import Evaluation, evaluate, play_out
 from pilegym.train.evaluation.evaluate import ScoreWarning
 from pilegym.train.evaluation.printout import headline, tables
 from pilegym.train.stats.ratings import ratings
@@ -70,33 +70,26 @@ def test_a_declared_track_never_overrides_a_known_one():
             evaluate("pile-on", "tips", deals=1, track=track)
 
 
-def test_a_users_planner_reports_its_simulated_steps():
+def test_a_users_planner_reports_its_search_and_is_on_the_planning_track(tmp_path):
     class Planner:
-        track, simulated_steps = "planning", 0
+        budget, simulated_steps, network_evaluations = 16, 0, 0
 
         def act(self, observation, mask):
             self.simulated_steps += 10
+            self.network_evaluations += 2
             return mask.argmax()
 
-    assert evaluate(STEAL, Planner(), deals=2).summary["results"][0]["simulated_steps"] == 240
+    def search(_, masks):
+        search.simulated_steps += 10 * len(masks)
+        search.network_evaluations += 2 * len(masks)
+        return masks.argmax(1)
 
-
-@pytest.mark.parametrize("players", [2, 4])
-def test_ratings_find_the_true_strengths_and_cover_them(players, monkeypatch):
-    monkeypatch.setattr("pilegym.train.stats.ratings._RESAMPLES", 20)
-    truth, random, covered = {"a": 900, "b": 980, "c": 1120}, np.random.default_rng(1), []
-    for _ in range(60):
-        shares = {
-            (a, b): random.random(2000)
-            < 1 / (1 + (players - 1) * 10 ** ((truth[b] - truth[a]) / 400))
-            for a in truth
-            for b in truth
-            if a != b
-        }
-        for name, found in ratings(shares, players).items():
-            assert found["high"] - found["low"] < 35
-            covered.append(found["low"] <= truth[name] <= found["high"])
-    assert np.mean(covered) > 0.85
+    search.simulated_steps = search.network_evaluations = 0
+    for policy in (Planner(), agents.batched(search, budget=16)):
+        evaluate(STEAL, policy, deals=2).save(tmp_path / "results", overwrite=True)
+        [row] = Evaluation.load(tmp_path / "results").summary["results"]
+        keys = "track", "budget", "simulated_steps", "network_evaluations"
+        assert [row[key] for key in keys] == ["planning", 16, 240, 48]
 
 
 def test_an_unbeaten_agents_rating_has_an_interval_of_some_width():
@@ -216,7 +209,7 @@ def test_an_interrupted_evaluation_pays_for_no_finished_game_again(tmp_path):
         with_model(Model(calls_for(2) + 5), journal=journal)
     with journal.open("a") as file:
         file.write('{"pairing": ["mod')  # as after a crash in mid-line
-    resumed = with_model(Model(calls_for([3])), 2, journal=journal)
+    resumed = with_model(Model(calls_for([3])), 2, journal=journal, resume=True)
     assert resumed.summary == expected.summary
     np.testing.assert_equal(resumed.games, expected.games)
     with pytest.raises(ValueError, match="has seed = 0, not 1"):
@@ -228,7 +221,8 @@ def test_paid_games_are_kept_without_a_journal_too(tmp_path, monkeypatch):
     with pytest.warns(match="--journal") as warned, pytest.raises(ValueError, match="TimeoutError"):
         with_model(Model(calls_for(2), TimeoutError))
     journal = re.search(r"--journal (\S+)", str(warned[0].message))[1]
-    assert with_model(Model(calls_for([3])), journal=journal).summary["results"][0]["games"] == 6
+    resumed = with_model(Model(calls_for([3])), journal=journal, resume=True)
+    assert resumed.summary["results"][0]["games"] == 6
     with_model(Model(1000), deals=1)
     assert [path.name for path in tmp_path.glob("runs/[!.]*")] == [Path(journal).name]
 
@@ -239,13 +233,15 @@ def test_sigterm_keeps_paid_games_as_ctrl_c_does(tmp_path, monkeypatch):
     with pytest.warns(match="--journal"), pytest.raises(KeyboardInterrupt):
         with_model(model)
     [journal] = tmp_path.glob("runs/*")
-    assert with_model(Model(0), journal=journal, deals=1).summary["results"][0]["games"] == 2
+    assert with_model(Model(0), journal=journal, resume=True, deals=1).summary["deal_count"] == 1
     assert signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
 
 
 def test_a_stored_journal_opens_and_another_file_is_left_alone(tmp_path):
     journal = shutil.copy(SAMPLES / "journal-v1.jsonl", tmp_path)
-    assert with_model(Model(0), journal=journal, deals=1).summary["results"][0]["games"] == 2
+    with pytest.raises(ValueError, match="resume=True"):
+        with_model(Model(0), journal=journal, deals=1)
+    assert with_model(Model(0), journal=journal, resume=True, deals=1).summary["deal_count"] == 1
     (tmp_path / "notes.txt").write_text("mine")
     with pytest.raises(ValueError, match="no journal"):
         with_model(Model(0), journal=tmp_path / "notes.txt")

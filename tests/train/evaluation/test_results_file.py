@@ -226,7 +226,7 @@ def test_a_journal_keeps_the_games_of_earlier_calls_and_is_a_results_file(tmp_pa
 
     evaluate(STEAL, counted, deals=2, journal=link)
     evaluate(STEAL, "random", deals=[7], journal=link)
-    result = evaluate(STEAL, counted, deals=3, journal=link)
+    result = evaluate(STEAL, counted, deals=3, journal=link, resume=True)
     assert len(calls) == 3 * 48
     assert link.is_symlink()
     assert Evaluation.load(link).summary == result.summary
@@ -246,12 +246,12 @@ def test_a_journal_of_format_1_is_checked_too(tmp_path, old, new, cause):
     journal = tmp_path / "journal.jsonl"
     journal.write_text((SAMPLES / "journal-v1.jsonl").read_text().replace(old, new))
     with pytest.raises(ValueError, match=cause):
-        evaluate(STEAL, {"model": first_legal}, deals=1, journal=journal)
+        evaluate(STEAL, {"model": first_legal}, deals=1, journal=journal, resume=True)
 
 
 def test_a_journal_of_format_1_is_upgraded(tmp_path):
     journal = shutil.copy(SAMPLES / "journal-v1.jsonl", tmp_path)
-    evaluate(STEAL, {"model": first_legal}, deals=2, journal=journal)
+    evaluate(STEAL, {"model": first_legal}, deals=2, journal=journal, resume=True)
     loaded = Evaluation.load(journal)
     loaded.verify()
     assert loaded.games["model", "counting"]["cards"][:2].tolist() == [16, 39]
@@ -263,7 +263,8 @@ def test_a_journal_of_format_1_leaves_out_the_games_that_an_opponent_forfeited(t
         second["columns"][name][0] = [value]
     journal = tmp_path / "journal.jsonl"
     journal.write_text("".join(json.dumps(line) + "\n" for line in (header, first, second)))
-    [games] = evaluate(STEAL, {"model": first_legal}, deals=1, journal=journal).games.values()
+    resumed = evaluate(STEAL, {"model": first_legal}, deals=1, journal=journal, resume=True)
+    [games] = resumed.games.values()
     [fresh] = evaluate(STEAL, first_legal, deals=1).games.values()
     assert games["actions"].tolist() == [first["columns"]["actions"][0][0], fresh["actions"][1]]
 
