@@ -35,7 +35,7 @@ def references(_):
 
 def ship(args):
     """Keep the final results with every move, and only the scores of the earlier points."""
-    results = read_folder(args.folder)
+    results = read_folder(args.folder, suite.TASKS)
     for steps in suite.CURVE:
         results.scores(suite.TASKS, steps)  # refuses holes
     shutil.rmtree(BASELINES / args.name, ignore_errors=True)

@@ -10,7 +10,7 @@ from pilegym.agents.extras import require_extra
 from pilegym.train.configs.config import all_settings, read_settings
 from pilegym.train.io.files import check_writable
 from pilegym.train.io.tables import print_tables, printable, shell_line
-from pilegym.train.suite.protocol import CURVE, SETTINGS, STEPS
+from pilegym.train.suite.protocol import CURVE, PROTOCOL_OF, PROTOCOLS, SETTINGS, STEPS, check_tasks
 
 from . import shared
 from .settings import parse_flags, with_setting_flags
@@ -21,11 +21,19 @@ TasksOption = Annotated[
         "--task", metavar="ID", help="Take this task alone, or these.  [default: all six]"
     ),
 ]
+ProtocolOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="|".join(PROTOCOLS),
+        help="Take this protocol.  [default: that of the tasks or results, or else suite-v1]",
+    ),
+]
 
 
 @with_setting_flags(omit=all_settings().keys() - SETTINGS, only="pile-on raw")
 def suite(
     out: Annotated[Path, typer.Option(help="Keep the results and the runs in this folder.")],
+    protocol: ProtocolOption = None,
     tasks: TasksOption = None,
     seeds: Annotated[
         int | None, typer.Option(metavar="N", help="Train from the seeds 0 to N-1.  [default: 5]")
@@ -41,7 +49,7 @@ def suite(
     ray: shared.RayOption = None,
     **flags: str | None,
 ) -> None:
-    """Train plain PPO on every task and seed of the suite, and score it on the test sets.
+    """Train on every task and seed of a protocol, and score it on the test sets.
 
     Here the defaults are --policy relational, --steps 1e6 and --validation-deals 0. The same
     command goes on from where it stopped.
@@ -49,6 +57,7 @@ def suite(
     if seed and seeds is not None:
         raise ValueError("give --seed or --seeds, not both")
     settings = (read_settings(config) if config else {}) | parse_flags(flags)
+    protocol = PROTOCOL_OF[check_tasks(tasks or None, protocol)[0]]
     chosen = shared.given(tasks=tasks or None, seeds=seed or seeds, deterministic=deterministic)
     require_extra("train", "training")
 
@@ -56,15 +65,15 @@ def suite(
 
     try:
         with shared.working_on(workers, ray) as pool:
-            run(out, workers=pool, progress=True, **chosen, **settings)
+            run(out, protocol=protocol, workers=pool, progress=True, **chosen, **settings)
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise
     steps = int(settings.get("steps", STEPS))
-    words = baselines() if steps in CURVE else []
-    words += [word for task in tasks or () for word in ("--task", task)]
+    words = baselines(protocol) if steps in CURVE else []
+    words += [word for task in tasks or () for word in ("--task", task)] or ["--protocol", protocol]
     words += ["--steps", str(steps)] if steps != STEPS else []
-    print(f"To compare it: pilegym compare {shell_line([str(out), *words])}")
+    print(f"To compare it: pilegym compare {printable(shell_line([str(out), *words]))}")
 
 
 def compare(
@@ -75,6 +84,7 @@ def compare(
             help="Results folders and baselines (mlp, relational, sb3), or two results files.",
         ),
     ],
+    protocol: ProtocolOption = None,
     tasks: TasksOption = None,
     steps: Annotated[
         float | None,
@@ -93,7 +103,7 @@ def compare(
 
     from pilegym.train import suite
 
-    comparison = suite.compare(*sources, tasks=tasks or None, steps=steps)
+    comparison = suite.compare(*sources, tasks=tasks or None, steps=steps, protocol=protocol)
     if report:
         comparison.write_report(report, overwrite)
     if as_json:
@@ -109,9 +119,9 @@ def verify(
     ],
 ) -> None:
     """Replay every stored game. Exit with 1, naming the first one that does not hold."""
-    from pilegym.train.suite import folders, verify
+    from pilegym.train.suite import sources, verify
 
-    folders.locate(source)  # a mistyped path exits with 2, not 1
+    sources.locate(source)  # a mistyped path exits with 2, not 1
     try:
         print(verify(source))
     except ValueError as error:

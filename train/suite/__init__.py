@@ -1,4 +1,4 @@
-"""The benchmark suite: six tasks, one protocol, shipped baselines, and results that replay."""
+"""The benchmark suite: two protocols of six tasks, shipped baselines, and results that replay."""
 
 import lazy_loader
 

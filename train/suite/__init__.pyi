@@ -1,14 +1,16 @@
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
 from .comparison import verify as verify
-from .folders import baselines as baselines
 from .folders import record as record
 from .folders import scores as scores
 from .folders import validation_deals as validation_deals
 from .protocol import CURVE as CURVE
+from .protocol import FRONTIER as FRONTIER
 from .protocol import PROTOCOL as PROTOCOL
+from .protocol import PROTOCOLS as PROTOCOLS
 from .protocol import REFERENCES as REFERENCES
 from .protocol import SEEDS as SEEDS
 from .protocol import STEPS as STEPS
 from .protocol import TASKS as TASKS
 from .runner import run as run
+from .sources import baselines as baselines

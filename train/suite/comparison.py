@@ -16,8 +16,9 @@ from ..games.registry import find_task
 from ..io.files import check_writable
 from ..io.tables import TextTable, main_results, show, tables_as_text
 from ..stats import aggregates, intervals
-from .folders import ResultsFolder, Source, locate, read_file, read_folder, result_files
-from .protocol import PROTOCOL, REFERENCES, SEEDS, STEPS, TASKS, Point, check_steps, check_tasks
+from .folders import ResultsFolder, read_file, read_folder
+from .protocol import PROTOCOL_OF, PROTOCOLS, SEEDS, STEPS, TASKS, Point, check_steps
+from .sources import Source, locate, result_files, tasks_for
 
 FORMAT_VERSION = 1
 
@@ -52,7 +53,10 @@ class Comparison:
 
 
 def compare(
-    *sources: Source, tasks: str | Sequence[str] | None = None, steps: float | None = None
+    *sources: Source,
+    tasks: str | Sequence[str] | None = None,
+    steps: float | None = None,
+    protocol: str | None = None,
 ) -> Comparison:
     """Verify results, and compare them. Different sets, versions or budgets are refused.
 
@@ -69,7 +73,10 @@ def compare(
         if [path.is_file() for path in paths] != [True, True] or (tasks, steps) != (None, None):
             raise ValueError("compare either folders, or two files with no --task or --steps")
         return _compare_files(sources)
-    chosen, steps = check_tasks(tasks), None if steps is None else check_steps(steps)
+    chosen, steps = (
+        tasks_for(sources, tasks, protocol),
+        None if steps is None else check_steps(steps),
+    )
     agents = [read_folder(source, chosen, trust_baselines=True) for source in sources]
     return _compare_folders(agents, chosen, _common_budget(agents) if steps is None else steps)
 
@@ -85,8 +92,8 @@ def verify(source: Source) -> str:
     if (path := locate(source)).is_file():
         games = sum(row["games"] for row in read_file(path)[0].summary["results"])
         return f"{os.fspath(source)}: all {games:,} games replay."
-    results, files = read_folder(source), len(result_files(path))
-    tasks = [task for task in TASKS if any(point.task == task for point in results.points)]
+    results, files = read_folder(source, tasks_for([source], None, None)), len(result_files(path))
+    tasks = [task for task in PROTOCOL_OF if any(point.task == task for point in results.points)]
     notes = _departures([results], tasks, results.final_steps)
     notes += [f"it lacks {each}" for each in results.missing(tasks, results.final_steps)[:1]]
     return (
@@ -143,16 +150,16 @@ def _compare_folders(
     departures = _departures(agents, tasks, steps)
     summary = {
         "format": FORMAT_VERSION,
-        "protocol": PROTOCOL,
+        "protocol": PROTOCOL_OF[tasks[0]],
         "tasks": tasks,
         "steps": steps,
         "departures": departures,
-        "references": {task: REFERENCES[task] for task in tasks},
+        "references": {task: PROTOCOLS[PROTOCOL_OF[task]].references[task] for task in tasks},
         "thresholds": aggregates.THRESHOLDS.tolist(),
         "agents": rows,
         "improvement": improvements,
     }
-    headline = f"{PROTOCOL} at {steps:,} steps; 95% stratified bootstrap intervals in brackets"
+    headline = f"{PROTOCOL_OF[tasks[0]]} at {steps:,} steps; 95% intervals in brackets"
     return Comparison(summary, headline + _as_note(departures), _tables(summary))
 
 

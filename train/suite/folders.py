@@ -12,8 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ...agents.loading import load, name_of
-from ...agents.tracks import UNDECLARED
+from ...agents.loading import RUN_WEIGHTS, load, name_of, names, seed_runs
 from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints
 from ...envs.games import find_env
@@ -24,13 +23,22 @@ from ..games.deal_sets import MAX_DEALS
 from ..games.registry import find_task
 from ..io.files import check_writable
 from ..io.progress import progress_bar
-from .protocol import PROTOCOL, TASKS, Point, check_steps, check_task, check_tasks, normalised
+from .protocol import PROTOCOL_OF, PROTOCOLS, Point, check_steps, check_task, normalised
+from .sources import (
+    BASELINES,
+    RESULT_NAME,
+    Source,
+    expanded,
+    labelled,
+    locate,
+    result_files,
+    tasks_for,
+)
 
-BASELINES = Path(__file__).with_name("baselines")
 CURVES = BASELINES / "curves.csv"  # the baselines' earlier scores, whose games are not shipped
 SETTINGS_FILE = "settings.json"  # marks a folder of `pilegym suite`
 
-Source = str | os.PathLike[str]
+Fingerprints = Mapping[str, Sequence[float]]  # of a user's network class, by task
 
 
 @dataclass(frozen=True)
@@ -56,10 +64,14 @@ class ResultsFolder:
         planned = [each.settings["steps"] for each in self.points.values() if each.settings]
         return int(max(*planned, *(point.steps for point in self.points), 0))
 
+    def budget(self, steps: int) -> int:
+        """The point to compare at `steps`. An agent that does not learn has only the point 0."""
+        return steps if self.final_steps else 0
+
     def grid(self, tasks: Sequence[str], steps: int) -> list[list[Point]]:
         """The points that a score needs: a row for each seed that any of the tasks has."""
         seeds = sorted({point.seed for point in self.points if point.task in tasks}) or [0]
-        return [[Point(task, seed, steps) for task in tasks] for seed in seeds]
+        return [[Point(task, seed, self.budget(steps)) for task in tasks] for seed in seeds]
 
     def missing(self, tasks: Sequence[str], steps: int) -> list[Point]:
         return [each for row in self.grid(tasks, steps) for each in row if each not in self.points]
@@ -112,11 +124,12 @@ def record(
 
     Args:
         folder: The results folder, which is made if need be.
-        task: One of `TASKS`.
-        policy: Whatever `agents.load` takes. It sees the observations and masks of the task's env.
+        task: One of `TASKS` or `FRONTIER`, which decides the protocol.
+        policy: Whatever `agents.load` takes. Of a run folder, the final weights are scored.
         seed: The seed of the training run. It also decides the policy's random choices.
-        steps: The budget: the policy has learned from at most this many of its own steps.
-        track: The help that the policy had. The default is its own track, or else "raw".
+        steps: The budget: the policy has learned from at most this many of its own steps. An agent
+            that does not learn has 0, and then joins a comparison at any number of steps.
+        track: The help that the policy had. The default is its own track, or "undeclared".
         deterministic: Whether a network plays its best move or samples, as in `evaluate`.
         trust: Allows files to be opened that can run any code, such as an SB3 `.zip`.
         overwrite: Whether a result of this task, seed and steps may be replaced.
@@ -125,16 +138,33 @@ def record(
         The normalised score.
     """
     point = Point(check_task(task), checks.whole_number("seed", seed, 0), check_steps(steps))
-    path = Path(folder, point.file_name)
+    path = expanded(folder) / point.file_name
     check_writable(path, overwrite)
-    if Path(folder, SETTINGS_FILE).exists():
+    if path.with_name(SETTINGS_FILE).exists():
         raise ValueError(f"{folder} belongs to a run of `pilegym suite`; choose another folder")
-    agent = load(point.task, policy, deterministic=deterministic, trust=trust)
-    if track is None and agent.track == UNDECLARED:
-        track = "raw"
+    agent = load(
+        point.task, _final_weights(point.task, policy), deterministic=deterministic, trust=trust
+    )
+    if (trained := getattr(agent, "trained_steps", None) or 0) > point.steps:
+        raise ValueError(
+            f"{name_of(policy)} has learned from {trained:,} steps, more than steps={point.steps}"
+        )
     evaluation = play(point, {name_of(policy): agent}, track)
     save(evaluation, point, path, overwrite=overwrite)
     return normalised(point.task, mean_score(evaluation))
+
+
+def _final_weights(task: str, policy: Any) -> Any:
+    """Of a run folder, `agents.load` would take the weights that did best in validation."""
+    if (
+        isinstance(policy, str | os.PathLike)
+        and policy not in names(task)
+        and not seed_runs(policy)
+    ):
+        best, latest = (expanded(policy) / name for name in RUN_WEIGHTS)
+        if best.exists():
+            return latest
+    return policy
 
 
 def play(point: Point, agent: Mapping[str, Any], track: str | None = None) -> Evaluation:
@@ -149,21 +179,28 @@ def save(
     overwrite: bool = False,
 ) -> None:
     _check_protocol(evaluation, point)
-    header = {"protocol": PROTOCOL, **point._asdict(), "settings": settings}
+    header = {"protocol": PROTOCOL_OF[point.task], **point._asdict(), "settings": settings}
     evaluation.save(path, overwrite, extra=header | {"checksum": _checksum(evaluation, header)})
 
 
 def scores(
-    source: Source, *, tasks: str | Sequence[str] | None = None, steps: float | None = None
+    source: Source,
+    *,
+    tasks: str | Sequence[str] | None = None,
+    steps: float | None = None,
+    protocol: str | None = None,
 ) -> Array:
     """Normalised scores of shape (seeds, tasks), as rliable takes them. The games are verified.
 
     Args:
-        source: A results folder, or a shipped baseline: "mlp", "relational" or "sb3".
-        tasks: The columns. The default is `TASKS`. Each seed must have a result on each.
+        source: A results folder, or one of the `baselines`.
+        tasks: The columns. The default is all of the protocol's. Each seed must have them all.
         steps: A point of the learning curve. The default is the last one.
+        protocol: "suite-v1" or "frontier-v1", for a source that has both. A baseline's default
+            is the first.
     """
-    chosen, steps = check_tasks(tasks), None if steps is None else check_steps(steps)
+    chosen = tasks_for([source], tasks, protocol)
+    steps = None if steps is None else check_steps(steps)
     results = read_folder(source, chosen, trust_baselines=True)
     return results.scores(chosen, results.final_steps if steps is None else steps)
 
@@ -177,53 +214,23 @@ def validation_deals(task: str, count: int = 1000) -> Ints:
     return find_task(task).validation_deals(count, find_env(task).options)
 
 
-def baselines() -> list[str]:
-    """The names of the shipped baselines, which `scores` and `compare` take."""
-    return sorted(path.name for path in BASELINES.glob("*") if path.is_dir())
-
-
-def locate(source: Source) -> Path:
-    """The folder or file that a user means by a path or a baseline's name."""
-    path = Path(source).expanduser()
-    if isinstance(source, str) and source in baselines():
-        if path.exists():
-            raise ValueError(
-                f"{source} is both a shipped baseline and a path here: write ./{source} for the "
-                "path, or rename it to use the baseline"
-            )
-        return BASELINES / source
-    if source == "" or not path.exists():
-        raise ValueError(
-            f"{os.fspath(source)!r} is no folder, file or shipped baseline "
-            f"({', '.join(baselines())})"
-        )
-    return path
-
-
-def result_files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("[!.]*.jsonl*"))
-
-
 def read_folder(
-    source: Source, tasks: Sequence[str] | None = None, trust_baselines: bool = False
+    source: Source, tasks: Sequence[str], trust_baselines: bool = False
 ) -> ResultsFolder:
-    """Read and verify a folder's results, on all tasks or on some.
+    """Read and verify a folder's results on some tasks of one protocol.
 
     With `trust_baselines`, a shipped baseline's games replay, but its opponent is not run again.
     """
-    name, folder = os.fspath(source), locate(source)
+    name, source = labelled(source)
+    folder = locate(source)
     shipped = folder.parent == BASELINES
-    others = tuple(set(TASKS) - set(check_tasks(tasks)))
-    paths = [path for path in result_files(folder) if not path.name.startswith(others)]
-    if not paths:
-        raise ValueError(f"{name} holds no results" + " on these tasks" * bool(others))
+    if not (paths := result_files(folder, tasks)):
+        raise ValueError(f"{name} holds no results on these tasks of {PROTOCOL_OF[tasks[0]]}")
     points: dict[Point, PointResult] = {}
     with progress_bar("verifying", len(paths), shown=True) as bar:
         for path in paths:
             evaluation, point = read_file(path, verify=not (shipped and trust_baselines))
-            if point is None:
-                raise ValueError(f"{path} is no result of the suite, as `suite.record` writes them")
-            if path.name.removesuffix(".gz") != point.file_name or point in points:
+            if not point or path.name.removesuffix(".gz") != point.file_name or point in points:
                 raise ValueError(f"{path} is a copy, or was renamed: it holds {point}")
             agent, settings = evaluation.summary["results"][0], evaluation.extra["settings"]
             points[point] = PointResult(
@@ -242,10 +249,14 @@ def _check_one_method(name: str, points: Mapping[Point, PointResult]) -> None:
     Modes may differ between the tasks, since only in Pile-On can a position repeat.
     """
     first: dict[Any, tuple[Point, Any]] = {}
+    networks: dict[str, Sequence[float]] = {}
     for point, result in points.items():
-        column = point.task, point.steps
+        column, settings = (point.task, point.steps), dict(result.settings or {})
+        if not same_network(networks, network := settings.pop("network", {})):
+            raise ValueError(f"{name} mixes networks: the class was edited before {point}")
+        networks |= network
         for key, value in {
-            ("trainer settings",): result.settings,
+            ("trainer settings",): settings or None,
             ("tracks",): result.agent["track"],
             ("modes", column): result.agent["mode"],
             ("search budgets", column): result.agent["budget"],
@@ -255,20 +266,28 @@ def _check_one_method(name: str, points: Mapping[Point, PointResult]) -> None:
                 raise ValueError(f"{name} mixes {key[0]}: {point} has {value}, {other} {expected}")
 
 
+def same_network(a: Fingerprints, b: Fingerprints) -> bool:
+    """The tolerance is for another processor's rounding."""
+    return all(np.allclose(a[task], b[task], rtol=1e-4) for task in a.keys() & b.keys())
+
+
 def read_file(path: Path, verify: bool = True) -> tuple[Evaluation, Point | None]:
     """A results file, and its place in the suite if it has one."""
     evaluation = Evaluation.load(path, verify)
     with blaming(path):
         header = evaluation.extra
-        if "protocol" not in header:
+        ours = "checksum" in header and header.get("protocol") in [*PROTOCOLS]
+        if not ours and not RESULT_NAME.fullmatch(path.name):  # `extra` is the user's own
             return evaluation, None
-        if header["protocol"] != PROTOCOL:
-            raise ValueError(f"its protocol is {header['protocol']!r}, not {PROTOCOL}")
+        if "protocol" not in header:
+            raise ValueError("it is no result of the suite, as `suite.record` writes them")
         point = Point(
             check_task(header["task"]),
             checks.whole_number("seed", header["seed"], 0),
             checks.whole_number("steps", header["steps"], 0),
         )
+        if header["protocol"] != (protocol := PROTOCOL_OF[point.task]):
+            raise ValueError(f"its protocol is {header['protocol']!r}, not {protocol}")
         _check_protocol(evaluation, point)
         if header.pop("checksum", None) != _checksum(evaluation, header):
             raise ValueError("it was changed after it was recorded: its checksum does not match")

@@ -1,19 +1,32 @@
-"""The protocol `suite-v1`. Other tasks, steps or reference scores need a new protocol name."""
+"""The protocols. Other tasks, steps or reference scores need a new protocol name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...envs.core import checks
-from ..configs.config import fields_of
-from ..learning.settings import OptimizerSettings, PPOSettings, RunSettings
+from ..configs.config import fields_of, groups_of
+from ..games.registry import all_algorithms
+from ..learning.settings import EnvSettings
 
-PROTOCOL = "suite-v1"
 STEPS = 1_000_000
 SEEDS = 5
 CURVE = (10_000, 100_000, 250_000, 500_000, STEPS)  # where the baselines are scored
 
-# The scores that count as 0 and as 1: `random`, and perfect play or the shipped `ppo`.
-# `python benchmarks/suite_data.py references` measures them.
+
+class Protocol(NamedTuple):
+    """A set of tasks. All protocols have the same `STEPS` and `SEEDS`.
+
+    Attributes:
+        references: By task, the scores that count as 0 and as 1: `random`, and perfect play or the
+            shipped `ppo`. `python benchmarks/suite_data.py references` measures them.
+        headline: The statistic to quote: "iqm" or "mean".
+    """
+
+    references: Mapping[str, tuple[float, float]]
+    headline: str
+
+
+PROTOCOL = "suite-v1"
 REFERENCES = {
     "PileOn4x1-v0": (0.3141, 1.0),
     "PileOn6x1-v0": (0.1084, 1.0),
@@ -22,14 +35,29 @@ REFERENCES = {
     "StealThePile2p-v0": (0.2857, 0.6062),
     "StealThePile4p-v0": (0.1081, 0.3335),
 }
+_FRONTIER_REFERENCES = {
+    "PileOn13x2Sparse-v0": (0.01, 1.0),
+    "PileOn26x3-v0": (0.0, 1.0),
+    "PileOn20x2-v0": (0.0, 1.0),
+    "PileOn13x2Deep6-v0": (0.0, 1.0),
+    "PileOn13x2Deep8-v0": (0.0, 1.0),
+    "PileOnTransfer-v0": (0.0, 1.0),
+}
+PROTOCOLS = {
+    PROTOCOL: Protocol(REFERENCES, "iqm"),
+    "frontier-v1": Protocol(_FRONTIER_REFERENCES, "mean"),
+}
 TASKS = tuple(REFERENCES)
+FRONTIER = tuple(_FRONTIER_REFERENCES)
+PROTOCOL_OF = {task: name for name, each in PROTOCOLS.items() for task in each.references}
 
-# The settings of our trainer that the protocol leaves open
-SETTINGS = tuple(
+# The settings of our trainer that the protocols leave open
+SETTINGS = {
     name
-    for name in fields_of(RunSettings, OptimizerSettings, PPOSettings)
-    if name not in ("seed", "algorithm", "track", "init", "save_at")
-)
+    for algorithm in all_algorithms().values()
+    if algorithm.track == "raw"
+    for name in fields_of(*(g for g in groups_of(algorithm) if not issubclass(g, EnvSettings)))
+} - {"seed", "track", "init", "save_at"}
 
 
 class Point(NamedTuple):
@@ -48,21 +76,29 @@ class Point(NamedTuple):
 
 
 def normalised(task: str, score: float) -> float:
-    low, high = REFERENCES[task]
+    low, high = PROTOCOLS[PROTOCOL_OF[task]].references[task]
     return (score - low) / (high - low)
 
 
 def check_task(task: str) -> str:
     """The id without the `pilegym:` that `gymnasium.make` takes."""
-    return checks.one_of("task", str(task).removeprefix("pilegym:"), TASKS)
+    return checks.one_of("task", str(task).removeprefix("pilegym:"), PROTOCOL_OF)
 
 
-def check_tasks(tasks: str | Sequence[str] | None) -> list[str]:
-    """The tasks in the order given, each once. None stands for all six."""
-    given = TASKS if tasks is None else [tasks] if isinstance(tasks, str) else tasks
-    if not given:
+def check_tasks(tasks: str | Sequence[str] | None, protocol: str | None = None) -> list[str]:
+    """Tasks of one protocol, in the order given and each once. None stands for all of its tasks."""
+    if protocol is not None:
+        checks.one_of("protocol", protocol, PROTOCOLS)
+    if tasks is None:
+        return list(PROTOCOLS[protocol or PROTOCOL].references)
+    chosen = list(dict.fromkeys(map(check_task, [tasks] if isinstance(tasks, str) else tasks)))
+    if not chosen:
         raise ValueError("give at least one task")
-    return list(dict.fromkeys(map(check_task, given)))
+    protocol = protocol or PROTOCOL_OF[chosen[0]]
+    for task in chosen:
+        if PROTOCOL_OF[task] != protocol:
+            raise ValueError(f"{task} is a task of {PROTOCOL_OF[task]}, not of {protocol}")
+    return chosen
 
 
 def check_steps(steps: float) -> int:

@@ -69,8 +69,9 @@ def test_a_baseline_is_read_by_name_with_its_curve(folders, monkeypatch):
     remove("shipped/base", "*-10000.jsonl")
     rows = [f"base,{SMALL},0,10000,1", f"base,{SMALL},1,10000,1", f"other,{SMALL},1,10000,0"]
     Path("curves.csv").write_text("\n".join(["baseline,task,seed,steps,score", *rows]))
-    monkeypatch.setattr(folders, "BASELINES", folders / "shipped")
-    monkeypatch.setattr(folders, "CURVES", folders / "curves.csv")
+    for module in ("sources", "folders"):
+        monkeypatch.setattr(f"pilegym.train.suite.{module}.BASELINES", folders / "shipped")
+    monkeypatch.setattr("pilegym.train.suite.folders.CURVES", folders / "curves.csv")
     assert (suite.scores("base", tasks=TWO) == suite.scores("strong", tasks=TWO)).all()
     assert suite.scores("base", tasks=SMALL, steps=10_000).tolist() == [[1], [1]]
 

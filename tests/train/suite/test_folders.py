@@ -47,7 +47,9 @@ def test_a_policy_sees_the_tasks_env_and_random_scores_zero(task, tmp_path):
 
 
 def test_a_result_says_what_was_measured(tmp_path):
-    score = suite.record(tmp_path, SMALL, agents.batched(first_legal), seed=7, steps=500)
+    score = suite.record(
+        tmp_path, SMALL, agents.batched(first_legal), seed=7, steps=500, track="raw"
+    )
     stored = Evaluation.load(file_of(tmp_path, seed=7, steps=500))
     (row,) = stored.summary["results"]
     assert stored.extra.items() >= {"protocol": "suite-v1", "seed": 7, "steps": 500}.items()
@@ -73,7 +75,10 @@ def test_nothing_is_overwritten_unasked(folders):
         ({"seed": -1}, "seed must be"),
         ({"steps": 0.5}, "steps must be"),
         ({"track": "raw"}, "is on the track rules"),
-        ({"policy": agents.batched(first_legal, handmade_inputs=True)}, "engineered features"),
+        (
+            {"policy": agents.batched(first_legal, handmade_inputs=True), "track": "raw"},
+            "engineered features",
+        ),
     ],
 )
 def test_a_bad_record_is_refused_and_leaves_nothing(changes, cause, tmp_path):
@@ -103,13 +108,13 @@ def test_holes_are_refused_by_name(folders):
 
 def test_seeds_on_different_tracks_are_not_averaged(folders):
     suite.record("weak", LARGER, agents.batched(first_legal), seed=1, steps=1e6, overwrite=True)
-    with pytest.raises(ValueError, match=f"mixes tracks: {LARGER} seed 1 .* has raw"):
+    with pytest.raises(ValueError, match=f"mixes tracks: {LARGER} seed 1 .* has undeclared"):
         suite.scores("weak", tasks=TWO)
 
 
 def test_seeds_in_different_modes_are_not_averaged(tmp_path):
     for seed, deterministic in enumerate([None, False]):
-        suite.record(tmp_path, SMALL, "ppo", seed=seed, steps=1e6, deterministic=deterministic)
+        suite.record(tmp_path, SMALL, "ppo", seed=seed, steps=1e9, deterministic=deterministic)
     with pytest.raises(ValueError, match=f"mixes modes: {SMALL} seed 1 .* has sample"):
         suite.scores(tmp_path, tasks=SMALL)
 
@@ -223,7 +228,7 @@ def test_a_stored_result_verifies_without_torch():
 
 def test_a_name_that_is_a_baseline_and_a_folder_is_refused(folders, monkeypatch):
     shutil.copytree("strong", "shipped/weak")
-    monkeypatch.setattr(folders, "BASELINES", folders / "shipped")
+    monkeypatch.setattr("pilegym.train.suite.sources.BASELINES", folders / "shipped")
     with pytest.raises(ValueError, match=r"both a shipped baseline and a path here: write \./weak"):
         suite.scores("weak", tasks=TWO)
     assert suite.scores("./weak", tasks=TWO).max() < 0.1
