@@ -8,10 +8,10 @@ from typing import Annotated
 
 import typer
 
-from pilegym.agents.extras import require_extra
+from pilegym.envs.core.paths import user_path
 from pilegym.envs.games import GAMES
 from pilegym.train.io.files import check_writable, real_path
-from pilegym.train.io.tables import print_tables
+from pilegym.train.io.tables import print_tables, printable
 from pilegym.train.jobs import Workers
 
 from . import shared
@@ -68,37 +68,36 @@ def evaluate(
     trust: shared.TrustFlag = False,
     as_json: shared.JsonFlag = False,
     out: Annotated[
-        Path | None, typer.Option(help="Write the results file, with every game's moves.")
+        Path | None, shared.path_option("Write the results file, with every game's moves.")
     ] = None,
-    csv: Annotated[Path | None, typer.Option(help="Write a row per game to this file.")] = None,
+    csv: Annotated[Path | None, shared.path_option("Write a row per game to this file.")] = None,
     report: shared.ReportOption = None,
     journal: Annotated[
         Path | None,
-        typer.Option(help="Keep each finished game in this file, and go on from those in it."),
+        shared.path_option("Keep each finished game in this file, and go on from those in it."),
     ] = None,
     resume: Annotated[
         bool,
         typer.Option("--resume", help="Go on from the journal though a policy has no digest."),
     ] = False,
     transcript: Annotated[
-        Path | None, typer.Option(help="Write each call of a text policy to this file.")
+        Path | None, shared.path_option("Write each call of a text policy to this file.")
     ] = None,
     overwrite: shared.OverwriteFlag = False,
 ) -> None:
     """Play agents on the benchmark deals, and print their results with 95% intervals."""
-    for path in filter(None, (out, csv, report)):
+    from pilegym.train.evaluation import printout
+    from pilegym.train.evaluation.evaluate import ScoreWarning, check_report, evaluate
+
+    for path in filter(None, (out, csv)):
         check_writable(path, overwrite)
     if report:
-        require_extra("report", "--report")
+        check_report(report, overwrite)
     files = [real_path(path) for path in (out, csv, report, journal, transcript) if path]
     if len(set(files)) < len(files):
         raise ValueError("two of --out, --csv, --report, --journal and --transcript are one file")
     if overwrite and transcript and transcript.is_file() and not (journal and journal.exists()):
         real_path(transcript).unlink()
-
-    from pilegym.train import ScoreWarning, evaluate
-    from pilegym.train.evaluation import printout
-
     if not as_json and sys.stdout.isatty():  # or they would stand on the screen twice
         warnings.simplefilter("ignore", ScoreWarning)
     with shared.working_on(workers, ray) as pool:
@@ -136,12 +135,16 @@ def evaluate(
         else:
             print(printout.headline(result.summary))
             print_tables(printout.tables(result.summary))
-            for warning in result.summary["warnings"]:  # so that a saved table has it too
-                print(f"\nWarning: {warning}")
+            if notes := printout.notes(result.summary):  # so that a saved table has them too
+                print(notes)
 
 
 def _lineup(text: str) -> str | list[str]:
-    return text if "," not in text or Path(text).exists() else list(map(str.strip, text.split(",")))
+    return (
+        text
+        if "," not in text or user_path(text).exists()
+        else list(map(str.strip, text.split(",")))
+    )
 
 
 def rebuild_sets(
@@ -151,5 +154,5 @@ def rebuild_sets(
     from pilegym.train.games.registry import find_task
 
     for game in GAMES:
-        for path in find_task(game).rebuild(folder, Workers(os.cpu_count() or 1)):
-            print(path)
+        for path in find_task(game).rebuild(user_path(folder), Workers(os.cpu_count() or 1)):
+            print(printable(str(path)))

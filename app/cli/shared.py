@@ -12,18 +12,25 @@ from typing import Annotated, Any
 
 import typer
 
+from pilegym.envs.core.paths import user_path
 from pilegym.envs.games import GAMES
 from pilegym.train.jobs import Workers
 
 _NUMBER = r"([0-9]{1,3}(?:[,_][0-9]{3}){1,4}|[0-9]{1,15})"
 _RANGE = rf"\s*(?:{_NUMBER}\s*-\s*)?{_NUMBER}\s*"
 
+
+def path_option(text: str) -> Any:
+    """A flag that takes a path. The shell leaves the `~` of `--out=~/x` to us."""
+    return typer.Option(help=text, callback=lambda path: path and user_path(path))
+
+
 GameArgument = Annotated[
     str, typer.Argument(metavar="GAME", help=f"Choose the game: {', '.join(GAMES)} or an env id.")
 ]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
-ReportOption = Annotated[Path | None, typer.Option(help="Write an HTML page to this file.")]
+ReportOption = Annotated[Path | None, path_option("Write an HTML page to this file.")]
 TrackOption = Annotated[str | None, typer.Option(help="Declare this track where none is named.")]
 HistoryFlag = Annotated[
     bool, typer.Option("--history", help="Show your policy the history in Steal the Pile.")

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ... import __version__
 from ...agents.extras import require_extra
 from ...agents.tracks import UNDECLARED
@@ -17,13 +19,12 @@ from ...envs.games import SUITE, Game
 from ..episodes.matches import MAX_SEED
 from ..games.registry import find_task
 from ..games.task import Columns, joined
-from ..io.files import check_writable, decode_text, write_atomically
-from ..io.tables import tables_as_text
+from ..io.files import check_writable, write_atomically
 from ..jobs import Workers
 from .games_csv import as_csv
 from .players import load_players
 from .playing import play
-from .printout import headline, tables
+from .printout import as_text
 from .results import Pairing, Results, blaming, chunks
 from .selection import select
 from .summary import FORMAT_VERSION, summarise
@@ -51,8 +52,7 @@ class Evaluation:
     _results: Results | None = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
-        notes = "".join(f"\nWarning: {warning}" for warning in self.summary["warnings"])
-        return f"{headline(self.summary)}\n{tables_as_text(tables(self.summary))}{notes}".rstrip()
+        return as_text(self.summary)
 
     @property
     def extra(self) -> dict[str, Any]:
@@ -99,22 +99,21 @@ class Evaluation:
             return _evaluation(results, Workers())
 
     def verify(self) -> None:
-        """Prove every game, by playing its deal and its moves again without torch.
+        """Play every game again from its deal and its moves, without torch.
 
         A shipped opponent that is no network, such as `counting`, must make the same moves again.
-        This proves the games. It cannot prove how the agent chose its moves or was trained.
 
         Raises:
             ValueError: It names the first game that does not hold.
         """
-        self._with_moves().verify(self.games)
+        self._with_moves().verify()
 
     def write_report(self, path: PathLike, overwrite: bool = False) -> None:
         """Write one self-contained HTML page with all tables and charts."""
-        require_extra("report", "a report")
+        path = check_report(path, overwrite)
         from .report import write_report
 
-        write_report(self.summary, self.games, check_writable(path, overwrite))
+        write_report(self.summary, self.games, path)
 
     def write_csv(self, path: PathLike, overwrite: bool = False) -> None:
         """Write a row for each game, which `pilegym play --replay` shows again."""
@@ -218,14 +217,30 @@ def _evaluation(results: Results, workers: Workers) -> Evaluation:
         for columns in games.values():
             jobs = ((part, options) for part in chunks(columns, 1000))
             columns |= joined(list(workers.map(task.analyse, jobs, nogil=True))) | noted
-    public = {key: {n: c for n, c in each.items() if n[0] != "_"} for key, each in games.items()}
+    public = {pairing: _public(columns) for pairing, columns in games.items()}
     return Evaluation(summarise(results, games), public, results)
+
+
+def _public(columns: Columns) -> Columns:
+    """Without the bookkeeping, and with each game's actions as one string, as in the CSV."""
+    texts = np.array([" ".join(map(str, each.tolist())) for each in columns["actions"]], object)
+    return {name: column for name, column in columns.items() if name[0] != "_"} | {"actions": texts}
+
+
+def check_report(path: PathLike, overwrite: bool) -> Path:
+    if (suffix := Path(path).suffix.lower()) not in ("", ".html", ".htm"):
+        raise ValueError(
+            f"an evaluation's report is an HTML page, not a {suffix} file: end its name in .html, "
+            "or see pilegym compare for tables and figures"
+        )
+    require_extra("report", "a report")
+    return check_writable(path, overwrite)
 
 
 def _read_summary(path: Path) -> dict[str, Any] | None:
     """The output of `--json`, or None if the file is something else."""
     try:
-        summary = json.loads(decode_text(path.read_bytes()))
+        summary = json.loads(path.read_bytes())
         if not isinstance(summary["results"], list):
             return None
     except (ValueError, KeyError, TypeError, RecursionError):
@@ -238,5 +253,5 @@ def _read_summary(path: Path) -> dict[str, Any] | None:
         for key in ("results", "differences", "across_runs"):  # the first release had no tracks
             summary[key] = [{"track": UNDECLARED} | row for row in summary[key]]
         upgraded: dict[str, Any] = {"ratings": [], "warnings": []} | summary
-        headline(upgraded), tables(upgraded)  # fail now on what they lack
+        as_text(upgraded)  # fail now on what it lacks
         return upgraded

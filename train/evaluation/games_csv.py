@@ -12,7 +12,7 @@ from ..episodes.playback import Recording
 from ..games.registry import find_setup
 from ..io.files import decode_text
 from ..io.spreadsheets import Row, read_rows
-from ..io.tables import Summary
+from ..io.tables import Summary, printable
 from .selection import deal_sets, set_label
 from .summary import Games
 
@@ -53,7 +53,7 @@ def _cell(value: Any) -> Any:
 
 def _as_text(name: str) -> str:
     """A leading apostrophe keeps a spreadsheet from running a name as a formula."""
-    name = re.sub("\r\n?", "\n", name)  # which `csv` quotes, so that it starts no new row
+    name = "\n".join(map(printable, re.split("\r\n?|\n", name)))  # `csv` quotes only this line end
     return f"'{name}" if name.lstrip().startswith(_FORMULA_STARTS) else name
 
 

@@ -1,7 +1,16 @@
 """An evaluation's summary as a headline and tables, for the terminal and the report alike."""
 
 from ..games.registry import find_task
-from ..io.tables import Result, Summary, TextTable, main_results, results_table, show
+from ..io.tables import (
+    Result,
+    Summary,
+    TextTable,
+    main_results,
+    printable,
+    results_table,
+    show,
+    tables_as_text,
+)
 
 _HELPS = {
     "mode": ("mode", "s"),
@@ -16,6 +25,14 @@ _HELPS = {
 }
 
 
+def as_text(summary: Summary) -> str:
+    return f"{headline(summary)}\n{tables_as_text(tables(summary))}{notes(summary)}".rstrip()
+
+
+def notes(summary: Summary) -> str:
+    return "".join(f"\nWarning: {printable(warning)}" for warning in summary["warnings"])
+
+
 def headline(summary: Summary) -> str:
     first, last = summary["deals"]
     options = ", ".join(f"{key}={value}" for key, value in summary["options"].items())
@@ -23,7 +40,7 @@ def headline(summary: Summary) -> str:
     if count != last - first + 1:
         deals = f"{count:,} {'chosen ' * ('chosen' in summary)}{deals.replace(' ', ' from ', 1)}"
     source = f" of {summary['set']}" if summary["set"] else ""
-    return (
+    return printable(
         f"{summary['env']} ({options}), {deals}{source}, "
         f"seed {summary['seed']}; 95% intervals in brackets"
     )

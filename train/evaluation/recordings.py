@@ -9,6 +9,7 @@ from ...agents.base import Agent
 from ...agents.loading import load
 from ...envs.core import checks
 from ...envs.core.cards import counted
+from ...envs.core.paths import user_path
 from ..episodes.matches import MAX_SEED, Match
 from ..episodes.playback import Recording
 from ..games.deal_sets import MAX_DEAL, random_deal
@@ -16,7 +17,7 @@ from ..games.registry import Setup
 from ..games.task import Options
 from . import games_csv
 from .evaluate import Evaluation
-from .results import GZIP
+from .results_file import GZIP
 
 Seated = list[tuple[str, Agent]]
 
@@ -51,13 +52,13 @@ def record(setup: Setup, name: str, opponents: Seated, flags: Options, trust: bo
     match = Match(task, agent, others, options, flags.get("seed", 0), name, names, form)
     deal, seat = flags.get("deal") or random_deal(), flags.get("seat", 0)
     [played] = match.parts(np.array([deal * match.seats + seat]))
-    actions, forfeited = tuple(map(int, played["actions"][0].split())), played["illegal"][0]
+    actions, forfeited = tuple(played["actions"][0].tolist()), played["illegal"][0]
     return Recording(task, options, deal, seat, actions, forfeited, name, ", ".join(names))
 
 
 def read(path: Path, row: int | None, setup: Setup) -> Recording:
     """From a games CSV or a results file, whose games are numbered as in its CSV."""
-    text = None
+    path, text = user_path(path), None
     with path.open("rb") as file:
         if file.read(2) in (b'{"', GZIP) and (loaded := Evaluation.load(path)).games:
             text = games_csv.as_csv(loaded.summary, loaded.games)

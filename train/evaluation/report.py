@@ -17,7 +17,7 @@ from ...envs.core.arrays import Array
 from ..games.registry import find_task
 from ..io import plots
 from ..io.files import write_atomically
-from ..io.tables import Summary, TextTable, main_results
+from ..io.tables import Summary, TextTable, main_results, printable
 from .printout import headline, tables
 from .summary import Games
 
@@ -52,24 +52,28 @@ def write_page(
         text = html.escape(json.dumps(data, indent=2))
         body.append(f"<details><summary>All metrics as JSON</summary><pre>{text}</pre></details>")
     page = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
-    texts = {"title": html.escape(title), "headline": html.escape(headline)}
+    texts = {"title": _escaped(title), "headline": _escaped(headline)}
     write_atomically(path, page.substitute(texts, body="\n".join(body)))
+
+
+def _escaped(text: str) -> str:
+    return html.escape(printable(text))
 
 
 def _element(part: Part) -> str:
     if isinstance(part, str):
         kind = ' class="warning"' if part.startswith("Warning:") else ""
-        return f"<p{kind}>{html.escape(part)}</p>"
+        return f"<p{kind}>{_escaped(part)}</p>"
     if isinstance(part, TextTable):
         rows = "\n".join([_row("th", part.header), *(_row("td", cells) for cells in part.rows)])
-        return f'<h2>{html.escape(part.title)}</h2>\n<div class="wide"><table>{rows}</table></div>'
-    caption, data = html.escape(part[0]), base64.b64encode(plots.as_bytes(part[1], "svg")).decode()
+        return f'<h2>{_escaped(part.title)}</h2>\n<div class="wide"><table>{rows}</table></div>'
+    caption, data = _escaped(part[0]), base64.b64encode(plots.as_bytes(part[1], "svg")).decode()
     image = f'<img alt="{caption}" src="data:image/svg+xml;base64,{data}">'
     return f"<figure>{image}<figcaption>{caption}</figcaption></figure>"
 
 
 def _row(tag: str, cells: list[str]) -> str:
-    return "<tr>" + "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in cells) + "</tr>"
+    return "<tr>" + "".join(f"<{tag}>{_escaped(cell)}</{tag}>" for cell in cells) + "</tr>"
 
 
 def _charts(summary: Summary, games: Games) -> Iterator[tuple[str, Figure]]:

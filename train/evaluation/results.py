@@ -1,23 +1,8 @@
-"""The results file: every game of an evaluation with its moves. A journal is one that is growing.
-
-It is JSON Lines, gzipped if its name ends in `.gz`. The first line is the header. Each other line
-holds some games of one agent against one opponent:
-
-    games     their numbers, `deal * players + seat`, as ranges such as "2-401,500"
-    moves     a string each, with a character for each move of any seat: the code of "0" plus the
-              move's place among the legal ones, in rising order of action
-    scores    what each game scored, which its moves must bear out
-    forfeits  by game number, the illegal action that ended it, or null for an unparsable answer
-    effort    totals of simulated steps, network evaluations and calls
-
-All else comes from playing the moves again, which reading a file always does.
-"""
+"""The games of an evaluation. Those from a file or a journal are kept only if they replay."""
 
 import contextlib
-import gzip
-import json
-import zlib
-from collections.abc import Iterable, Iterator, Mapping
+import functools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -27,25 +12,23 @@ import numpy as np
 from ...agents.loading import load, needs_torch, shipped
 from ...agents.tracks import check_track
 from ...envs.core import checks
-from ...envs.core.arrays import Array, Ints
+from ...envs.core.arrays import Ints
 from ...envs.games import find_game
 from ..episodes.matches import MAX_SEED, game_numbers, in_order
 from ..episodes.referee import EFFORTS
 from ..episodes.replays import Replayed, replay
-from ..games.deal_sets import MAX_DEAL, MAX_DEALS
+from ..games.deal_sets import MAX_DEAL
 from ..games.registry import find_setup
 from ..games.task import Columns, action_matrix, as_matrix, joined
-from ..io.files import decode_text, locked, real_path, write_atomically
+from ..io.files import locked, real_path
+from . import results_file
+from .results_file import DAMAGE, Pairing
 from .selection import Selection, deal_sets, select, set_label
 
-FORMAT_VERSION = 2  # 1 was a journal alone, with every column written out
-GZIP = b"\x1f\x8b"
-Pairing = tuple[str, str | None]  # an agent's name and its opponent's
+__all__ = ["Pairing", "Results", "blaming", "chunks"]
 
 _AT_ONCE = 10_000  # games in a line, and in a replay
-_MOST_MOVES = 2000 * _AT_ONCE  # in a replay, where each game is padded to the longest
-_MOST_PLAYERS = 16
-_DAMAGE = (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError)
+_MASK_BYTES = 2**25  # of the games in a replay
 
 
 @dataclass
@@ -77,6 +60,11 @@ class Results:
         """The games that each pairing plays."""
         return game_numbers(self.selection.numbers, self.players)
 
+    @functools.cached_property
+    def _at_once(self) -> int:
+        engine = self.task.deal(np.array([1]), np.array([0]), [0], (), self.options)
+        return min(_AT_ONCE, _MASK_BYTES // engine.num_actions)
+
     def missing(self, pairing: Pairing) -> Ints:
         done = [part["_game"] for part in self.parts.get(pairing, ())]
         return self.numbers[~np.isin(self.numbers, np.concatenate(done) if done else [])]
@@ -88,50 +76,37 @@ class Results:
                 raise self._fault(pairing, game, "it is missing, so the evaluation is unfinished")
         return {pairing: in_order(self.parts[pairing], self.numbers) for pairing in self.lineups}
 
-    def verify(self, games: Mapping[Pairing, Columns]) -> None:
-        for pairing in self.lineups:
-            for part in chunks(games[pairing] | {"_game": self.numbers}):
+    def verify(self) -> None:
+        for pairing, columns in self.games().items():
+            for part in chunks(columns, self._at_once):
                 self._rerun(pairing, part, self._replay(pairing, part, action_matrix(part)))
 
     def write(self, path: Path) -> None:
         setup = self.selection.setup
         header = {
-            "results": FORMAT_VERSION,
+            "results": results_file.FORMAT_VERSION,
             "game": self.task.game.name,
             "env": setup.env_id,
             "options": setup.options,
             "form": setup.form,
             "set": self.selection.described["set"],
-            "deals": _as_ranges(self.selection.numbers),
+            "deals": results_file.as_ranges(self.selection.numbers),
         }
-        lines = [json.dumps(header | self.header, allow_nan=False) + "\n"]
-        for pairing, parts in self.parts.items():
-            lines += [self.line(pairing, part) for part in chunks(joined(parts))]
-        data = "".join(lines).encode()
-        write_atomically(path, gzip.compress(data, mtime=0) if path.suffix == ".gz" else data)
+        lines = [
+            self.line(pairing, part)
+            for pairing, parts in self.parts.items()
+            for part in chunks(joined(parts), self._at_once)
+        ]
+        results_file.write(path, header | self.header, lines)
 
     def line(self, pairing: Pairing, part: Columns) -> str:
-        places = self._replay(pairing, part, action_matrix(part)).indices
-        codes = np.where(places < 0, 0, places + ord("0")).astype(np.uint32)
-        forfeits = (part[key][part["illegal"]] for key in ("_game", "illegal_action", "unparsable"))
-        entry = {
-            "agent": pairing[0],
-            "opponent": pairing[1],
-            "games": _as_ranges(part["_game"]),
-            "moves": codes.view(f"U{codes.shape[1]}").ravel().tolist(),
-            "scores": [int(each) if each.is_integer() else each for each in part["score"].tolist()],
-            "forfeits": {
-                str(game): None if unparsable else action
-                for game, action, unparsable in zip(*forfeits, strict=True)
-            },
-            "effort": {key: round(part[f"_{key}"].sum()) for key in EFFORTS},
-        }
-        return json.dumps(entry, separators=(",", ":")) + "\n"
+        indices = self._replay(pairing, part, action_matrix(part)).indices
+        return results_file.line(pairing, part, indices)
 
     @classmethod
     def read(cls, path: Path, verify: bool) -> "Results":
-        header, entries = _read_lines(path)
         with blaming(path):
+            header, entries = results_file.read(path)
             if "journal" in header:
                 raise ValueError("a journal of format 1 can only be resumed, which upgrades it")
             forms = {form: form == header["form"] for form in find_game(header["env"]).forms}
@@ -139,7 +114,8 @@ class Results:
             setup = find_setup(header["env"], given)
             sets = {set_label(setup, each): name for name, each in deal_sets(setup).items()}
             named = header["set"] and sets[checks.one_of("its set", header["set"], sets)]
-            selection = select(header["env"], _from_ranges(header["deals"]), named, given)
+            deals = results_file.from_ranges(header["deals"])
+            selection = select(header["env"], deals, named, given)
             checks.whole_number("seed", header["seed"], 0, MAX_SEED)
             if not (header["agents"] and header["opponents"]):
                 raise ValueError("it names no agent, or no opponents")
@@ -147,7 +123,7 @@ class Results:
                 check_track(identity["track"])
             keys = ("pilegym", "seed", "budget", "agents", "opponents", "groups", "identities")
             results = cls(selection, {key: header[key] for key in (*keys, "extra")})
-            results._add(map(_columns, entries), indexed=True, verify=verify)
+            results._add(map(results_file.columns, entries), verify)
             return results
 
     @contextlib.contextmanager
@@ -159,26 +135,25 @@ class Results:
         busy = f"another evaluation is writing to {path}"
         with locked(target.with_name(f".{target.name}.lock"), busy):
             if path.exists() and path.stat().st_size:
-                header, entries = _read_lines(path)
                 with blaming(path):
+                    header, entries = results_file.read(path)
                     take_up = self._resume_v1 if "journal" in header else self._resume
                     take_up(header, entries, resume)
             self.write(path)
             yield
 
-    def _resume(self, header: dict[str, Any], entries: list[Any], asked: bool) -> None:
+    def _resume(self, header: dict[str, Any], entries: Iterable[Any], asked: bool) -> None:
         self._check_settings(header, header["form"])
-        played = {name for entry in entries for name in (entry["agent"], entry["opponent"])}
-        lineups = [f", {name}, " for name in played]
+        self._add(map(results_file.columns, entries))
+        played = [f", {name}, " for pairing in self.parts for name in pairing]
         for name, stored in header["identities"].items():
-            if any(f", {name}, " in lineup for lineup in lineups):
+            if any(f", {name}, " in lineup for lineup in played):
                 if name in self.header["identities"]:
                     _check_identity(name, stored, self.header["identities"][name], asked)
                 self.header["identities"].setdefault(name, stored)
         self.header["extra"] = header["extra"]
-        self._add(map(_columns, entries), indexed=True)
 
-    def _resume_v1(self, header: dict[str, Any], entries: list[Any], asked: bool) -> None:
+    def _resume_v1(self, header: dict[str, Any], entries: Iterable[Any], asked: bool) -> None:
         """Format 1 knew agents by name alone, so they are taken to be those of this call.
 
         It also kept games that no longer count. They are left out, and played again if asked for.
@@ -192,14 +167,16 @@ class Results:
             if not asked:
                 raise _unidentified(agent)
             part = {name: np.array(*column) for name, column in stored.items()}
-            part |= {"_calls": np.zeros(len(part["score"]))}
+            part["_calls"] = np.zeros(len(part["score"]))
+            moves = (np.array(text.split(), np.int64) for text in part["actions"])
+            part["actions"] = np.fromiter(moves, object)
             void = part.get("opponent_illegal", np.zeros(len(part["score"]), bool))
             mode = self.header["identities"].get(agent, {}).get("mode")
             if mode == "greedy-until-repeat" and "outcome" in part:  # then it looped, now it won't
                 void = part["outcome"] == "timeout"
             if not void.all():
                 parts.append(((agent, opponent), {name: part[name][~void] for name in part}))
-        self._add(parts, indexed=False)
+        self._add(parts)
 
     def _check_settings(self, header: dict[str, Any], form: str) -> None:
         setup = self.selection.setup
@@ -211,22 +188,23 @@ class Results:
             if theirs[key] != value:
                 raise ValueError(f"it has {key} = {theirs[key]}, not {value}")
 
-    def _add(
-        self, stored: Iterable[tuple[Pairing, Columns]], indexed: bool, verify: bool = False
-    ) -> None:
+    def _add(self, stored: Iterable[tuple[Pairing, Columns]], verify: bool = False) -> None:
         """Replay stored games, and keep them with the columns that this gives."""
-        found: dict[Pairing, list[Columns]] = {}
+        found: dict[Pairing, dict[int, Columns]] = {}
         for pairing, part in stored:
-            found.setdefault(pairing, []).append(part)
+            first = int(part["_game"][0])  # so that a file of repeated lines is refused at once
+            if found.setdefault(pairing, {}).setdefault(first, part) is not part:
+                raise self._fault(pairing, first, "it is stored twice")
         kept = ("unparsable", "illegal_action", *(f"_{key}" for key in EFFORTS), "_game")
         for pairing, parts in found.items():
-            columns = joined(parts)
+            columns = joined(list(parts.values()))
             numbers, counts = np.unique(columns["_game"], return_counts=True)
             for game in numbers[counts > 1]:
                 raise self._fault(pairing, game, "it is stored twice")
             checks.whole_numbers("a deal", numbers // self.players, 1, MAX_DEAL)
-            for part in chunks(columns):
-                moves = _places(part["_moves"]) if indexed else action_matrix(part)
+            for part in chunks(columns, self._at_once):
+                indexed = "_moves" in part
+                moves = results_file.indices(part["_moves"]) if indexed else action_matrix(part)
                 replayed = self._replay(pairing, part, moves, indexed)
                 if verify:
                     self._rerun(pairing, part, replayed)
@@ -267,7 +245,8 @@ class Results:
             seed=self.header["seed"],
             opponents=[load(game, name, budget=identities[name].get("budget")) for name in lineup],
         )
-        for number in games[again.columns["actions"] != replayed.columns["actions"]]:
+        same = map(np.array_equal, again.columns["actions"], replayed.columns["actions"])
+        for number in games[~np.fromiter(same, bool)]:
             raise self._fault(pairing, number, f"{pairing[1]} plays other moves")
 
     def _fault(self, pairing: Pairing, game: int, cause: str) -> ValueError:
@@ -303,72 +282,12 @@ def _unidentified(name: str) -> ValueError:
 def blaming(path: Path) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except DAMAGE as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else f"it is damaged: {error}"
         cause = str(error) if isinstance(error, ValueError) else cause
         raise ValueError(f"{path}: {cause}") from None
 
 
-def _read_lines(path: Path) -> tuple[dict[str, Any], list[Any]]:
-    data = path.read_bytes()
-    try:
-        *lines, last = decode_text(gzip.decompress(data) if data[:2] == GZIP else data).split("\n")
-        found = list(map(json.loads, filter(str.strip, lines)))
-        with contextlib.suppress(ValueError):  # a crash may have truncated the last line
-            found.append(json.loads(last))
-        header, *entries = found
-        version = header.get("results", header.get("journal")) + 0
-    except (*_DAMAGE, EOFError, gzip.BadGzipFile, zlib.error) as error:
-        where = f": {error.doc[:30]!r} is no line of JSON" if hasattr(error, "doc") else ""
-        raise ValueError(f"{path} is damaged, or is no journal or results file{where}") from None
-    if version > FORMAT_VERSION:
-        raise ValueError(f"{path} has format {version}, which needs a newer pilegym")
-    return header, entries
-
-
-def _columns(entry: Mapping[str, Any]) -> tuple[Pairing, Columns]:
-    games, forfeits = _from_ranges(entry["games"]), entry["forfeits"]
-    scores = np.array(entry["scores"], float)
-    if not scores.shape == games.shape == (len(entry["moves"]),):
-        raise ValueError(
-            f"a line of {entry['agent']} has {len(games):,} games, "
-            f"but {len(entry['moves']):,} lists of moves and {scores.size:,} scores"
-        )
-    effort = {key: checks.whole_number(key, entry["effort"][key], 0) for key in EFFORTS}
-    actions = np.array([forfeits.get(str(game), "") for game in games.tolist()], object)
-    unparsable = np.array([action is None for action in actions])
-    return (entry["agent"], entry["opponent"]), {
-        "_game": games,
-        "_moves": np.array(entry["moves"], object),
-        "score": scores,
-        "illegal": np.isin(games, list(map(int, forfeits))),
-        "unparsable": unparsable,
-        "illegal_action": np.where(unparsable, "", actions),
-        **{f"_{key}": np.full(len(games), total / len(games)) for key, total in effort.items()},
-    }
-
-
-def _places(moves: Array) -> Ints:
-    """A character below "0" gives a place that no move has."""
-    if (longest := max(map(len, moves))) * len(moves) > _MOST_MOVES:
-        raise ValueError(f"a game has {longest:,} moves, too many to replay")
-    codes = np.frombuffer("".join(moves).encode("utf-32-le", "surrogatepass"), "<u4")
-    return as_matrix((codes.astype(np.int64) - ord("0")) % 2**32, list(map(len, moves)))
-
-
-def chunks(columns: Columns, size: int = _AT_ONCE) -> Iterator[Columns]:
+def chunks(columns: Columns, size: int) -> Iterator[Columns]:
     for start in range(0, len(columns["_game"]), size):
         yield {name: column[start : start + size] for name, column in columns.items()}
-
-
-def _as_ranges(numbers: Ints) -> str:
-    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) != 1) + 1)
-    return ",".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs)
-
-
-def _from_ranges(text: str) -> Ints:
-    ends = [list(map(int, run.split("-"))) for run in text.split(",")]
-    sizes = [run[-1] - run[0] + 1 for run in ends]
-    if min(sizes) < 1 or sum(sizes) > MAX_DEALS * _MOST_PLAYERS:
-        raise ValueError(f"{text[:40]!r} is no list of rising ranges within the limit")
-    return np.concatenate([np.arange(run[0], run[-1] + 1) for run in ends])

@@ -104,9 +104,9 @@ class Task(ABC):
         return 1
 
     def columns(self, ends: Ends) -> Columns:
-        """At least `deal`, `score`, `illegal` and `actions`, the legal moves of all seats."""
+        """At least `deal`, `score`, `illegal` and `actions`, an array of all seats' legal moves."""
         illegal = ends.engine.observe().infos["illegal"]
-        actions = as_text(ends.actions, ends.engine.games["steps"] - illegal)
+        actions = as_rows(ends.actions, ends.engine.games["steps"] - illegal)
         return {"deal": ends.deals, "score": ends.returns, "illegal": illegal, "actions": actions}
 
     def analyse(self, columns: Columns, options: Options) -> Columns:
@@ -150,11 +150,10 @@ class Task(ABC):
         return iter(())
 
 
-def as_text(actions: Array, lengths: Array) -> Array:
-    """The column `actions`: the first `lengths` of each row, with spaces between them."""
-    words = np.array(list(map(str, range(int(actions.max(initial=0)) + 1))), object)
-    rows = zip(words[actions[:, : lengths.max(initial=0)]].tolist(), lengths.tolist(), strict=True)
-    return np.array([" ".join(row[:length]) for row, length in rows], object)
+def as_rows(actions: Array, lengths: Array) -> Array:
+    """The column `actions`: an array with the first `lengths` of each row."""
+    kept = actions[:, : lengths.max(initial=0)].astype(np.int32)
+    return np.fromiter((row[:n] for row, n in zip(kept, lengths.tolist(), strict=True)), object)
 
 
 def as_matrix(moves: Sequence[int] | Ints, lengths: Sequence[int] | Ints) -> Ints:
@@ -165,9 +164,8 @@ def as_matrix(moves: Sequence[int] | Ints, lengths: Sequence[int] | Ints) -> Int
 
 
 def action_matrix(columns: Columns) -> Ints:
-    """The column `actions` as numbers."""
-    games = [text.split() for text in columns["actions"]]
-    return as_matrix([int(word) for words in games for word in words], list(map(len, games)))
+    """The column `actions`, padded with -1."""
+    return as_matrix(np.concatenate(list(columns["actions"])), list(map(len, columns["actions"])))
 
 
 def joined(parts: Sequence[Columns]) -> Columns:

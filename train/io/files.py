@@ -1,6 +1,7 @@
 """Reading, writing and locking files. A symbolic link is written through, never replaced."""
 
 import contextlib
+import logging
 import os
 import re
 import secrets
@@ -12,6 +13,7 @@ import filelock
 from ...envs.core.paths import user_path
 
 PARTIAL = ".partial"
+logging.getLogger("bs4").addHandler(logging.NullHandler())  # it reports an empty text as a failure
 
 
 def real_path(path: Path) -> Path:
@@ -80,7 +82,7 @@ def locked(lock_file: Path, busy_message: str) -> Iterator[None]:
 
 
 def decode_text(data: bytes) -> str:
-    """Unicode or Windows-1252, with any line ends."""
+    """A file that a user wrote or edited: Unicode or Windows-1252, with any line ends."""
     from bs4 import UnicodeDammit
 
     text = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup

@@ -7,6 +7,8 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from .tables import printable
+
 
 def new_figure(height: float = 3.6) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(7, height), dpi=130, layout="constrained")
@@ -18,7 +20,7 @@ def new_figure(height: float = 3.6) -> tuple[Figure, Axes]:
 
 def label(name: str) -> str:
     """The end of a user's name for an agent, which Matplotlib will not read as a formula."""
-    return (name if len(name) <= 24 else f"…{name[-23:]}").replace("$", r"\$")
+    return printable(name if len(name) <= 24 else f"…{name[-23:]}").replace("$", r"\$")
 
 
 def as_bytes(figure: Figure, kind: str) -> bytes:

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from .tables import printable
+
 
 class Bar:
     def __init__(self, display: Progress, shown: bool) -> None:
@@ -22,7 +24,9 @@ class Bar:
     def say(self, line: str) -> None:
         """A line above the bar. It also reaches a log file, where there is no bar."""
         if self._shown:
-            self._display.console.print(line, markup=False, highlight=False, soft_wrap=True)
+            self._display.console.print(
+                printable(line), markup=False, highlight=False, soft_wrap=True
+            )
 
 
 @contextmanager
@@ -39,6 +43,6 @@ def progress_bar(title: str, total: int, shown: bool, done: int = 0) -> Iterator
         refresh_per_second=2,
         disable=not (shown and console.is_terminal and alone),
     )
-    display.add_task(title, total=total, completed=done)
+    display.add_task(printable(title), total=total, completed=done)
     with display:
         yield Bar(display, shown)

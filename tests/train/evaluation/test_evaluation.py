@@ -168,6 +168,27 @@ def test_names_stay_text_in_every_output(game, tmp_path):
     assert set(re.findall(r'(?:src|href)="(.{5})', page)) == {"data:"}
 
 
+def test_control_codes_and_bytes_that_are_no_text_reach_no_output(tmp_path):
+    result = evaluate(GAMES[1], {"a\x1b[2J\udcff": "greedy", "b\0": "random"}, deals=3)
+    result.write_csv(tmp_path / "games.csv")
+    result.write_report(tmp_path / "report.html")
+    result.save(tmp_path / "results")
+    assert Evaluation.load(tmp_path / "results").summary == result.summary
+    summary = result.summary | {"env": "\x1b", "warnings": ["\x1b"]}
+    texts = [(tmp_path / name).read_text(encoding="utf-8") for name in ("games.csv", "report.html")]
+    for text in (*texts, str(Evaluation(summary, {}))):
+        assert "a?[2J?" in text
+        assert text.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("name", ["report.pdf", "report.MD"])
+def test_a_report_in_another_format_is_refused_before_any_game(command, tmp_path, name):
+    code, out, error = command("eval", "pile-on", "-a", "missing", "--report", tmp_path / name)
+    assert (code, out, "is an HTML page" in error) == (2, "", True)
+    with pytest.raises(ValueError, match="is an HTML page"):
+        evaluate("pile-on", "tips", deals=1).write_report(tmp_path / name)
+
+
 def assert_within(old, new):
     """Later releases may add keys."""
     if isinstance(old, dict):

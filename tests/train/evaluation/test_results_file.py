@@ -1,10 +1,12 @@
 """The results file: saving, loading, verifying, and resuming it as a journal."""
 
 import errno
+import gzip
 import json
 import shutil
 import subprocess
 import sys
+import tracemalloc
 
 import gymnasium
 import numpy as np
@@ -105,6 +107,59 @@ def without_last(_, line):
 def test_a_file_that_does_not_hold_is_refused_with_its_first_fault(saved, change, cause):
     with pytest.raises(ValueError, match=f"results.jsonl.*{cause}"):
         Evaluation.load(rewritten(saved, change))
+
+
+@pytest.mark.parametrize(
+    ("start", "filling", "megabytes", "cause"),
+    [
+        (0, b"\0", 300, "unpacks to over"),
+        (0, b"{}\n", 60, "unpacks to over"),
+        (0, b"{}\n", 12, "no journal or results file"),
+        (1, b"{}\n", 12, "it lacks 'games'"),
+        (1, b"\n", 12, "it is missing"),
+        (1, None, 12, "it is stored twice"),
+    ],
+)
+def test_a_small_file_cannot_fill_the_memory(saved, start, filling, megabytes, cause):
+    lines = saved.read_bytes().splitlines(keepends=True)
+    filling = filling or lines[1]
+    with gzip.open(path := saved.with_suffix(".gz"), "wb", 4) as file:
+        file.writelines([*lines[:start], *[filling * (10**6 // len(filling))] * megabytes])
+    tracemalloc.start()
+    with pytest.raises(ValueError, match=cause):
+        Evaluation.load(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 80e6
+
+
+def test_whatever_is_saved_opens_however_well_it_packs(tmp_path):
+    evaluate(STEAL, "random", deals=1).save(tmp_path / "r.gz", extra={"notes": "0" * 17_000_000})
+    assert len(Evaluation.load(tmp_path / "r.gz").extra["notes"]) == 17_000_000
+
+
+@pytest.mark.parametrize("contents", [b"", b"\xef\xbb\xbf", b"\xff\xfe{\0", b"\x1f\x8b", b"\x81"])
+def test_an_empty_or_foreign_file_gets_one_line(command, tmp_path, contents):
+    (tmp_path / "file").write_bytes(contents)
+    for words in (["verify"], ["play", STEAL, "--replay"]):
+        code, _, error = command(*words, tmp_path / "file")
+        assert (bool(code), error.count("\n")) == (True, 1)
+
+
+def test_a_tilde_is_the_home_folder_for_every_file(command, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    model = agents.from_text(lambda _: "", retries=0)
+    result = evaluate(STEAL, model, deals=1, journal="~/journal", transcript="~/calls")
+    result.save("~/saved")
+    result.write_csv("~/csv")
+    assert Evaluation.load("~/saved").summary == Evaluation.load("~/journal").summary
+    flags = "eval", STEAL, "-a", "random", "--deals=1", "--out=~/out", "--csv=~/out.csv"
+    assert [command(*flags)[0] for _ in "12"] == [0, 2]
+    assert command("play", STEAL, "--replay=~/out", "--delay=0")[0] == 0
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+    assert len(list(tmp_path.glob("home/[!.]*"))) == 6
 
 
 def test_a_weak_opponent_cannot_pass_for_counting(tmp_path):

@@ -21,7 +21,7 @@ from ...io.tables import Result, Summary, TextTable, results_table, scores_table
 from ...jobs import Workers
 from ...stats import intervals
 from ..deal_sets import FIRST_VALIDATION_DEAL, DealSet
-from ..task import Columns, Ends, Opponents, Options, Task, action_matrix, as_text
+from ..task import Columns, Ends, Opponents, Options, Task, action_matrix, as_rows
 from . import sets
 from .hindsight import losing_moves
 
@@ -93,7 +93,7 @@ class PileOnTask(Task):
             "outcome": outcome,
             "illegal": illegal,
             "moves": moves,
-            "actions": as_text(ends.actions, moves - illegal),
+            "actions": as_rows(ends.actions, moves - illegal),
         }
 
     def analyse(self, columns: Columns, options: Options) -> Columns:

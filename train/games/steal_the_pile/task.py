@@ -19,7 +19,7 @@ from ....envs.steal_the_pile.render.scene import scene_of
 from ...io.tables import Summary, TextTable, scores_table
 from ...jobs import Workers
 from ...stats import intervals
-from ..task import Columns, Ends, Opponents, Options, Task, as_text
+from ..task import Columns, Ends, Opponents, Options, Task, as_rows
 from . import sets
 
 
@@ -74,7 +74,7 @@ class StealThePileTask(Task):
             "illegal": offender == ends.seats,
             "opponent_illegal": (offender >= 0) & (offender != ends.seats),
             "offender": offender.astype(np.int64),
-            "actions": as_text(games["history"], games["moves"]),
+            "actions": as_rows(games["history"], games["moves"]),
         }
 
     def metrics(self, columns: Columns) -> dict[str, Any]:
