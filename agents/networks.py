@@ -4,8 +4,9 @@ Its "policy" is "shared" (a game's own network, by "version"), "mlp", "relationa
 `module:Class`. Stored weights depend on our networks, so a version never changes.
 """
 
+import contextlib
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,11 @@ from .digests import digest
 from .external import import_policy
 from .network_agent import NetworkAgent
 from .neural.base import Network
-from .neural.custom import CustomNetwork, described_spaces
+from .neural.custom import CustomNetwork
 from .neural.mlp import MlpNetwork
 from .neural.weights import all_finite, load_tensors, unpack
 from .registry import find_agents
-from .relational import Relational, find_layout
+from .relational import Relational
 
 Description = Mapping[str, Any]
 
@@ -68,24 +69,56 @@ def build_network(
 
 
 class _AnyTable(CustomNetwork):
-    """The relational network, laid out for whichever table it is shown."""
+    """A module that is built anew, around the same weights, for whichever table it is shown."""
 
-    runs_in_float64 = True
-
-    def __init__(self, game: Game, description: Description) -> None:
-        super().__init__(Relational, description)
-        self._game, self._description = game, dict(description)
+    def __init__(self, game: Game, description: Description, cls: type[nn.Module]) -> None:
+        super().__init__(cls, description)
+        self._game, self._description, self._class = game, dict(description), cls
+        self.runs_in_float64 = cls is Relational
 
     def encode(self, observations: Array) -> list[Array]:
         first, actions = self._game.check_observations(observations[:1])
         form = self._description.get("form", "plain")
-        self._actions = self._game.to_form(first, np.zeros((1, actions), np.int8), form)[1].size
-        table = {"inputs": first.size, "actions": self._actions}
+        actions = self._game.to_form(first, np.zeros((1, actions), np.int8), form)[1].size
+        table = {"inputs": first.size, "actions": actions}
         table["categories"] = self._description["categories"] and int(first.max()) + 1
         if not table.items() <= self._description.items():
-            self.module.layout = find_layout(*described_spaces(self._description | table))  # type: ignore[assignment]
-            self._description |= table
+            self.module = self._rebuilt(self._description | table, first)
+            self._description, self._actions = self._description | table, actions
         return [observations]
+
+    @torch.no_grad()
+    def _rebuilt(self, description: Description, example: Array) -> nn.Module:
+        with _first_generator(description):
+            new, old = CustomNetwork(self._class, description), self.module
+        if isinstance(old, Relational) and isinstance(new.module, Relational):
+            trained, shown = old.layout.slots, new.module.layout.slots
+            if trained != shown:
+                raise ValueError(f"these weights are for the capacity {trained}, not {shown}")
+        try:
+            new.module.load_state_dict(old.state_dict(keep_vars=True), assign=True)
+            new.to(next(old.parameters()).device).eval().score(*self.tensors([example]))
+        except RuntimeError as error:
+            raise ValueError(
+                f"the weights of {self._name} were trained on a table of another size, and do not "
+                f"fit this one: {' '.join(str(error).split())[:300]}"
+            ) from error
+        return new.module.train(old.training)
+
+
+@contextlib.contextmanager
+def _first_generator(description: Description) -> Iterator[None]:
+    """Torch's generator as the run began. It draws again any constant that the weights lack."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(description.get("seed", 0))
+        yield
+
+
+def _attributes(network: nn.Module) -> list[str | None]:
+    """Digests of what a network holds beside its weights and torch's own bookkeeping."""
+    torchs = vars(nn.Module())
+    held = (pair for module in network.modules() for pair in vars(module).items())
+    return [digest(value) for name, value in held if name not in torchs]
 
 
 def build_agent(
@@ -97,22 +130,23 @@ def build_agent(
     cls: type[nn.Module] | None = None,
 ) -> NetworkAgent:
     """An agent from weights and the description of their network."""
-    any_table = description["policy"] == "relational"
+    module = Relational if description["policy"] == "relational" else cls
+    if module and (issubclass(module, Network) or not find_agents(game).layout):
+        module = None  # a Network sees to its tables, and without a layout we cannot tell them
     if deterministic is None and description.get("samples"):
         deterministic = False
 
     def build() -> Network:
-        with torch.random.fork_rng(devices=[]):
-            # The run's seed draws again any random constant that the tensors lack.
-            torch.default_generator.manual_seed(description.get("seed", 0))
-            network = (
-                _AnyTable(game, description) if any_table else build_network(game, description, cls)
-            )
+        with _first_generator(description):
+            if module:
+                network: Network = _AnyTable(game, description, module)
+            else:
+                network = build_network(game, description, cls)
         load_tensors(network, tensors)
         return network.eval()
 
     network = build()
-    if cls is not None and digest(build()) != digest(network):
+    if cls is not None and _attributes(build()) != _attributes(network):
         raise ValueError(
             f"{description['policy']} holds random values that its weights do not: make them "
             "parameters or buffers, or draw them from torch's generator"
@@ -125,7 +159,7 @@ def build_agent(
         seed,
         deterministic=deterministic,
         useful_only=description.get("useful_only", False),
-        observation_size=None if any_table else description.get("inputs"),
+        observation_size=None if module else description.get("inputs"),
     )
     agent.form = description.get("form", network.form)
     network.check = functools.partial(_checked, game, agent.form)
@@ -160,4 +194,5 @@ def load_agent(
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise ValueError(f"the weights in {path} do not fit the network it describes") from error
     agent.track, agent.trained_on_test_deals = header["track"], header["trained_on_test_deals"]
+    agent.trained_steps = header.get("steps")
     return agent

@@ -14,7 +14,8 @@ class Relational(RelationalNetwork):
     """A torch module from an env's own observations to logits and values, for either game.
 
     It takes `(games, inputs)` and gives logits `(games, actions)`, which are not masked, and values
-    `(games,)`. Its `state_dict` fits every table size and action format of the same game.
+    `(games,)`. Its `state_dict` fits every table and action format of the same game, but only one
+    capacity of Pile-On.
 
     Args:
         observation_space: The space of one game's flat observation.

@@ -66,7 +66,7 @@ class Network(nn.Module):
     scores_legal_moves: ClassVar[bool] = False  # whether it needs no mask to leave the others out
     scores_all_actions: ClassVar[bool] = False  # whether column i of its logits is action i
     handmade_inputs: ClassVar[bool] = False
-    runs_in_float64: ClassVar[bool] = True  # once `double` has been called
+    runs_in_float64 = True  # once `double` has been called
     check: Callable[[Array], Array] | None = None  # set where users call `forward`
 
     def __init__(self, width: int, depth: int) -> None:

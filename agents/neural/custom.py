@@ -21,14 +21,18 @@ def describe_spaces(observations: spaces.Space[Any], actions: spaces.Space[Any])
     elif isinstance(observations, spaces.Box):
         bounds = [float(observations.low.min()), float(observations.high.max())]
     inputs = int(np.prod(observations.shape or ()))
-    return {"inputs": inputs, "categories": categories, "actions": int(actions.n), "bounds": bounds}
+    sizes = {"inputs": inputs, "categories": categories, "actions": int(actions.n)}
+    return sizes | {"bounds": bounds, "dtype": str(observations.dtype)}
 
 
 def described_spaces(description: Mapping[str, Any]) -> tuple[spaces.Space[Any], spaces.Space[Any]]:
     """Undo `describe_spaces`."""
     inputs, actions = description["inputs"], spaces.Discrete(description["actions"])
     if description["categories"]:
-        return spaces.MultiDiscrete(np.full(inputs, description["categories"])), actions
+        counts = np.full(inputs, description["categories"])
+        cards = spaces.MultiDiscrete(counts, description.get("dtype", "int64"))
+        cards.nvec = counts  # as in the envs, since a sum of int8 would overflow
+        return cards, actions
     return spaces.Box(description["bounds"][0], description["bounds"][1], (inputs,)), actions
 
 

@@ -41,11 +41,11 @@ class Layout(ABC):
         variants: How many this table's format has.
     """
 
-    slots: ClassVar[int]
+    slots: int
     pile_inputs: ClassVar[int]
     rank_inputs: ClassVar[int]
     plays_ranks: ClassVar[bool] = False
-    most_variants: ClassVar[int] = 1
+    most_variants: int = 1
     variants: int = 1
 
     @abstractmethod
@@ -86,9 +86,11 @@ class RelationalNetwork(nn.Module):
         ranks = self.embed_ranks(ranks.to(dtype)).relu()
         slots = cards.flatten(1)[:, :, None]
         edges = piles.new_zeros(*slots.shape[:2], ranks.shape[1]).scatter_(2, slots, 1)
+        identity = torch.eye(ranks.shape[2], dtype=ranks.dtype, device=ranks.device)
+        each_rank = identity.repeat(1, ranks.shape[1])
 
         for messages in self.rounds:
-            piles, ranks = messages(piles, ranks, edges)
+            piles, ranks = messages(piles, ranks, edges, each_rank)
 
         piles = torch.unflatten(piles, 0, cards.shape[:2])
         sources = ranks[:, 1:] if self.layout.plays_ranks else piles
@@ -113,17 +115,22 @@ class _Round(nn.Module):
         nn.init.eye_(self.rank_to_rank.weight)
         nn.init.eye_(self.pile_to_pile.weight)
 
-    def forward(self, piles: Tensor, ranks: Tensor, edges: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(
+        self, piles: Tensor, ranks: Tensor, edges: Tensor, each_rank: Tensor
+    ) -> tuple[Tensor, Tensor]:
         """Gives the new states.
 
         Args:
             piles: `(games * piles, width)`.
             ranks: `(games, ranks + 1, rank_width)`.
             edges: `(games, piles * slots, ranks + 1)`, with each slot's rank one-hot.
+            each_rank: An identity matrix for each rank, side by side. Products with it sum over
+                the ranks and add to them all, much faster than a broadcast of rows so short.
         """
         sent = self.pile_to_cards(piles).view(*edges.shape[:2], -1)
-        table = self.table_to_rank(ranks.sum(1, keepdim=True) * _POOLING)
-        ranks = torch.baddbmm(self.rank_to_rank(ranks) + table, edges.mT, sent).relu_()
+        table = self.table_to_rank(ranks.flatten(1) @ each_rank.T * _POOLING)
+        own = torch.addmm(self.rank_to_rank(ranks).flatten(1), table, each_rank).view_as(ranks)
+        ranks = torch.baddbmm(own, edges.mT, sent).relu_()
         received = edges.bmm(ranks).view(piles.shape[0], -1)
         piles = torch.addmm(self.pile_to_pile(piles), received, self.cards_to_pile.weight.T)
         return piles.relu_(), ranks

@@ -34,11 +34,11 @@ class StealThePileLayout(Layout):
         tops = torch.unflatten(stored[:, fields.PILE_TOPS : by_seat], 1, (players, RANKS))
         cards = (tops * (steps[:RANKS] + 1)).sum(2, keepdim=True).long()
 
-        seats = torch.unflatten(stored[:, by_seat : by_seat + 3 * players], 1, (3, players)).mT
+        seats = torch.unflatten(stored[:, by_seat : by_seat + 3 * players], 1, (3, players))
+        # One by one, since a tensor of the scales would be copied from the host in a CUDA graph
+        scaled = torch.stack([seats[:, row] * scale for row, scale in enumerate(_SEAT_SCALES)], 2)
         place = torch.stack([1 - steps[:players].sign(), steps[:players] / players], 1)
-        piles = torch.cat(
-            [seats * stored.new_tensor(_SEAT_SCALES), place.expand_as(seats[..., :2])], 2
-        )
+        piles = torch.cat([scaled, place.expand_as(scaled[..., :2])], 2)
 
         # The cards of a rank in the hand, in the centre and played so far, each count in unary
         counts = torch.unflatten(stored[:, : fields.DECK_LEFT], 1, (3, RANKS)).mT[:, : self.ranks]

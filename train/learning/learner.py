@@ -2,8 +2,11 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from ...agents.base import Agent
 from ...agents.neural.weights import Tensors
@@ -15,7 +18,7 @@ Metrics = dict[str, float]
 
 
 class Learner(ABC):
-    """An algorithm writes `update`, and gets runs that resume exactly.
+    """An algorithm writes `update` and `loss`, and gets runs that resume exactly.
 
     Stored or first weights are loaded into the model after `__init__`.
     """
@@ -27,10 +30,39 @@ class Learner(ABC):
         self.model = model
         self.steps = 0  # before the current update
         self._opponent = opponent
+        self._metric_names: list[str] = []
 
     @abstractmethod
     def update(self, steps: int, random: np.random.Generator) -> Metrics:
         """Learn from this many new steps. All randomness comes from `random` or from torch."""
+
+    @abstractmethod
+    def loss(self, *columns: Tensor) -> tuple[Tensor, Tensors]:
+        """The loss on a minibatch, and the metrics to report."""
+
+    def optimise(self, batches: Iterable[Sequence[Tensor]]) -> Metrics:
+        """Take an optimiser step on each minibatch. The host reads only the metrics' means."""
+        self.model.network.train()
+        rows: list[Tensor] = []
+        for batch in batches:
+            rows += self.model.graphs.call(self.optimiser_step, *batch)
+            if self.optim.averaging:  # early on weights change fast, so the mean is shorter
+                span = min(self.optim.averaging, self.steps / 8)
+                self.model.average(self.optim.batch_size / (self.optim.batch_size + span))
+        *means, gradient_norm = torch.stack(rows).mean(0).tolist()
+        self.require_finite(gradient_norm)
+        self.require_finite(torch.nn.utils.get_total_norm(self.model.parameters).item())
+        return dict(zip(self._metric_names, means, strict=True))
+
+    def optimiser_step(self, *columns: Tensor) -> list[Tensor]:
+        """Gives one tensor: the metrics, and then the gradient's norm."""
+        loss, metrics = self.loss(*columns)
+        self._metric_names = list(metrics)
+        self.model.optimizer.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        norm = torch.nn.utils.clip_grad_norm_(self.model.parameters, self.optim.max_grad_norm)
+        self.model.optimizer.step()
+        return [torch.stack([*metrics.values(), norm]).detach()]
 
     def state(self) -> dict[str, Tensors]:
         """What must survive a checkpoint beside the model."""
@@ -52,19 +84,9 @@ class Learner(ABC):
         count = max(1, min(math.ceil(rows / self.optim.batch_size), rows // 2))
         return np.array_split(random.permutation(rows), count)
 
-    def average_weights(self) -> None:
-        """Follows each optimiser step. Early on weights change fast, so the mean is shorter."""
-        if self.optim.averaging:
-            span = min(self.optim.averaging, self.steps / 8)
-            self.model.average(self.optim.batch_size / (self.optim.batch_size + span))
-
-    def require_finite(self, finite: object) -> None:
-        if not finite:
+    def require_finite(self, number: float) -> None:
+        if not math.isfinite(number):
             raise ValueError(
                 f"training diverged after {self.steps:,} steps: its numbers are no longer finite. "
                 "Any checkpoint is kept; lower the learning rate or the weights of the losses"
             )
-
-
-def mean_of(rows: list[Metrics]) -> Metrics:
-    return {name: float(np.mean([row[name] for row in rows])) for name in rows[0]}

@@ -1,27 +1,29 @@
 """The network of a run, with its optimiser and the running mean of its weights."""
 
 import copy
-import functools
 from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
+import numpy as np
 import torch
 from gymnasium import spaces
+from torch import Tensor
 
 from ...agents.network_agent import NetworkAgent
 from ...agents.networks import build_agent, build_network, user_class
-from ...agents.neural.base import Network, Scores
-from ...agents.neural.custom import describe_spaces
+from ...agents.neural.base import RULED_OUT, Network, Scores
+from ...agents.neural.custom import CustomNetwork, describe_spaces
+from ...agents.neural.mlp import MlpNetwork
 from ...agents.neural.weights import Tensors, flat, load_tensors, nested, tensors_of
 from ...envs.core.arrays import Array
 from ...envs.core.engine import Engine
 from ...envs.core.vector import BatchEnv
+from .graphs import Graphs
 from .muon import MuonWithAdam
 from .settings import OptimizerSettings, Settings, SharedNetworkSettings
 
 _TRIAL_GAMES = 3
-_FusedAdamW = functools.partial(torch.optim.AdamW, fused=True)
 
 
 def make_engine(settings: Settings, games: int, options: Mapping[str, Any]) -> Engine:
@@ -50,7 +52,7 @@ class Model:
         run, optim = settings.run, settings[OptimizerSettings]
         self.game, self.device = settings.env.game, find_device(run.device)
         self._bfloat16 = run.precision == "bfloat16" or (
-            run.precision == "auto" and self.device.type == "cpu" and _cpu_has_bfloat16()
+            run.precision == "auto" and _has_bfloat16(self.device)
         )
         self._class = None
         if ":" in run.policy:
@@ -83,30 +85,58 @@ class Model:
         # The running mean of the weights is less noisy than the last ones, and plays better.
         self.averaged = copy.deepcopy(self.network) if optim.averaging else self.network
         # Listed once, since walking the modules at each optimiser step is slow.
-        self.parameters = list(self.network.parameters())
-        self._means = list(self.averaged.parameters())
+        self.parameters: list[Tensor] = list(self.network.parameters())
+        self._means: list[Tensor] = list(self.averaged.parameters())
         self._has_buffers = any(True for _ in self.network.buffers())
-        kind = MuonWithAdam if optim.optimizer == "muon" else _FusedAdamW
+        # A graph would freeze what a user's Python computes, so their own class must ask for one.
+        ours = run.policy in ("relational", "mlp")
+        asks = bool(self._class and vars(self._class).get("cuda_graphs"))
+        on_cuda = self.device.type == "cuda"
+        self.graphs = Graphs(self._changing_tensors, on_cuda and (ours or asks))
+        kind = MuonWithAdam if optim.optimizer == "muon" else torch.optim.AdamW
+        rate = torch.tensor(optim.learning_rate, device=self.device)
+        adam: dict[str, Any] = {"eps": 1e-5, "fused": True, "capturable": on_cuda}
         self.optimizer: torch.optim.Optimizer = kind(
-            self.parameters, optim.learning_rate, weight_decay=optim.weight_decay, eps=1e-5
+            self.parameters, rate, weight_decay=optim.weight_decay, **adam
         )
 
-    def autocast(self, enabled: bool = True) -> torch.autocast:
-        """The run's precision. Within one such context the weights are cast only once."""
-        return torch.autocast(self.device.type, torch.bfloat16, self._bfloat16 and enabled)
+    def tensor(self, array: Array) -> Tensor:
+        return torch.from_numpy(array).to(self.device)
 
-    def __call__(self, observations: Array) -> Scores:
+    def __call__(self, observations: Tensor) -> Scores:
         """A forward pass, in float32 whatever the precision inside."""
-        with self.autocast():  # a user's network may change its input in place
-            scores: Scores = self.network(observations.copy() if self._class else observations)
-        verdicts = None if scores.verdicts is None else scores.verdicts.float()
-        return Scores(scores.logits.float(), scores.actions, scores.values.float(), verdicts)
+        # Cached casts of the weights would go stale in a graph.
+        with torch.autocast(self.device.type, torch.bfloat16, self._bfloat16, cache_enabled=False):
+            if isinstance(self.network, CustomNetwork | MlpNetwork):
+                scores = self.network.score(observations)
+            else:  # it computes its inputs on the host, and a user's may do that in place
+                scores = self.network(observations.to("cpu", copy=bool(self._class)).numpy())
+        solvability = None if scores.verdicts is None else scores.verdicts.float()
+        return Scores(scores.logits.float(), scores.actions, scores.values.float(), solvability)
+
+    def legal(self, scores: Scores, masks: Tensor) -> tuple[Tensor, Tensor]:
+        """The logits with the illegal moves ruled out, and the action of each column.
+
+        Few moves are legal, so on the CPU only those get a column. A GPU needs fixed shapes.
+        """
+        if not (masks.is_cpu and self.network.scores_all_actions):
+            return scores.masked(masks), scores.actions
+        games, actions = np.divmod(np.flatnonzero(masks.numpy().view(bool)), masks.shape[1])
+        counts = np.bincount(games, minlength=len(masks))
+        filled = np.arange(counts.max(initial=1)) < counts[:, None]
+        columns = np.zeros(filled.shape, np.int64)
+        columns[filled] = actions
+        legal, padding = torch.from_numpy(columns), torch.from_numpy(~filled)
+        return scores.logits.gather(1, legal).masked_fill(padding, RULED_OUT), legal
+
+    def _changing_tensors(self) -> Tensors:
+        moments = flat(self.optimizer.state_dict()["state"])
+        return dict(self.network.named_parameters()) | dict(self.network.named_buffers()) | moments
 
     @torch.no_grad()
     def average(self, share: float) -> None:
         """Move the running mean this share of the way to the latest weights."""
-        for mean, last in zip(self._means, self.parameters, strict=True):
-            mean.lerp_(last, share)
+        torch._foreach_lerp_(self._means, self.parameters, share)
         if self._has_buffers:
             for kept, latest in zip(self.averaged.buffers(), self.network.buffers(), strict=True):
                 kept.copy_(latest)
@@ -135,6 +165,10 @@ class Model:
         moments = nested(copy.deepcopy(state.get("optimizer", {})))
         by_index = {int(index): part for index, part in moments.items()}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": by_index})
+        # Fused Adam walks through memory, so each moment must be laid out as its weight is.
+        for weight, state_of in self.optimizer.state.items():
+            for name in state_of.keys() - {"step"}:
+                state_of[name] = torch.empty_like(weight).copy_(state_of[name])
 
     @torch.no_grad()
     def _try_out(self, observations: Array) -> None:
@@ -162,9 +196,11 @@ class Model:
             )
 
 
-def _cpu_has_bfloat16() -> bool:
-    """Without these instructions bfloat16 is emulated, and slower than float32."""
-    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
+def _has_bfloat16(device: torch.device) -> bool:
+    """Without its own instructions bfloat16 is emulated, and slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device)[0] >= 8
+    return device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
 
 
 def find_device(name: str) -> torch.device:

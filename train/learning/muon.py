@@ -16,16 +16,17 @@ class MuonWithAdam(torch.optim.Optimizer):
     """Muon's steps are as large as Adam's, so that one learning rate serves both.
 
     Unlike torch's Muon it stays in float32, and treats all matrices of one shape as a batch.
+    The learning rate is a tensor, so that a CUDA graph follows its schedule.
     """
 
     def __init__(
-        self, params: Iterable[Tensor], lr: float, weight_decay: float = 0.0, eps: float = 1e-5
+        self, params: Iterable[Tensor], lr: Tensor, weight_decay: float = 0.0, **adam: Any
     ) -> None:
         matrices: list[Tensor] = []
         others: list[Tensor] = []
         for param in params:
             (matrices if param.ndim == 2 and min(param.shape) > 2 else others).append(param)
-        self._adam = torch.optim.Adam([{"params": others}], lr, eps=eps, fused=True)
+        self._adam = torch.optim.Adam([{"params": others}], lr, **adam)
         # The group and the state are shared with Adam, so schedules and saving reach it.
         muon = {"params": matrices, "lr": lr, "weight_decay": weight_decay}
         super().__init__([muon, self._adam.param_groups[0]], {})
@@ -44,7 +45,6 @@ class MuonWithAdam(torch.optim.Optimizer):
         grads = [param.grad for param in params]
         momenta = [self.state[param]["momentum_buffer"] for param in params]
         torch._foreach_lerp_(momenta, grads, 1 - _MOMENTUM)
-        torch._foreach_mul_(params, 1 - muon["lr"] * muon["weight_decay"])
         batches = collections.defaultdict(list)
         for pair in zip(params, torch._foreach_lerp(grads, momenta, _MOMENTUM), strict=True):
             batches[pair[0].shape].append(pair)
@@ -53,8 +53,9 @@ class MuonWithAdam(torch.optim.Optimizer):
             stacked = torch.stack(updates)
             tall = shape[0] > shape[1]
             stacked = _orthogonalised(stacked.mT).mT if tall else _orthogonalised(stacked)
-            size = muon["lr"] * 0.2 * max(shape) ** 0.5
-            torch._foreach_add_(weights, stacked.unbind(), alpha=-size)
+            stacked *= 0.2 * max(shape) ** 0.5
+            stacked.add_(torch.stack(weights), alpha=muon["weight_decay"]).mul_(muon["lr"])
+            torch._foreach_sub_(weights, stacked.unbind())
 
 
 def _orthogonalised(wide: Tensor) -> Tensor:

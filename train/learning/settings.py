@@ -56,7 +56,7 @@ class RunSettings:
     threads: int = setting(1, "Torch uses this many threads.", 1, 1024)
     precision: str = setting(
         "auto",
-        "Multiply matrices in this precision; auto takes bfloat16 on a CPU that has it.",
+        "Multiply matrices in this precision; auto takes bfloat16 where the device has it.",
         choices=("auto", "float32", "bfloat16"),
     )
     num_envs: int = setting(256, "Play this many games at once.", 1, 65_536)

@@ -13,7 +13,7 @@ import torch
 
 from ...agents.base import Agent
 from ...agents.loading import find_weights, load
-from ...agents.neural.weights import Tensors, all_finite, flat, nested, unpack
+from ...agents.neural.weights import Tensors, flat, nested, unpack
 from ..configs.config import TrainConfig
 from ..episodes.matches import Match
 from ..games.registry import find_task
@@ -103,10 +103,9 @@ class Trainer:
             size = min(size, run.total_steps - learner.steps)
             self._save_weights(until=learner.steps + size)
             for group in learner.model.optimizer.param_groups:
-                group["lr"] = rate
+                group["lr"].fill_(rate)
             with self._isolated(1, learner.steps) as generator:
                 metrics = learner.update(size, generator)
-            learner.require_finite(all_finite(learner.model.network.parameters()))
             learner.steps += size
             speed = size / (time.perf_counter() - started)
             metrics = {"steps": learner.steps, "time": time.time()} | metrics

@@ -183,4 +183,5 @@ def agent_at(out: str | Path, config: TrainConfig, steps: int) -> NetworkAgent:
     own_class = config.with_objects().objects.get(config.run.policy)
     agent = build_agent(config.env.game, tensors, header["network"], cls=own_class)
     agent.track, agent.trained_on_test_deals = header["track"], header["trained_on_test_deals"]
+    agent.trained_steps = header["steps"]
     return agent

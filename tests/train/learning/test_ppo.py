@@ -11,7 +11,6 @@ from pilegym import agents
 from pilegym.envs.games import SUITE
 from pilegym.train import make_config, train
 from pilegym.train.learning.muon import MuonWithAdam
-from pilegym.train.learning.ppo import Rollout
 from pilegym.train.runs.folder import RunFolder
 
 STEAL = "steal-the-pile"
@@ -22,71 +21,75 @@ def test_advantages_are_those_of_sb3():
     step = learner.step
     learner.step = lambda actions: outcomes.append(step(actions)) or outcomes[-1]
     learner.engine.reset(0)
-    with torch.no_grad():
-        rollout = learner.collect(40)
-    observations, _, rewards, ended = map(np.array, zip(*outcomes, strict=True))
+    batch = learner.collect(40)
+    rewards = np.array([outputs.rewards for outputs, _ in outcomes])
+    ended = np.array([outputs.terminated for outputs, _ in outcomes])
     assert ended.any()
     space = learner.engine.observation_space
     buffer = RolloutBuffer(40, space, space, "cpu", gae_lambda=0.8, gamma=0.9, n_envs=4)
-    buffer.rewards, buffer.values = rewards, rollout.values.reshape(40, 4)
+    buffer.rewards, buffer.values = rewards, batch.values.view(40, 4).numpy()
     buffer.episode_starts[1:] = ended[:-1]
-    buffer.compute_returns_and_advantage(learner.model(observations[-1]).values.detach(), ended[-1])
-    np.testing.assert_allclose(rollout.advantages, buffer.advantages.ravel(), atol=1e-5)
+    last = learner.model(torch.from_numpy(outcomes[-1][0].observations)).values.detach()
+    buffer.compute_returns_and_advantage(last, ended[-1])
+    np.testing.assert_allclose(batch.advantages, buffer.advantages.ravel(), atol=1e-5)
 
 
 @pytest.mark.parametrize("env_id", ["PileOn9x2-v0", "StealThePile4p-v0"])
 def test_moves_are_sampled_from_the_softmax_over_the_legal_ones(env_id):
     learner = learner_of(env_id, policy="mlp")
     torch.nn.init.normal_(learner.model.network.action_net.weight)
+    learner.engine.reset(0)
+    batch = learner.collect(30)
     with torch.no_grad():
-        observations, masks = learner.engine.reset(0)[:2]
-        for _ in range(30):
-            actions, _, log_probs, _ = learner.sample(observations, masks)
-            expected = learner.model(observations).masked(masks).log_softmax(1)
-            np.testing.assert_allclose(log_probs, expected[range(4), actions], atol=1e-5)
-            observations, masks = learner.step(actions)[:2]
+        expected = learner.model(batch.observations).masked(batch.masks).softmax(1)
+        actions, _, log_probs, _ = learner.act(batch.observations, batch.masks)
+        one_game = [each[:1].expand(4000, -1).contiguous() for each in batch[:2]]
+        counts = learner.act(*one_game)[0].bincount(minlength=expected.shape[1])
+    np.testing.assert_allclose(log_probs.exp(), expected[range(120), actions], atol=1e-5)
+    np.testing.assert_allclose(counts / 4000, expected[0], atol=0.03)
 
 
 def test_the_barrier_pulls_up_a_legal_move_whose_probability_is_gone():
     learner = learner_of("PileOn4x1-v0", policy="mlp", barrier_weight=0.5, max_grad_norm=1e9)
-    observations, masks = learner.engine.reset(0)[:2]
-    bias, zeros = learner.model.network.action_net.bias, np.zeros(4, np.float32)
+    observations, masks = map(torch.from_numpy, learner.engine.reset(0)[:2])
+    bias, zeros = learner.model.network.action_net.bias, torch.zeros(4)
     assert (masks == masks[0]).all()  # each of the four piles into the space
     with torch.no_grad():
         bias[4] = -100
-    learner.optimise(Rollout(observations, masks, np.ones(4, int), zeros, zeros, zeros))
+    learner.optimise([(observations, masks, torch.ones(4).long(), zeros, zeros, zeros)])
     assert bias.grad[4] == pytest.approx(-0.5 / 4, rel=0.01)
     assert not bias.grad[masks[0] == 0].any()
 
 
-def test_a_truncated_game_is_worth_its_value():
-    learner = learner_of("pile-on", track="reward", progress_weight=0, gamma=0.5)
-    learner.engine.max_steps = 1
-    masks = learner.engine.reset(0).masks
-    values = learner.model.network.value.requires_grad_(False)
-    values.weight[:], values.bias[:] = 0, 8
-    with torch.no_grad():
-        *_, rewards, ended = learner.step(masks.argmax(1))
-    assert ended.all()
-    np.testing.assert_array_equal(rewards, 4)
+def test_a_truncated_game_is_worth_the_value_of_its_last_position():
+    learner, lasts = learner_of("PileOn9x2-v0", num_envs=3, gamma=0.5, precision="float32"), []
+    learner.engine.max_steps, step = 2, learner.step
+    learner.step = lambda actions: lasts.append(step(actions)) or lasts[-1]
+    learner.engine.reset(0)
+    rollout = learner.play(5, 0.5)
+    assert rollout.discounts.tolist() == [[each] * 3 for each in (0.5, 0, 0.5, 0, 0.5)]
+    for t in (1, 3):
+        last = lasts[t][1]
+        values = learner.model(torch.from_numpy(last.observations)).values.detach()[:, 0].numpy()
+        np.testing.assert_allclose(rollout.rewards[t], last.rewards + 0.5 * values, atol=1e-6)
 
 
 @pytest.mark.parametrize("env_id", SUITE)
 def test_raw_training_sees_the_env_exactly_as_it_is(env_id):
     learner = learner_of(env_id, policy="mlp")
     envs = gymnasium.make_vec(env_id, 4, autoreset_mode="same-step")
-    np.testing.assert_array_equal(learner.engine.reset(1).observations, envs.reset(seed=1)[0])
-    masks, ends = envs.action_masks(), 0
-    for _ in range(205):
-        with torch.no_grad():
-            observations, masks, rewards, ended = learner.step(actions := masks.argmax(1))
-        expected, paid, terminated, truncated, infos = envs.step(actions)
-        np.testing.assert_array_equal(observations, expected)
-        np.testing.assert_array_equal(masks, infos["action_mask"])
-        np.testing.assert_array_equal(ended, terminated | truncated)
-        np.testing.assert_allclose(rewards[~truncated], paid[~truncated], rtol=1e-6)
-        ends += ended.sum()
-    assert ends
+    learner.engine.reset(1)
+    rollout = learner.play(205, 1.0)
+    observations, infos = envs.reset(seed=1)
+    assert not rollout.discounts.all()
+    for t in range(205):
+        np.testing.assert_array_equal(rollout.observations[t], observations)
+        np.testing.assert_array_equal(rollout.masks[t], infos["action_mask"])
+        legal = map(np.flatnonzero, infos["action_mask"])
+        actions = [moves[choice] for moves, choice in zip(legal, rollout.choices[t], strict=True)]
+        observations, paid, terminated, truncated, infos = envs.step(np.array(actions))
+        np.testing.assert_array_equal(rollout.discounts[t] == 0, terminated | truncated)
+        np.testing.assert_allclose(rollout.rewards[t][~truncated], paid[~truncated], rtol=1e-6)
 
 
 @pytest.mark.parametrize("policy", ["mlp", "relational"])
@@ -144,7 +147,7 @@ def test_muon_steps_as_torchs_does_but_in_float32():
     ours = [torch.zeros(shape) for shape in ((8, 24), (24, 8), (8, 24), (16, 16))]
     theirs = [each.clone() for each in ours]
     optimizers = (
-        MuonWithAdam(ours, 0.1, 0.5),
+        MuonWithAdam(ours, torch.tensor(0.1), 0.5),
         torch.optim.Muon(theirs, 0.1, 0.5, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
     )
     for _ in range(3):

@@ -91,7 +91,7 @@ def test_a_state_dict_of_unknown_origin_stays_undeclared(run, tmp_path):
         ("own_networks:WithoutValues", r"logits of shape \(3, 39\) and values"),
         ("own_networks:Squeezing", "fails on a batch of 1"),
         ("own_networks:Forgetful", "plays otherwise once it is built anew"),
-        ("own_networks:NotANumber", "diverged"),
+        ("own_networks:NotANumber", "not a number"),
     ],
 )
 def test_a_faulty_network_is_named_before_a_run_is_replaced(policy, cause, run, tmp_path):

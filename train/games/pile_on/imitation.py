@@ -1,15 +1,16 @@
 """Learning Pile-On from solvability labels alone, with no rewards."""
 
 import numpy as np
-import torch
+from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ....agents.neural.base import RULED_OUT
+from ....agents.neural.weights import Tensors
 from ....agents.pile_on.v2.network import DigNetwork
-from ...learning.learner import Learner, Metrics, mean_of
+from ...learning.learner import Learner, Metrics
 from ...learning.model import Model
 from ...learning.settings import Settings
-from .expert import LabelledPositions, labelled_positions
+from .expert import labelled_positions
 from .settings import SMALL_SUITE_TABLES, ImitationSettings, LabelSettings, TableSettings
 
 _WARM_UP = 2  # updates in which the learning rate rises
@@ -46,39 +47,30 @@ class Imitation(Learner):
             for count, spaces in ((steps - hard, table.spaces), (hard, 1))
             if count
         ]
-        self.model.network.train()
-        losses = []
+        batches = []
         for _ in range(self.optim.epochs):
-            batches = [
-                LabelledPositions._make(column[rows] for column in each)
+            epoch = [
+                [self.model.tensor(column[rows]) for column in each]
                 for each in data
                 for rows in self.minibatches(len(each.safe), random)
             ]
-            losses += [self.optimise(batches[i]) for i in random.permutation(len(batches))]
-        return mean_of(losses)
+            batches += [epoch[i] for i in random.permutation(len(epoch))]
+        return self.optimise(batches)
 
-    def optimise(self, batch: LabelledPositions) -> Metrics:
-        logits, actions, _, predictions = self.model(batch.observations)
+    def loss(self, *columns: Tensor) -> tuple[Tensor, Tensors]:
+        observations, places, probabilities = columns
+        logits, actions, _, predictions = self.model(observations)
         assert predictions is not None
-        places, probabilities = (torch.from_numpy(x).to(self.model.device) for x in batch[1:])
         offered = actions > 0
-        sources = actions // batch.observations.shape[1]  # which has PILE entries a place
+        sources = actions // observations.shape[1]  # which has PILE entries a place
         safe = offered & (places[:, None] >> sources & 1).bool()
         # Any safe dig will do, so the policy is not asked to spread its choice over them.
         choosing = logits.logsumexp(1) - logits.masked_fill(~safe, RULED_OUT).logsumexp(1)
         errors = binary_cross_entropy_with_logits(predictions, safe.float(), reduction="none")
         predicting = (errors * offered).sum(1) / _USUAL_DIGS
         losses = choosing + self._label_weight * predicting
-
-        self.model.optimizer.zero_grad()
-        (losses * probabilities**-_CORRECTION).mean().backward()  # type: ignore[no-untyped-call]
-        parameters = self.model.network.parameters()
-        norm = torch.nn.utils.clip_grad_norm_(parameters, self.optim.max_grad_norm)
-        self.require_finite(norm.isfinite())
-        self.model.optimizer.step()
-        self.average_weights()
-        return {
-            "choice_loss": choosing.mean().item(),
-            "verdict_loss": predicting.mean().item(),
-            "mistakes": 1 - safe.gather(1, logits.argmax(1, keepdim=True)).float().mean().item(),
+        return (losses * probabilities**-_CORRECTION).mean(), {
+            "choice_loss": choosing.mean(),
+            "verdict_loss": predicting.mean(),
+            "mistakes": 1 - safe.gather(1, logits.argmax(1, keepdim=True)).float().mean(),
         }

@@ -11,7 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from ....agents.neural.base import RULED_OUT, Scores
 from ....agents.pile_on.progress import makes_progress
-from ....envs.core.arrays import Array, Ints, Masks
+from ....envs.core.arrays import Array, Ints
 from ....envs.kernels.jit import allocating_kernel
 from ....envs.pile_on import optimised, rules
 from ....envs.pile_on.solvability import MEMO, STACK, WINS, digs_left
@@ -39,12 +39,13 @@ def winnable_after(observations: Array, actions: Ints) -> Array:
     return winnable
 
 
-def label_loss(weight: float, observations: Array, masks: Masks, scores: Scores) -> Tensor:
+def label_loss(weight: float, observations: Tensor, masks: Tensor, scores: Scores) -> Tensor:
     """The loss for choosing no move that keeps the win, and for mispredicting the labels."""
     logits = scores.masked(masks)
     real = logits > RULED_OUT / 2
     actions = np.ascontiguousarray((scores.actions * real).cpu().numpy())
-    winnable = torch.from_numpy(winnable_after(observations, actions)).to(logits.device)
+    winnable = torch.from_numpy(winnable_after(observations.cpu().numpy(), actions))
+    winnable = winnable.to(logits.device)
     keeping = logits.log_softmax(1).masked_fill(~winnable, RULED_OUT).logsumexp(1)
     loss = -(keeping * winnable.any(1)).mean()
     if scores.verdicts is not None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from gymnasium.spaces import flatdim
 from torch import Tensor
 
@@ -18,7 +19,7 @@ from ....envs.steal_the_pile.one_seat import StealThePileEngine
 from ....envs.steal_the_pile.options import Table
 from ...learning.learner import Metrics
 from ...learning.model import Model
-from ...learning.ppo import PPO, Rollout
+from ...learning.ppo import PPO, Batch
 from ...learning.settings import Settings
 from .settings import RewardSettings, SelfPlaySettings, TableSettings
 
@@ -47,7 +48,8 @@ class _Turn(NamedTuple):
 
     games: Ints  # those in which the seat on turn had a choice
     seats: Ints
-    rollout: Rollout  # a row for each of those, with no advantages yet
+    values: Array
+    columns: tuple[Tensor, ...]  # for those games, a `Batch` from its masks to its values
     ended: Ints  # the games that the move ended
     rewards: Array  # a row for each of those, with a column a seat
 
@@ -68,6 +70,7 @@ class SelfPlay(PPO):
             raise ValueError("rollout_steps must be at least twice the largest number of players")
         model = Model(settings, options, any_form=True)
         model.description["samples"] = settings[SelfPlaySettings].samples
+        model.graphs.enabled = False  # the number of games with a choice varies
         options = {**options, "history": model.form == "history"}
         super().__init__(settings, model, AllSeatsEngine(run.num_envs, mixed=sizes, **options))
         self._entropy_decay = settings[SelfPlaySettings].entropy_decay
@@ -80,7 +83,8 @@ class SelfPlay(PPO):
         width = flatdim(self.engine.observation_space)
         self._observations = np.empty((run.rollout_size, width), np.float32)
 
-    def collect(self, length: int) -> Rollout:
+    @torch.no_grad()
+    def collect(self, length: int) -> Batch:
         """Estimates advantages along each seat's own choices, from the last one back.
 
         A seat's last choice in a game that goes on only lends its value to the one before.
@@ -91,29 +95,32 @@ class SelfPlay(PPO):
             turns.append(turn)
             filled += len(turn.games)
         targets = np.full(outputs.rewards.shape, np.nan, np.float32)  # by game and seat
-        for games, seats, rollout, ended, rewards in reversed(turns):
+        advantages = []
+        for games, seats, values, _, ended, rewards in reversed(turns):
             targets[ended] = rewards
-            rollout.advantages[:] = np.nan_to_num(targets[games, seats] - rollout.values)
-            later = rollout.values + self.ppo.gae_lambda * rollout.advantages
-            targets[games, seats] = self.ppo.gamma * later
-        columns = zip(*(turn.rollout[1:] for turn in turns), strict=True)
-        return Rollout(self._observations[:filled], *map(np.concatenate, columns))
+            advantages.append(np.nan_to_num(targets[games, seats] - values))
+            targets[games, seats] = self.ppo.gamma * (values + self.ppo.gae_lambda * advantages[-1])
+        columns = map(torch.cat, zip(*(turn.columns for turn in turns), strict=True))
+        observations = self.model.tensor(self._observations[:filled])
+        estimates = self.model.tensor(np.concatenate(advantages[::-1]))
+        return Batch._make([observations, *columns, estimates])
 
     def _play(self, before: Outputs, room: Array) -> tuple[_Turn, Outputs]:
         # Forced moves skip the network, but for the first game's, so that no batch is empty.
         has_choice, actions = before.masks.sum(1) > 1, before.masks.argmax(1)
         has_choice[0] = True
         games = np.flatnonzero(has_choice)
-        observations, masks = room[: len(games)], before.masks[games]
+        observations, masks = room[: len(games)], self.model.tensor(before.masks[games])
         observations[:] = before.observations[games]
-        actions[games], choices, log_probs, values = self.sample(observations, masks)
-        rollout = Rollout(observations, masks, choices, log_probs, values, np.empty_like(values))
+        sampled, *acted = self.act(self.model.tensor(observations), masks)
+        actions[games], values = sampled.cpu().numpy(), acted[-1].cpu().numpy()
         outputs = self.engine.step(actions)
         ended, last = self.engine.restart_ended(outputs)
         cards = last.infos["cards"]
         surplus = cards - cards.sum(1, keepdims=True) / self._players[ended]
         rewards = last.rewards + self._cards_weight * surplus / self._deck_sizes[ended]
-        return _Turn(games, before.infos["seat"][games], rollout, ended, rewards), outputs
+        seats = before.infos["seat"][games]
+        return _Turn(games, seats, values, (masks, *acted), ended, rewards), outputs
 
     def scaled(self, advantages: Tensor) -> Tensor:
         """Advantages keep their scale, so the entropy's weight is in units of reward."""

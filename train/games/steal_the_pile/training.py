@@ -25,7 +25,8 @@ def _ppo(settings: Settings) -> "Learner":
     from ....agents.loading import load
     from ....envs.steal_the_pile.opponents import Opponent
     from ...learning.model import Model
-    from ...learning.ppo import PPO, Snapshots
+    from ...learning.ppo import PPO
+    from ...learning.rollouts import Snapshots
     from .self_play import OneSeat
 
     def agent(name: str) -> Any:

@@ -34,7 +34,7 @@ def test_each_choice_is_credited_with_the_result_of_its_own_seat(monkeypatch):
         for observations, seats, _ in seen
         for game in range(len(before.masks))
     }
-    wanted = [expected[each.tobytes()] for each in rollout.observations]
+    wanted = [expected[each.tobytes()] for each in rollout.observations.numpy()]
     np.testing.assert_allclose(rollout.values + rollout.advantages, wanted, atol=1e-5)
     assert len(wanted) > config.rollout_size / 2
     assert len(set(wanted)) > 2
@@ -46,7 +46,7 @@ def test_a_seats_last_choice_gets_its_reward_undiscounted():
     learner.engine.reset(0)
     with torch.no_grad():
         rollout = learner.collect(48)
-    returns = np.abs(rollout.values + rollout.advantages).round(4)
+    returns = np.abs((rollout.values + rollout.advantages).numpy()).round(4)
     assert set(np.sort(np.unique(returns))[-2:]) == {0.5, 1}
 
 
