@@ -1,12 +1,18 @@
 """Card games for reinforcement learning. Importing the package registers its envs."""
 
+from typing import Any
+
 import gymnasium
 import pettingzoo
 
+from pilegym.envs.core.registration import AfterMake, DefaultLimit
+from pilegym.envs.pile_on.table import Table
+
 __version__ = "0.4.0"
 
+_LARGE = {"compact": True, "hold_out": True}
 _SUITE = {"compact": True, "solvable_only": True, "hold_out": True}
-_PILE_ON_PRESETS: dict[str, dict[str, int]] = {
+_PILE_ON_PRESETS: dict[str, dict[str, Any]] = {
     "PileOn-v0": {},
     "PileOnThreeSpaces-v0": {"spaces": 3},
     "PileOnOneSpace-v0": {"spaces": 1},
@@ -16,6 +22,12 @@ _PILE_ON_PRESETS: dict[str, dict[str, int]] = {
     "PileOn6x1-v0": {"ranks": 6, "spaces": 1, **_SUITE},
     "PileOn9x2-v0": {"ranks": 9, "spaces": 2, **_SUITE},
     "PileOn13x2-v0": {"ranks": 13, "spaces": 2, **_SUITE},
+    "PileOn13x2Sparse-v0": {"ranks": 13, "spaces": 2, "reward": "sparse", **_SUITE},
+    "PileOn26x3-v0": {"ranks": 26, "spaces": 3, **_LARGE},
+    "PileOn20x2-v0": {"ranks": 20, "spaces": 2, **_LARGE},
+    "PileOn13x2Deep6-v0": {"ranks": 13, "spaces": 2, "capacity": 6, **_LARGE},
+    "PileOn13x2Deep8-v0": {"ranks": 13, "spaces": 2, "capacity": 8, **_LARGE},
+    "PileOnTransfer-v0": {"ranks": 13, "spaces": 2, **_SUITE},
 }
 # The Gymnasium id, PettingZoo's name, and the options
 _STEAL_THE_PILE_PRESETS: list[tuple[str, str | None, dict[str, int]]] = [
@@ -34,7 +46,8 @@ def _register() -> None:
             env_id,
             entry_point="pilegym.envs.pile_on.env:PileOnEnv",
             vector_entry_point="pilegym.envs.pile_on.env:PileOnVectorEnv",
-            max_episode_steps=200,
+            max_episode_steps=DefaultLimit(Table.of_options(options).step_limit),
+            additional_wrappers=AfterMake(),
             kwargs=options,
         )
     for env_id, name, options in _STEAL_THE_PILE_PRESETS:
@@ -42,6 +55,7 @@ def _register() -> None:
             env_id,
             entry_point="pilegym.agents.steal_the_pile.entry:make_env",
             vector_entry_point="pilegym.agents.steal_the_pile.entry:make_vector_env",
+            additional_wrappers=AfterMake(),
             kwargs=options,
         )
         if name and hasattr(pettingzoo, "register"):  # from PettingZoo 1.27 on

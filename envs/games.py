@@ -12,6 +12,7 @@ from .. import seeds
 from .core import checks
 from .core.arrays import Array, Ints
 from .core.options import option_names
+from .pile_on.table import Table
 
 if TYPE_CHECKING:
     from .core.engine import Engine
@@ -151,6 +152,15 @@ SUITE = (
     "StealThePile2p-v0",
     "StealThePile4p-v0",
 )
+FRONTIER = (
+    "PileOn13x2Sparse-v0",
+    "PileOn26x3-v0",
+    "PileOn20x2-v0",
+    "PileOn13x2Deep6-v0",
+    "PileOn13x2Deep8-v0",
+    "PileOnTransfer-v0",
+)
+SCORED_ON = {"PileOnTransfer-v0": "PileOn20x2-v0"}  # ids whose test set is on another id's table
 
 
 def register_game(game: Game) -> None:
@@ -192,11 +202,12 @@ def game_of(env: Any) -> Game:
 
 
 def suite_deals(env_id: str) -> Ints:
-    """The numbers of the test deals of one of the `SUITE` ids, in rising order."""
-    _, game, options = find_env(checks.one_of("the task", env_id, SUITE))
+    """The numbers of the test deals of an id in `SUITE` or `FRONTIER`, in rising order."""
+    env_id = checks.one_of("the task", env_id, SUITE + FRONTIER)
+    _, game, options = find_env(SCORED_ON.get(env_id, env_id))
     if game is STEAL_THE_PILE:
         return np.arange(1, seeds.SUITE_DECKS + 1)
-    return seeds.suite_deals()[options["ranks"], options["spaces"]].copy()
+    return seeds.winnable_deals()[Table.of_options(options)].copy()
 
 
 def simulator(env_id: str, **options: Any) -> "Simulator":

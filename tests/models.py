@@ -15,11 +15,23 @@ def piles_from(text, spaces=0):
 
 
 def piles_in(observation):
-    return [[rank for rank in pile if rank] for pile in np.reshape(observation, (-1, 4)).tolist()]
+    slots = np.ravel(observation)
+    piles = slots.reshape(-1, (slots == slots.max()).sum()).tolist()
+    return [[rank for rank in pile if rank] for pile in piles]
 
 
-def numbered_deal(number, ranks=13, spaces=2):
-    deck = [rank for rank in range(1, ranks + 1) for _ in "CDHS"]
+def capacity_of(piles):
+    cards = [rank for pile in piles for rank in pile]
+    return cards.count(cards[0])
+
+
+def step_limit(piles):
+    cards = sum(map(len, piles))
+    return 200 if cards <= 52 else 4 * cards
+
+
+def numbered_deal(number, ranks=13, spaces=2, capacity=4):
+    deck = [rank for rank in range(1, ranks + 1) for _ in range(capacity)]
     dealt = []
     while deck:
         number = (214013 * number + 2531011) % 2**31
@@ -30,21 +42,22 @@ def numbered_deal(number, ranks=13, spaces=2):
 
 
 def legal_moves(piles):
+    capacity = capacity_of(piles)
     return [
         (source, target, count)
         for (source, giving), (target, taking) in product(enumerate(piles), repeat=2)
         if source != target and giving and (not taking or taking[-1] == giving[-1])
         for count in range(1, len(giving) + 1)
-        if len(set(giving[-count:])) == 1 and len(taking) + count <= 4
+        if len(set(giving[-count:])) == 1 and len(taking) + count <= capacity
     ]
 
 
 def useful_moves(piles):
-    legal = legal_moves(piles)
+    legal, capacity = legal_moves(piles), capacity_of(piles)
     return [
         (source, target, count)
         for source, target, count in legal
-        if piles[source] != piles[source][:1] * 4
+        if piles[source] != piles[source][:1] * capacity
         and (piles[target] or len(set(piles[source])) > 1)
         and (piles[target] or target == piles.index([]))
         and (source, target, count + 1) not in legal
@@ -61,7 +74,7 @@ def moved(piles, move):
 
 def action_of(piles, move):
     source, target, count = move
-    return (source * len(piles) + target) * 4 + count - 1
+    return (source * len(piles) + target) * capacity_of(piles) + count - 1
 
 
 def breaks(piles):
@@ -69,7 +82,8 @@ def breaks(piles):
 
 
 def is_won(piles):
-    return all(pile == pile[:1] * 4 for pile in piles)
+    capacity = capacity_of(piles)
+    return all(pile == pile[:1] * capacity for pile in piles)
 
 
 def reachable(piles):

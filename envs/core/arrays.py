@@ -1,6 +1,8 @@
 """The arrays that pass between Python and the kernels: their types, and their memory."""
 
 import math
+import os
+import sys
 import weakref
 from typing import Any, TypeAlias
 
@@ -13,6 +15,8 @@ Masks: TypeAlias = NDArray[np.int8]
 # One game: an element of a structured array. Kernels reach its fields as attributes.
 State: TypeAlias = Any
 
+# The machine's memory in bytes. Windows refuses to allocate more; others promise it, and then kill.
+MEMORY = sys.maxsize if os.name == "nt" else os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
 _SMALL = 64 * 1024  # bytes; the allocator recycles less than this by itself
 CACHE_LINE = 64
 _KEPT = 2  # a stepping loop holds one result while it asks for the next

@@ -11,7 +11,7 @@ from gymnasium import spaces
 from ..kernels.prng import derive_each, keys_from_seed
 from ..kernels.threads import MAX_THREADS, for_blocks
 from . import checks
-from .arrays import Array, Ints, Masks, Recycler, copy_games, raw
+from .arrays import MEMORY, Array, Ints, Masks, Recycler, copy_games, raw
 from .states import Sizes, States
 
 MAX_GAMES = 4_000_000
@@ -67,9 +67,9 @@ class Engine(ABC):
         self.sizes = sizes or {}
         self.raise_on_illegal = raise_on_illegal
         self.restart = restart  # whether a step deals an ended game anew, or leaves it as it is
-        self.games: Array = np.zeros(self.num_games, self.states_type.dtype)
-        self.started = False
         self._observations, self._masks = self.recyclers(self.num_games)
+        self.games: Array = np.zeros(self.num_games, self.states_type.record(self.sizes))
+        self.started = False
 
     @abstractmethod
     def _deal(self, games: Array, options: Mapping[str, Sequence[Any]]) -> None:
@@ -224,10 +224,17 @@ class Engine(ABC):
         return twin
 
     def recyclers(self, count: int) -> tuple[Recycler, Recycler]:
-        """For the observations and the masks of that many games."""
-        space = self.observation_space
-        observations = Recycler((count, int(np.prod(space.shape or ()))), np.dtype(space.dtype))
-        return observations, Recycler((count, self.num_actions), np.int8)
+        """For the observations and the masks of that many games, if they fit in memory."""
+        space, record = self.observation_space, self.states_type.record(self.sizes)
+        size, kind = int(np.prod(space.shape or ())), np.dtype(space.dtype)
+        # A loop holds one step's outputs while it asks for the next, and a reset copies the games.
+        each = 2 * (size * kind.itemsize + self.num_actions + record.itemsize)
+        if count * each > MEMORY:
+            raise ValueError(
+                f"{count:,} such games need {count * each / 2**30:,.0f} GiB, and this machine has "
+                f"{MEMORY / 2**30:,.0f} GiB: take at most {MEMORY // each:,} at once"
+            )
+        return Recycler((count, size), kind), Recycler((count, self.num_actions), np.int8)
 
     def require_started(self) -> None:
         if not self.started:

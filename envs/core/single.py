@@ -1,7 +1,6 @@
 """One game of an engine as a Gymnasium env."""
 
 import copy
-import gc
 from typing import Any
 
 import gymnasium
@@ -14,6 +13,7 @@ from .arrays import Array, Masks
 from .display import METADATA, check_render_mode, present
 from .engine import Engine, Outputs
 from .options import JsonSpec
+from .registration import DefaultLimit
 from .states import States
 
 Step = tuple[Array, float, bool, bool, dict[str, Any]]
@@ -23,7 +23,7 @@ class SingleEnv(JsonSpec, gymnasium.Env[Array, Any]):
     """An engine of one game as a Gymnasium env."""
 
     metadata = METADATA
-    _counting_wrappers: list[Any] | None = None
+    default_limit: int | None = None  # replaces a `DefaultLimit` of `gymnasium.make`
 
     def __init__(self, engine: Engine, render_mode: str | None) -> None:
         self.engine = engine
@@ -32,6 +32,7 @@ class SingleEnv(JsonSpec, gymnasium.Env[Array, Any]):
         self.observation_space = engine.observation_space
         self.action_space = spaces.Discrete(engine.num_actions)
         self._keyed_from: np.random.Generator | None = None
+        self._wrappers: list[Any] = []
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -75,26 +76,23 @@ class SingleEnv(JsonSpec, gymnasium.Env[Array, Any]):
         its own steps, and later resets deal the games that would have followed it.
         """
         self.engine.states_type.unwrap(states, self.engine.sizes)
-        for wrapper in self._wrappers_that_count():
+        for wrapper in self._wrappers:
             if isinstance(wrapper, OrderEnforcing) and not wrapper.has_reset:
                 wrapper.reset()
         outputs = self.engine.set_state(states)
         self._keyed_from = self.np_random
-        for wrapper in self._wrappers_that_count():
+        for wrapper in self._wrappers:
             if isinstance(wrapper, TimeLimit):
                 wrapper._elapsed_steps = int(self.engine.games["steps"][0])  # type: ignore[assignment]
         observation, *_, info = self._result(outputs)
         return observation, info
 
-    def _wrappers_that_count(self) -> list[Any]:
-        # `env.unwrapped.set_state` passes them by, and Gymnasium has no link from an env to its
-        # wrappers. So they are looked up among all objects, once.
-        if self._counting_wrappers is None:
-            found = (each for each in gc.get_objects() if type(each) in (OrderEnforcing, TimeLimit))
-            self._counting_wrappers = [
-                each for each in found if getattr(each, "unwrapped", None) is self
-            ]
-        return self._counting_wrappers
+    def adopt_wrappers(self, wrappers: list[Any]) -> None:
+        """Note the wrappers of `gymnasium.make`, which `env.unwrapped.set_state` passes by."""
+        self._wrappers = wrappers
+        for wrapper in wrappers:
+            if isinstance(vars(wrapper).get("_max_episode_steps"), DefaultLimit):
+                wrapper._max_episode_steps = self.default_limit
 
     def render(self) -> Any:
         """The game as text or as a picture, by `render_mode`. `"human"` prints it."""

@@ -38,7 +38,7 @@ class States:
         if not listed or not isinstance(first := listed[0], States):
             raise ValueError("concatenate() needs a list of at least one States")
         arrays = [raw(first.unwrap(each, first._sizes)) for each in listed]
-        return first.wrap(np.concatenate(arrays).view(first.dtype), first._sizes)
+        return first.wrap(np.concatenate(arrays).view(first._games.dtype), first._sizes)
 
     def __len__(self) -> int:
         return len(self._games)
@@ -46,7 +46,7 @@ class States:
     def __getitem__(self, index: Any) -> Self:
         picked = self._pick(index)
         owned = picked.copy() if np.may_share_memory(picked, self._games) else picked
-        return self.wrap(np.ascontiguousarray(owned).view(self.dtype), self._sizes)
+        return self.wrap(np.ascontiguousarray(owned).view(self._games.dtype), self._sizes)
 
     def __setitem__(self, index: Any, other: "States") -> None:
         games, count = self.unwrap(other, self._sizes), len(self._pick(index))
@@ -86,6 +86,11 @@ class States:
     # What follows is for engines and simulators.
 
     @classmethod
+    def record(cls, sizes: Sizes) -> np.dtype[Any]:
+        # The type of one game, for a subclass whose tables differ in it.
+        return cls.dtype
+
+    @classmethod
     def wrap(cls, games: Array, sizes: Sizes) -> Self:
         # The array is theirs from here on. It is contiguous, and as the kernels left it.
         states = cls.__new__(cls)
@@ -121,7 +126,7 @@ class States:
     @classmethod
     def unpack(cls, sizes: Sizes, stored: Mapping[str, Array]) -> Array:
         # A subclass goes on to raise ValueError unless the games are safe for its kernels.
-        games = np.zeros(len(stored["key"]), cls.dtype)
+        games = np.zeros(len(stored["key"]), cls.record(sizes))
         for name in cls.stored_fields or cls.dtype.names or ():
             values = np.asarray(stored[name])
             if (values.dtype, values.shape) != (games[name].dtype, games[name].shape):

@@ -111,6 +111,26 @@ def load_word(_typing: Any, array: Any, _start: Any) -> Any:
 
 
 @_instruction
+def scratch(_typing: Any, count: Any) -> Any:
+    """`scratch(count)`: that many int8 zeros, a constant. They last until the caller returns."""
+    if not isinstance(count, types.IntegerLiteral):
+        return None
+    array = types.Array(types.int8, 1, "C")
+
+    def generate(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+        size, one = cgutils.intp_t(count.literal_value), cgutils.intp_t(1)
+        data = cgutils.alloca_once(builder, cgutils.int8_t, count.literal_value)
+        cgutils.memset(builder, data, size, 0)
+        made = context.make_array(array)(context, builder)
+        context.populate_array(
+            made, data=data, shape=[size], strides=[one], itemsize=one, meminfo=None
+        )
+        return made._getvalue()
+
+    return array(count), generate
+
+
+@_instruction
 def convert(_typing: Any, lanes: Any, kind: Any) -> Any:
     """`convert(lanes, np.float32)`, or to any signed integer type. Fractions are dropped."""
     old, new = lanes.element, kind.instance_type

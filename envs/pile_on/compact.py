@@ -8,53 +8,50 @@ import numpy as np
 from ..core.arrays import Array, Masks, State
 from ..kernels.jit import inline, kernel
 from ..kernels.simd import load, store, where
-from . import optimised, rules, stepping
-from .rules import PILE, RANK_BITS
+from . import observation, optimised, rules, stepping
+from .table import MAX_PLACES
 
 _TARGETS = 16  # written at once
 _CARDS = 2 * _TARGETS
 _NEVER = 127  # a rank that no source shows, and a height that none exceeds
-_PLACES = np.arange(_TARGETS, dtype=np.int8)
-_OTHER_TARGETS = np.ones(2 * _TARGETS, np.int8)  # all but the source, which lies at `_TARGETS`
-_OTHER_TARGETS[_TARGETS] = 0
+_PLACES = np.arange(MAX_PLACES + _TARGETS, dtype=np.int8)
+_OTHER_TARGETS = np.ones(2 * MAX_PLACES + _TARGETS, np.int8)  # but the source, at `MAX_PLACES`
+_OTHER_TARGETS[MAX_PLACES] = 0
 
 
 @inline
-def _write_with_overhang(game: State, useful: bool, observation: Array, mask: Masks) -> None:
-    """For 8 to 16 places. Each source's row runs into the next, and the last one past the mask."""
-    places = game.places
-    for slot in (0, places * PILE - _CARDS):
-        store(observation, slot, load(game.cards, slot, _CARDS) & RANK_BITS)
-    tops, heights = load(game.top, 0, _TARGETS), load(game.height, 0, _TARGETS)
-    taken = where((heights > 0) & (heights < PILE), tops, _NEVER)  # the rank, by target
-    spaces = heights == 0
-    if useful:
-        spaces = load(_PLACES, 0, _TARGETS) == optimised.first_space(game)
-    floors = where(spaces, tops, _NEVER)  # 0 for a space that may be filled
-    for source in range(places):
-        top = game.top[source]
-        filling = np.int8(rules.base(game, source)) if useful else top
-        others = load(_OTHER_TARGETS, _TARGETS - source, _TARGETS)
-        store(mask, source * places, where((taken == top) | (floors < filling), others, 0))
+def _write_with_overhang(game: State, useful: bool, seen: Array, mask: Masks) -> None:
+    """For 32 slots or more. Each source's row runs into the next, the last one past the mask."""
+    places, last = game.places, len(seen) - _CARDS
+    for slot in range(0, last, _CARDS):
+        store(seen, slot, load(game.cards, slot, _CARDS) & rules.rank_bits(game))
+    store(seen, last, load(game.cards, last, _CARDS) & rules.rank_bits(game))
+    # From right to left, so that what hangs over is overwritten.
+    for first in range((places - 1) & -_TARGETS, -1, -_TARGETS):
+        tops, heights = load(game.top, first, _TARGETS), load(game.height, first, _TARGETS)
+        taken = where((heights > 0) & (heights < rules.capacity(game)), tops, _NEVER)  # by target
+        spaces = heights == 0
+        if useful:
+            spaces = load(_PLACES, first, _TARGETS) == optimised.first_space(game)
+        floors = where(spaces, tops, _NEVER)  # 0 for a space that may be filled
+        for source in range(places):
+            top = game.top[source]
+            filling = np.int8(rules.base(game, source)) if useful else top
+            others = load(_OTHER_TARGETS, MAX_PLACES + first - source, _TARGETS)
+            allowed = where((taken == top) | (floors < filling), others, 0)
+            store(mask, source * places + first, allowed)
 
 
 @inline
-def _write_plainly(game: State, useful: bool, observation: Array, mask: Masks) -> None:
-    space = rules.first_space(game)
-    for slot in range(len(observation)):
-        observation[slot] = game.cards[slot] & RANK_BITS
-    for source in range(game.places):
-        for target in range(game.places):
-            count = rules.most_cards(game, source, target)
-            if useful:
-                count = rules.useful_cards(game, source, target, space)
-            mask[source * game.places + target] = count > 0
+def _write_plainly(game: State, useful: bool, seen: Array, mask: Masks) -> None:
+    observation.write_plainly(game, seen)
+    observation.write_mask_plainly(game, useful, mask)
 
 
 @kernel
 def observe(games: Array, useful: bool, observations: Array, masks: Masks) -> None:
     for row in range(len(games)):
-        if _TARGETS // 2 <= games[row].places <= _TARGETS and row + 1 < len(games):
+        if observations.shape[1] >= _CARDS and row + 1 < len(games):
             _write_with_overhang(games[row], useful, observations[row], masks[row])
         else:
             _write_plainly(games[row], useful, observations[row], masks[row])

@@ -1,32 +1,57 @@
 """Ways to start a game of Pile-On: shuffled, by number, or from given piles."""
 
 from collections import Counter
+from statistics import median
 from typing import Any
 
 import numpy as np
 
 from ..core import checks
 from ..core.arrays import Array, Ints, State
-from ..core.cards import RANK_LETTERS, RANKS, SUITS
-from ..kernels.jit import inline, kernel
+from ..core.cards import RANKS, SUITS, rank_names
+from ..kernels.jit import inline, kernel, twin
 from ..kernels.prng import derive, shuffle
-from ..kernels.simd import load, store, where
+from ..kernels.simd import load, scratch, store, where
 from . import optimised, rules
-from .rules import MAX_PLACES, MAX_SPACES, PILE, STATE
+from .rules import ALL_BITS, BY_RANK, RANK_BITS
+from .table import (
+    MAX_CAPACITY,
+    MAX_PLACES,
+    MAX_RANKS,
+    MAX_SPACES,
+    MIN_CAPACITY,
+    MIN_RANKS,
+    STATE,
+    Table,
+)
 
 MAX_DEAL = 2**31 - 1
-MIN_RANKS = 2
-_SIZE = MAX_PLACES * PILE
-_SLOTS = np.arange(_SIZE, dtype=np.int8)
+MOST_CARDS = MAX_RANKS * MAX_CAPACITY
+_CLASSIC_SLOTS = STATE["cards"].shape[0]
+_SLOTS = np.arange(_CLASSIC_SLOTS, dtype=np.int8)
 _SORTED = _SLOTS // SUITS + 1 + 16 * (_SLOTS % SUITS)
+_EACH_SUIT = 16 * (_SLOTS[:MAX_CAPACITY] % SUITS)
 
 Piles = list[list[int]]
 
 
 @inline
+def _lay_out_sorted(game: State) -> int:
+    """Put each rank's cards into a pile, in the order of their suits. Returns how many in all."""
+    size: int = game.ranks * game.capacity
+    suits = load(_EACH_SUIT, 0, MAX_CAPACITY) & ~rules.rank_bits(game)
+    for place in range(game.ranks):  # what hangs over is overwritten
+        store(game.cards, place * game.capacity, suits + (place + 1))
+    for slot in range(size, len(game.cards)):
+        game.cards[slot] = 0
+    return size
+
+
+@twin(_lay_out_sorted, STATE)
 def _sorted_deck(game: State) -> int:
     size: int = game.ranks * SUITS
-    store(game.cards, 0, where(load(_SLOTS, 0, _SIZE) < size, load(_SORTED, 0, _SIZE), 0))
+    dealt = load(_SLOTS, 0, _CLASSIC_SLOTS) < size
+    store(game.cards, 0, where(dealt, load(_SORTED, 0, _CLASSIC_SLOTS), 0))
     return size
 
 
@@ -42,71 +67,91 @@ def deal_shuffled(game: State) -> None:
 
 
 @inline
-def deal_numbered(game: State, number: int, deck: Array) -> None:
-    """Microsoft FreeCell's shuffle, dealt round the piles. `deck` is scratch space."""
+def deal_numbered(game: State, number: int) -> None:
+    """Microsoft FreeCell's shuffle, dealt round the piles."""
     game.deal = number
-    size = _sorted_deck(game)
+    size, deck = _sorted_deck(game), scratch(MOST_CARDS)
     for slot in range(size):
         deck[slot] = game.cards[slot]
     left = size
-    for level in range(PILE):
+    for level in range(rules.capacity(game)):
         for place in range(game.ranks):
             number = (214013 * number + 2531011) & MAX_DEAL
             pick = np.uint32(number >> 16) % np.uint32(left)  # unsigned, which divides faster
             left -= 1
-            game.cards[place * PILE + level] = deck[pick]
+            game.cards[place * rules.capacity(game) + level] = deck[pick]
             deck[pick] = deck[left]
     optimised.begin(game)
 
 
 @kernel
-def _deal_numbers(games: Array, numbers: Ints, deck: Array) -> None:
+def _deal_numbers(games: Array, numbers: Ints) -> None:
     for row in range(len(games)):
-        deal_numbered(games[row], numbers[row], deck)
+        deal_numbered(games[row], numbers[row])
 
 
 @kernel
 def _read(games: Array, observations: Ints) -> None:
     for row in range(len(games)):
-        game, seen = games[row], 0
+        game, seen = games[row], scratch(BY_RANK)
         optimised.read(game, observations[row])
-        for slot in range(observations.shape[1]):  # each rank's suits, in order
+        for slot in range(observations.shape[1] if game.ranks <= RANKS else 0):
             rank = observations[row, slot]
-            game.cards[slot] += 16 * rules.count_of(seen, rank)
-            seen += rules.counted(rank, rank > 0)
+            if rank:  # each rank's suits, in order
+                game.cards[slot] += _EACH_SUIT[seen[rank]]
+                seen[rank] += 1
 
 
-def games_at(observations: Ints) -> Array:
-    """New games at checked observations. They may be won or lost already."""
-    games = np.zeros(len(observations), STATE)
+def games_at(observations: Ints, table: Table | None = None) -> Array:
+    """New games at checked observations, by default on their own table. They may have ended."""
+    games = (table or Table.of_observation(observations[0])).new_games(len(observations))
     _read(games, observations)
     return games
 
 
 def check_size(ranks: Any, spaces: Any) -> tuple[int, int]:
-    return (
-        checks.whole_number("ranks", ranks, MIN_RANKS, RANKS),
-        checks.whole_number("spaces", spaces, 1, MAX_SPACES),
-    )
+    return Table.checked(ranks, spaces)[:2]
 
 
-def numbered_games(numbers: Any, ranks: int = RANKS, spaces: int = 2) -> Array:
-    ranks, spaces = check_size(ranks, spaces)
+def numbered_games(
+    numbers: Any, ranks: int = RANKS, spaces: int = 2, capacity: int = SUITS
+) -> Array:
+    table = Table.checked(ranks, spaces, capacity)
     checked = checks.whole_numbers("deal", numbers, 1, MAX_DEAL)
-    games = np.zeros(len(checked), STATE)
-    games["ranks"], games["places"] = ranks, ranks + spaces
-    _deal_numbers(games, checked, np.empty(RANKS * SUITS, np.int8))
+    games = table.new_games(len(checked))
+    _deal_numbers(games, checked)
     return games
 
 
-def numbered_deal(number: int, ranks: int = RANKS, spaces: int = 2) -> Piles:
+def numbered_deal(number: int, ranks: int = RANKS, spaces: int = 2, capacity: int = SUITS) -> Piles:
     """The piles of a numbered deal, each bottom first, with the spaces last."""
-    return piles_of(numbered_games([number], ranks, spaces)[0])
+    return piles_of(numbered_games([number], ranks, spaces, capacity)[0])
+
+
+def rank_bits(table: Table) -> int:
+    return RANK_BITS if table.ranks <= RANKS else ALL_BITS
+
+
+def slots_of(games: Array) -> Array:
+    """The ranks in games of one table, as int8 by game, place and level."""
+    table = Table.of_game(games[0]) if len(games) else Table()
+    ranks: Array = games["cards"][:, : table.slots] & rank_bits(table)
+    return ranks.reshape(-1, table.places, table.capacity)
+
+
+def observations_of(games: Array) -> Array:
+    slots = slots_of(games)
+    return slots.reshape(-1, slots.shape[1] * slots.shape[2])
 
 
 def piles_of(game: State) -> Piles:
-    slots = (game["cards"] & rules.RANK_BITS).reshape(-1, PILE)[: game["places"]]
-    return [[rank for rank in pile if rank] for pile in slots.tolist()]
+    return [[rank for rank in pile if rank] for pile in slots_of(np.atleast_1d(game))[0].tolist()]
+
+
+def suits_of(game: State) -> Piles:
+    """The suit of each card of `piles_of`. With more than 13 ranks it is always 0."""
+    cards = iter(game["cards"][game["cards"] != 0].tolist())
+    return [[(next(cards) - rank) >> 4 for rank in pile] for pile in piles_of(game)]
 
 
 def game_from_piles(piles: Any) -> Array:
@@ -115,23 +160,37 @@ def game_from_piles(piles: Any) -> Array:
 
 
 def observation_of(piles: Any) -> Ints:
-    padded = [pile + [0] * (PILE - len(pile)) for pile in check_piles(piles)]
-    return np.array(padded, np.int64).ravel()
+    checked = check_piles(piles)
+    capacity = Table.of_piles(checked).capacity
+    return np.array([pile + [0] * (capacity - len(pile)) for pile in checked], np.int64).ravel()
 
 
 def check_piles(piles: Any) -> Piles:
-    """Piles as plain lists. Zeros that pad a pile, as in an observation, are dropped."""
+    """Piles as plain lists. Zeros that pad a pile, as in an observation, are dropped.
+
+    The capacity is the number of cards of each rank.
+    """
     if not checks.is_list(piles):
         raise ValueError(f"piles must be a list of lists of ranks, not {type(piles).__name__}")
     if len(piles) > MAX_PLACES:
         raise ValueError(f"a table has at most {MAX_PLACES} places, not {len(piles)}")
     checked = [_check_pile(place, pile) for place, pile in enumerate(piles)]
     counts = Counter(rank for pile in checked for rank in pile)
-    wrong = [f"{n} of rank {RANK_LETTERS[rank]}" for rank, n in sorted(counts.items()) if n != PILE]
-    if wrong:
-        raise ValueError(f"each rank needs {PILE} cards, but the piles hold {', '.join(wrong)}")
     if len(counts) < MIN_RANKS:
         raise ValueError(f"a table needs at least {MIN_RANKS} ranks, not {len(counts)}")
+    if max(counts) > RANKS >= len(counts):
+        place = next(place for place, pile in enumerate(checked) if max(counts) in pile)
+        raise ValueError(f"pile {place} has rank {max(counts)}, but only {len(counts)} are in play")
+    capacity, names = round(median(counts.values())), rank_names(max(counts))
+    if wrong := [f"{n} of rank {names[r]}" for r, n in sorted(counts.items()) if n != capacity]:
+        raise ValueError(f"each rank needs {capacity} cards, but the piles hold {', '.join(wrong)}")
+    checks.whole_number("the cards of a rank", capacity, MIN_CAPACITY, MAX_CAPACITY)
+    for place, pile in enumerate(piles):
+        if len(checked[place]) > capacity:
+            cards = len(checked[place])
+            raise ValueError(f"pile {place} has {cards} cards, but a pile holds at most {capacity}")
+        if len(pile) not in (capacity, len(checked[place])):
+            raise ValueError(f"pile {place} is padded with zeros, but not to {capacity} slots")
     if not 1 <= len(checked) - len(counts) <= MAX_SPACES:
         raise ValueError(
             f"{len(counts)} ranks need {len(counts) + 1} to {len(counts) + MAX_SPACES} places, "
@@ -143,9 +202,11 @@ def check_piles(piles: Any) -> Piles:
 def _check_pile(place: int, pile: Any) -> list[int]:
     if not checks.is_list(pile):
         raise ValueError(f"pile {place} must be a list of ranks, not {type(pile).__name__}")
-    if len(pile) > PILE:
-        raise ValueError(f"pile {place} has {len(pile)} cards, but a pile holds at most {PILE}")
+    if len(pile) > MAX_CAPACITY:
+        raise ValueError(
+            f"pile {place} has {len(pile)} cards, but no pile holds over {MAX_CAPACITY}"
+        )
     cards = list(pile)
-    while len(pile) == PILE and cards and isinstance(cards[-1], int | np.integer) and not cards[-1]:
+    while cards and isinstance(cards[-1], int | np.integer) and not cards[-1]:
         cards.pop()
-    return [checks.whole_number(f"a rank in pile {place}", card, 1, RANKS) for card in cards]
+    return [checks.whole_number(f"a rank in pile {place}", card, 1, MAX_RANKS) for card in cards]

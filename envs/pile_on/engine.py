@@ -7,14 +7,16 @@ import numpy as np
 from gymnasium.spaces import MultiDiscrete
 
 from ..core.arrays import Array, Ints, Masks, raw
-from ..core.engine import Engine, Outputs
+from ..core.engine import BLOCK, Engine, Outputs
+from ..kernels.threads import for_blocks
 from . import compact, rules, stepping, validity
 from .deals import numbered_games, observation_of, piles_of
 from .options import PileOnOptions
 from .pool import make_pool
 from .render import render, text
-from .rules import PILE
 from .states import PileOnStates
+
+_DEALT_TOGETHER = 64  # by a thread. Searches differ in length, so small blocks even the load out.
 
 
 class PileOnEngine(Engine):
@@ -25,30 +27,31 @@ class PileOnEngine(Engine):
 
     def __init__(self, num_games: int = 1, *, restart: bool = True, **given: Any) -> None:
         self.options = options = PileOnOptions(**given)
-        self.ranks, self.spaces = int(options.ranks), int(options.spaces)
-        self.places, self.compact = self.ranks + self.spaces, bool(options.compact)
+        self.table = table = options.table
+        self.ranks, self.spaces, self.capacity = table
+        self.places, self.compact = table.places, bool(options.compact)
         self.useful, self.progress_reward = options.mask == "useful", options.reward == "progress"
-        kinds = np.full(self.places * PILE, self.ranks + 1)
+        kinds = np.full(table.slots, self.ranks + 1)
         cards = MultiDiscrete(kinds, np.int8 if self.compact else np.int64)
         cards.nvec = kinds  # SB3 adds these up in their own type, and int8 would overflow
         super().__init__(
             num_games,
             cards,
-            self.places**2 * (1 if self.compact else PILE),
-            sizes={"ranks": self.ranks, "spaces": self.spaces},
+            table.actions(self.compact),
+            sizes=table.sizes,
             raise_on_illegal=options.illegal == "raise",
             max_steps=options.max_episode_steps,
             threads=options.threads,
             restart=restart,
         )
-        self.games["ranks"], self.games["places"] = self.ranks, self.places
+        self.games = table.new_games(self.num_games)
         self.set_deals(options.deals)
 
     def set_deals(self, deals: Any, weights: Any = None) -> None:
         self.pool = make_pool(deals, weights, self.options)
 
     def explain_illegal(self, row: int, action: int) -> str:
-        move = rules.decode(self.places, action * PILE if self.compact else action)
+        move = rules.decode(self.places, self._in_plain_format(action), self.capacity)
         return text.explain_illegal(piles_of(self.games[row]), *move)
 
     def render(self, row: int, mode: str) -> str | Array:
@@ -64,7 +67,7 @@ class PileOnEngine(Engine):
             if not games["ended"][rows].all():
                 raise ValueError("give the reset option 'deal' or 'piles', not both")
             if option == "deal":
-                given = numbered_games(values, self.ranks, self.spaces)
+                given = numbered_games(values, *self.table)
             else:
                 given = self._positions(values)
             for game in given[given["won"] | given["lost"]][:1]:
@@ -72,23 +75,26 @@ class PileOnEngine(Engine):
                 raise ValueError(f"{name} is already {'won' if game['won'] else 'lost'}")
             given["key"] = games["key"][rows]
             raw(games)[rows] = raw(given)
-        self._deal_ended(games)
+        block = _DEALT_TOGETHER if self.options.solvable_only and self.threads > 1 else BLOCK
+        for_blocks(lambda rows: self._deal_ended(games[rows]), len(games), block, self.threads)
 
     def _positions(self, each_piles: Any) -> Array:
-        shape = (len(each_piles), self.places, PILE)
+        shape = (len(each_piles), self.places, self.capacity)
         if getattr(each_piles, "shape", ()) != shape or each_piles.dtype.kind not in "iu":
             listed = list(each_piles)  # one value for all games is checked once
             distinct = {id(piles): piles for piles in listed}
             padded = {key: self._padded(piles) for key, piles in distinct.items()}
             each_piles = np.array([padded[id(piles)] for piles in listed], np.int64)
-        return validity.games_from(each_piles.reshape(-1, self.places * PILE), **self.sizes)
+        return validity.games_from(each_piles.reshape(-1, self.table.slots), self.table)
 
     def _padded(self, piles: Any) -> Ints:
         padded = observation_of(piles)
-        if (places := len(padded) // PILE) != self.places:
+        if (places := len(piles)) != self.places:
             raise ValueError(
                 f"this env has {self.places} places, spaces included, but the piles have {places}"
             )
+        if (capacity := len(padded) // self.places) != self.capacity:
+            raise ValueError(f"this env has {self.capacity} cards a rank, but the piles {capacity}")
         return padded
 
     def _deal_ended(self, games: Array) -> None:
@@ -98,8 +104,11 @@ class PileOnEngine(Engine):
             stepping.deal_ended(games)
 
     def _first_illegal(self, actions: Ints) -> int:
+        return stepping.first_illegal(self.games, self._in_plain_format(actions))
+
+    def _in_plain_format(self, actions: Any) -> Any:
         # A compact action is legal exactly if it is so to move one card.
-        return stepping.first_illegal(self.games, actions * PILE if self.compact else actions)
+        return actions * self.capacity if self.compact else actions
 
     def _advance(self, games: Array, actions: Ints) -> None:
         stepping.advance(games, actions, self.compact, self.progress_reward)

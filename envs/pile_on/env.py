@@ -11,24 +11,23 @@ from ..core.vector import BatchEnv
 from . import compact, stepping
 from .engine import PileOnEngine, WithPool
 from .options import PileOnOptions
-from .rules import PILE
 
 
 class PileOnEnv(WithPool, SingleEnv):
     """Pile-On: sort face-up cards into piles of one rank, with a few spaces to work in.
 
-    **Observation.** `observation.reshape(places, 4)` gives each place from the bottom up: 0 is no
-    card, 1 an Ace and 13 a King. There are `ranks + spaces` places.
+    **Observation.** `observation.reshape(places, capacity)` gives each place from the bottom up: 0
+    is no card, 1 an Ace and 13 a King. There are `ranks + spaces` places.
 
-    **Action.** `(source * places + target) * 4 + count - 1` moves `count` cards of one rank onto
-    that rank or into a space. A pile holds at most four. In the compact format it is
+    **Action.** `(source * places + target) * capacity + count - 1` moves `count` cards of one rank
+    onto that rank or into a space. A pile holds at most `capacity`. In the compact format it is
     `source * places + target`, and moves as many cards as fit.
 
     **Reward.** A win pays 1. Removing a *break*, which lies between two touching cards of different
     rank, pays 1 divided by the breaks that the game began with.
 
     **End.** The game terminates when it is won, or when no break can be removed any more.
-    `gymnasium.make` truncates it at step 200.
+    `gymnasium.make` truncates it at step 200, or with over 52 cards at four times their number.
 
     **Info.** `action_mask` (int8), `is_success`, `illegal`, and `deal`: its number, or 0.
 
@@ -44,6 +43,7 @@ class PileOnEnv(WithPool, SingleEnv):
         options = by_name(PileOnOptions, values, options, without=BATCH_ONLY)
         engine = PileOnEngine(max_episode_steps=None, **options)
         super().__init__(engine, engine.options.render_mode)
+        self.default_limit = engine.table.step_limit
 
     def step(self, action: Any) -> Step:
         """Play one action. A game that has ended stays as it is."""
@@ -58,7 +58,9 @@ class PileOnEnv(WithPool, SingleEnv):
         if not plain:
             return super().step(action)
         # The common case takes one kernel call, which is several times as fast as a batch of one.
-        observation = np.empty(engine.places * PILE, np.int8 if engine.compact else np.int64)
+        observation = np.empty(
+            engine.places * engine.capacity, np.int8 if engine.compact else np.int64
+        )
         mask = np.empty(engine.num_actions, np.int8)
         step_one = compact.step_one if engine.compact else stepping.step_one
         reward, terminated, won, illegal, deal = step_one(

@@ -1,21 +1,22 @@
 """What an agent gets of a game of Pile-On: the observation and the mask.
 
-The mask has a byte for each source, target and count. For each count, a source makes an *offer*
-and a target a *demand* on some bits of it, so one comparison of lanes settles 32 actions.
+The mask has a byte for each source, target and count. On a classic table, a source makes an *offer*
+for each count and a target a *demand* on some bits of it, so one comparison settles 32 actions.
 """
 
 import numpy as np
 
 from ..core.arrays import Array, Masks, State
-from ..kernels.jit import inline
+from ..kernels.jit import inline, twin
 from ..kernels.simd import Simd, convert, load, reinterpret, store, where
 from . import optimised, rules
 from .optimised import EACH_CARD
-from .rules import MAX_PLACES, PILE, RANK_BITS
+from .rules import PILE, RANK_BITS
+from .table import CLASSIC_PLACES, STATE
 
 _TARGETS = 8  # written at once
 _ACTIONS = _TARGETS * PILE
-_PLACES = np.arange(MAX_PLACES, dtype=np.int32)
+_PLACES = np.arange(CLASSIC_PLACES, dtype=np.int32)
 _OFFERED, _MIXED = 16, 32  # beside the rank, in an offer
 _NEVER = -1  # a demand that no offer meets
 
@@ -30,27 +31,46 @@ _OFFERS = np.array(
     np.int32,
 )
 # Ones for each target's actions, but for the source's, which lies at `_SOURCE`
-_SOURCE = MAX_PLACES * PILE
+_SOURCE = CLASSIC_PLACES * PILE
 _OTHER_TARGETS = np.ones(2 * _SOURCE, np.int8)
 _OTHER_TARGETS[_SOURCE : _SOURCE + PILE] = 0
 
 
 @inline
-def pile_at(game: State, slot: int) -> Simd:
-    return convert(load(game.cards, slot, PILE), np.int64) & RANK_BITS
+def write_plainly(game: State, observation: Array) -> None:
+    bits = rules.rank_bits(game)
+    for slot in range(len(observation)):
+        observation[slot] = game.cards[slot] & bits
 
 
 @inline
+def write_mask_plainly(game: State, useful: bool, mask: Masks) -> None:
+    """The mask in the format that its length shows."""
+    places, space = game.places, optimised.first_space(game)
+    counts = 1 if len(mask) == places * places else rules.capacity(game)
+    for action in range(len(mask)):
+        mask[action] = 0
+    for target in range(places):
+        for source in range(places if game.height[target] < rules.capacity(game) else 0):
+            most = optimised.most_cards(game, source, target)
+            if useful:
+                most = rules.useful_cards(game, source, target, space)
+            most = min(most, counts)
+            for count in range(max(most, 1) if useful else 1, most + 1):
+                mask[rules.encode(places, source, target, count, counts)] = 1
+
+
+@twin(write_plainly, STATE)
 def write(game: State, observation: Array) -> None:
     for slot in range(0, len(observation), PILE):
-        store(observation, slot, pile_at(game, slot))
+        store(observation, slot, convert(load(game.cards, slot, PILE), np.int64) & RANK_BITS)
 
 
-@inline
+@twin(write_mask_plainly, STATE)
 def write_mask(game: State, useful: bool, mask: Masks) -> None:
     places, space = game.places, optimised.first_space(game)
     if places < _TARGETS:
-        _write_small_mask(game, useful, space, mask)
+        write_mask_plainly(game, useful, mask)
         return
     # Two groups of targets, which may overlap, cover all but the largest table.
     right = places - _TARGETS
@@ -63,17 +83,6 @@ def write_mask(game: State, useful: bool, mask: Masks) -> None:
             row = source * places
             store(mask, (row + left) * PILE, _moves(offers, left_demands, left - source, useful))
             store(mask, (row + right) * PILE, _moves(offers, right_demands, right - source, useful))
-
-
-@inline
-def _write_small_mask(game: State, useful: bool, space: int, mask: Masks) -> None:
-    for source in range(game.places):
-        for target in range(game.places):
-            most = optimised.most_cards(game, source, target)
-            counts = EACH_CARD >> (8 * (PILE - most))
-            if useful:
-                counts = 1 << (8 * rules.useful_cards(game, source, target, space)) >> 8
-            store(mask, rules.encode(game.places, source, target, 1), np.int32(counts))
 
 
 @inline

@@ -1,12 +1,13 @@
 """Fast twins of the functions of the same names in `rules.py`, for loops over many games.
 
 They avoid branches and divisions, handle a pile as one word and all places as one SIMD vector.
+A `twin` does so on classic tables, and on others it is the plain rule.
 """
 
 import numpy as np
 
 from ..core.arrays import Array, State
-from ..kernels.jit import inline
+from ..kernels.jit import inline, twin
 from ..kernels.simd import (
     bit_count,
     bit_length,
@@ -21,25 +22,26 @@ from ..kernels.simd import (
     where,
 )
 from . import rules
-from .rules import PADDED_PLACES, PILE, RANK_BITS
+from .rules import PILE, RANK_BITS
+from .table import CLASSIC_LANES, STATE
 
 EACH_CARD = 0x01010101  # in a pile as one word, with a byte for each card
-_PADDED_SLOTS = PADDED_PLACES * PILE
-_PLACES = np.arange(PADDED_PLACES, dtype=np.int32)
+_PADDED_SLOTS = CLASSIC_LANES * PILE
+_PLACES = np.arange(CLASSIC_LANES, dtype=np.int32)
 _RECIPROCALS = (0, *(2**16 // places + 1 for places in range(1, 32)))  # in 16 bits
 _EIGHTS, _SEVENS = 0x88888888888888, 0x77777777777777  # in the four bits of each rank
 
 
-@inline
+@twin(rules.first_space, STATE)
 def first_space(game: State) -> int:
-    place = lowest_bit(bit_set(load(game.height, 0, PADDED_PLACES) == 0))
+    place = lowest_bit(bit_set(load(game.height, 0, CLASSIC_LANES) == 0))
     return place if place < game.places else -1
 
 
-@inline
+@twin(rules.begin, STATE)
 def begin(game: State) -> None:
     piles = reinterpret(load(game.cards, 0, _PADDED_SLOTS), np.int32)
-    piles = where(load(_PLACES, 0, PADDED_PLACES) < game.places, piles, 0)
+    piles = where(load(_PLACES, 0, CLASSIC_LANES) < game.places, piles, 0)
     top = piles & RANK_BITS
     height = run = convert(top != 0, np.int32)
     breaks = 0
@@ -71,10 +73,15 @@ def decode(places: int, action: int) -> tuple[int, int, int]:
     return source & 31, (pair - source * places) & 31, action % PILE + 1
 
 
+@twin(rules.move_of, STATE)
+def move_of(game: State, action: int) -> tuple[int, int, int]:
+    return decode(game.places, action)
+
+
 @inline
 def most_cards(game: State, source: int, target: int) -> int:
     fits = (source != target) & ((game.top[target] == 0) | (game.top[target] == game.top[source]))
-    count: int = fits * min(game.run[source], PILE - game.height[target])
+    count: int = fits * min(game.run[source], rules.capacity(game) - game.height[target])
     return count
 
 
@@ -90,7 +97,7 @@ def _put_pile(game: State, place: int, pile: int) -> None:
     game.run[place] = height - ((bit_length(unlike_top) + 7) >> 3)
 
 
-@inline
+@twin(rules.shift, STATE)
 def shift(game: State, source: int, target: int, count: int) -> bool:
     dug = (count == game.run[source]) & (count < game.height[source])
     pile = load_word(game.cards, source * PILE)
@@ -114,19 +121,19 @@ def judge(game: State) -> None:
     game.won, game.lost = is_won(game), is_lost(game)
 
 
-@inline
+@twin(rules.is_won, STATE)
 def is_won(game: State) -> bool:
-    finished = bit_count(bit_set(load(game.run, 0, PADDED_PLACES) == PILE))
+    finished = bit_count(bit_set(load(game.run, 0, CLASSIC_LANES) == PILE))
     return bool(finished == game.ranks)
 
 
-@inline
+@twin(rules.is_lost, STATE)
 def is_lost(game: State) -> bool:
-    run = load(game.run, 0, PADDED_PLACES)
-    below = load(game.height, 0, PADDED_PLACES) - run
+    run = load(game.run, 0, CLASSIC_LANES)
+    below = load(game.height, 0, CLASSIC_LANES) - run
     mixed = below > 0
     room = where(mixed, PILE - below, 0)
-    shifts = convert(load(game.top, 0, PADDED_PLACES) << 2, np.int64)
+    shifts = convert(load(game.top, 0, CLASSIC_LANES) << 2, np.int64)
     # By rank, free cards less room. That lies in -8 to 4, so with 8 added it fits four bits.
     surpluses = total(convert(run - room, np.int64) << shifts) + _EIGHTS
     needing = bit_count(surpluses & ((surpluses & _SEVENS) + _SEVENS) & _EIGHTS)

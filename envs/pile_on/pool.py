@@ -1,24 +1,26 @@
 """Where an env draws its deals from: shuffles or numbered deals, less those that it must skip."""
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import seeds
 from ..core import checks
-from ..core.arrays import Array, Ints, State
-from ..core.cards import RANKS, SUITS
-from ..kernels.jit import allocating_kernel, inline, kernel
+from ..core.arrays import Array, Ints
+from ..kernels.jit import allocating_kernel, inline
 from ..kernels.prng import derive, uniform
-from . import deals, rules
+from . import deals, holdout
+from .digs import LIMIT, WINNABLE
+from .holdout import COLOURS, fingerprint, fingerprints
 from .options import PileOnOptions
-from .rules import PILE
-from .solvability import MAX_BREAKS, find_digs, solvable
+from .solvability import search, solvability
+from .table import Table
 
-_MOST_TRIALS = 200_000  # with one space, about one deal in 8,000 can be won
-_ENDLESS = 2**62
-_COLOURS = (4, RANKS + 1)
+# Work is counted in the states that searches visit, some millions a second.
+_SEARCH_LIMIT = 500_000  # for a deal on a table that is not classic; if undecided it is drawn again
+_SLICE = 2_000_000  # of work, before Python can hear Ctrl-C again
+_TRIAL_WORK = 8_000_000
+_TRIAL_GAMES = 16  # that a table which is not classic must deal with that work
+_TRIAL_DRAWS = 200_000  # with one space, about one deal in 8,000 can be won
 
 
 class Pool(NamedTuple):
@@ -30,65 +32,27 @@ class Pool(NamedTuple):
     listed: Ints
     cumulative: Array  # the probability of each entry or an earlier one; empty if all are equal
     guide: Ints  # the first entry whose cumulative probability reaches `i / size`, to search from
-    solvable_only: bool
-    held_out: Ints  # the fingerprints of the deals to skip
+    search_limit: int  # 0 unless only winnable deals are kept
+    held_out: Ints  # the sorted fingerprints of the deals to skip
+    may_draw_held_out: bool  # False where no shuffle ever is one, which spares the fingerprint
 
-    def deal_ended(self, games: Array, draws: int = _ENDLESS) -> bool:
-        """Deal each ended game anew. Says whether that many draws sufficed for each."""
-        return _deal_ended(games, draws, tuple(self))  # Numba types a named tuple slowly
+    def deal_ended(self, games: Array) -> None:
+        """Deal each ended game anew."""
+        while not _deal_ended(games, _TRIAL_DRAWS, _SLICE, tuple(self)):  # named tuples type slowly
+            pass
 
     def accepts(self, games: Array) -> Array:
         """Whether the pool would keep each of these fresh deals."""
         kept: Array = ~games["won"] & ~np.isin(fingerprints(games), self.held_out)
-        return kept & solvable(games) if self.solvable_only else kept
+        if self.search_limit:
+            kept &= solvability(games, self.search_limit) == WINNABLE
+        return kept
 
     def meets(self, numbers: Ints) -> bool:
         if len(self.listed):
             return bool(np.isin(numbers, self.listed).any())
         entries, rest = np.divmod(numbers - self.first, self.stride)
         return bool(((rest == 0) & (entries >= 0) & (entries < self.size)).any())
-
-
-@inline
-def _fingerprint(game: State, colours: Ints) -> int:
-    """A hash of a fresh deal that ignores the order of its piles and the names of its ranks.
-
-    It is three rounds of colour refinement. `colours` is scratch space, a row for each round.
-    """
-    for entry in range(colours.size):
-        colours.flat[entry] = 0
-    total = 0
-    for turn in range(1, len(colours)):
-        for place in range(game.ranks):
-            pile = 0
-            for level in range(PILE):
-                rank, lowest = rules.rank_at(game, place, level), 0
-                while rules.rank_at(game, place, lowest) != rank:
-                    lowest += 1
-                pile = derive(pile + colours[turn - 1, rank], lowest)
-            for level in range(PILE):
-                colours[turn, rules.rank_at(game, place, level)] += derive(pile, level)
-            total += pile
-    return total
-
-
-@kernel
-def _fingerprints(games: Array, colours: Ints, found: Ints) -> None:
-    for row in range(len(games)):
-        found[row] = _fingerprint(games[row], colours)
-
-
-def fingerprints(games: Array) -> Ints:
-    """A hash of each fresh deal, which is the same for deals that differ only by symmetry."""
-    found = np.empty(len(games), np.int64)
-    _fingerprints(games, np.empty(_COLOURS, np.int64), found)
-    return found
-
-
-@functools.cache
-def _held_out(ranks: int, spaces: int) -> Ints:
-    numbers: Any = seeds.suite_deals().get((ranks, spaces), [])
-    return fingerprints(deals.numbered_games(numbers, ranks, spaces))
 
 
 @inline
@@ -113,15 +77,16 @@ def _look_up(pool: Pool, shares: Array, numbers: Ints, count: int) -> None:
 
 
 @allocating_kernel
-def _deal_ended(games: Array, draws: int, fields: tuple[Any, ...]) -> bool:
-    pool, colours = Pool(*fields), np.empty(_COLOURS, np.int64)
-    deck, order = np.empty(RANKS * SUITS, np.int8), np.empty(MAX_BREAKS, np.int64)
+def _deal_ended(games: Array, draws: int, work: int, fields: tuple[Any, ...]) -> bool:
+    """Says whether that many draws for each game, and that much work for all, sufficed."""
+    pool, colours = Pool(*fields), np.empty(COLOURS, np.int64)
+    order = np.empty(deals.MOST_CARDS, np.int64)
     rows, numbers = np.empty(len(games), np.int64), np.empty(len(games), np.int64)
     shares, waiting = np.empty(len(games)), 0
     for row in range(len(games)):
         rows[waiting] = row
         waiting += games[row].ended
-    while waiting and draws:
+    while waiting and draws and work > 0:
         dealt, waiting, draws = waiting, 0, draws - 1
         if pool.size:
             for i in range(dealt):
@@ -131,15 +96,17 @@ def _deal_ended(games: Array, draws: int, fields: tuple[Any, ...]) -> bool:
         for i in range(dealt):
             row, game = rows[i], games[rows[i]]
             if pool.size:
-                deals.deal_numbered(game, numbers[i], deck)
+                deals.deal_numbered(game, numbers[i])
             else:
                 deals.deal_shuffled(game)
-            game.ended = game.won or (pool.solvable_only and not find_digs(games, row, order))
-            if len(pool.held_out) and not game.ended:
-                mark, hits = _fingerprint(game, colours), 0
-                for entry in range(len(pool.held_out)):
-                    hits += pool.held_out[entry] == mark
-                game.ended = hits > 0
+            game.ended = game.won
+            work -= game.places  # about what the deal itself costs
+            if pool.search_limit and not game.ended:
+                label, visited = search(games, row, order, pool.search_limit)
+                game.ended, work = label != WINNABLE, work - visited
+            if pool.may_draw_held_out and not game.ended:
+                mark = fingerprint(game, colours)
+                game.ended = pool.held_out[np.searchsorted(pool.held_out[:-1], mark)] == mark
             rows[waiting] = row
             waiting += game.ended
     return waiting == 0
@@ -147,15 +114,20 @@ def _deal_ended(games: Array, draws: int, fields: tuple[Any, ...]) -> bool:
 
 def make_pool(numbers: Any, weights: Any, options: PileOnOptions) -> Pool | None:
     """A checked pool, or None if any shuffle will do."""
-    ranks, spaces, solvable_only = options.ranks, options.spaces, bool(options.solvable_only)
-    none = np.empty(0, np.int64)
-    holds_out = options.hold_out and not options.allow_test_deals
-    held_out = _held_out(ranks, spaces) if holds_out else none
+    table, none, held_out = options.table, np.empty(0, np.int64), holdout.held_out(options)
+    limit = 0 if not options.solvable_only else LIMIT if table.classic else _SEARCH_LIMIT
+    filters = limit, held_out, bool(len(held_out)) and holdout.twins_are_likely(table)
     if isinstance(numbers, dict) and numbers.keys() == {"start", "stop", "step"}:  # from a spec
         numbers = range(numbers["start"], numbers["stop"], numbers["step"])
     if numbers is None and weights is None:
-        shuffles = Pool(0, 0, 1, none, np.empty(0), none, solvable_only, held_out)
-        return shuffles if solvable_only or len(held_out) else None
+        shuffles = Pool(0, 0, 1, none, np.empty(0), none, *filters)
+        if limit and not table.classic and not _deals_in_time(shuffles, table):
+            raise ValueError(
+                f"solvable_only=True would take too long with {table.ranks} ranks, spaces="
+                f"{table.spaces} and capacity={table.capacity}: deals that can be won are too "
+                "rare, or too hard to prove so. Add a space, or leave solvable_only out."
+            )
+        return shuffles if limit or len(held_out) else None
     if not checks.is_list(numbers) or not len(numbers[:1]):
         shown = "an empty one" if checks.is_list(numbers) else type(numbers).__name__
         raise ValueError(f"deals must be a range or a list of deal numbers, not {shown}")
@@ -173,16 +145,24 @@ def make_pool(numbers: Any, weights: Any, options: PileOnOptions) -> Pool | None
         listed = checks.whole_numbers("deal", numbers, 1, deals.MAX_DEAL)
     size = len(listed) or size
     guide = np.searchsorted(cumulative, np.arange(len(cumulative)) / size).astype(np.int64)
-    pool = Pool(size, int(first), stride, listed, cumulative, guide, solvable_only, held_out)
+    # A pool that names a test deal is refused, so only twins are left to skip.
+    pool = Pool(size, int(first), stride, listed, cumulative, guide, *filters)
     if not options.allow_test_deals:
-        _refuse_test_deals(pool, ranks, spaces)
-    trial = deals.numbered_games([1], ranks, spaces)
-    trial["ended"] = True
-    if not pool.deal_ended(trial, min(100 * pool.size, _MOST_TRIALS)):
-        fault = "cannot be won, or are won already" if solvable_only else "are won already"
+        _refuse_test_deals(pool, table)
+    if not _deals_in_time(pool, table):
+        fault = "cannot be won, or are won already" if limit else "are won already"
+        fault += ", or take too long to solve" * (limit == _SEARCH_LIMIT)
         fault += ", or are test deals but for symmetry" * bool(len(held_out))
         raise ValueError(f"all or nearly all of the deals in this pool {fault}")
     return pool
+
+
+def _deals_in_time(pool: Pool, table: Table) -> bool:
+    """A trial that takes about a second at most, and is the same on every machine."""
+    games = table.new_games(1 if table.classic else _TRIAL_GAMES)
+    games["key"], games["ended"] = np.arange(len(games)), True
+    draws = min(100 * pool.size, _TRIAL_DRAWS) or _TRIAL_DRAWS
+    return _deal_ended(games, draws, _TRIAL_WORK, tuple(pool))
 
 
 def _checked_weights(weights: Any, size: int) -> Array:
@@ -194,11 +174,8 @@ def _checked_weights(weights: Any, size: int) -> Array:
     return shares.astype(np.float64)
 
 
-def _refuse_test_deals(pool: Pool, ranks: int, spaces: int) -> None:
-    sets = {f"deals 1 to {seeds.PILE_ON_DEALS:,}": np.arange(1, seeds.PILE_ON_DEALS + 1)}
-    if (ranks, spaces) == (RANKS, 1):
-        sets["pile-on-hard-v1"] = seeds.hard_deals()
-    for name, numbers in sets.items():
+def _refuse_test_deals(pool: Pool, table: Table) -> None:
+    for name, numbers in holdout.test_sets(table).items():
         if pool.meets(numbers):
             raise ValueError(
                 f"this pool holds test deals ({name}), and an agent that trains on them gets no "

@@ -1,60 +1,53 @@
 """The rules of Pile-On.
 
-The table has a *place* for each rank and a few more. A place holds a *pile* of at most four cards,
-and an empty one is a *space*. The deal fills the first places. A move takes cards of one rank from
-the top of a pile, and puts them onto a card of that rank or into a space. The game is won when
-each rank lies in a pile of its own, and lost when no sequence of moves removes another break.
+The table has a *place* for each rank and a few more. A place holds a *pile* of at most `capacity`
+cards, and an empty one is a *space*. The deal fills the first places. A move takes cards of one
+rank from the top of a pile, and puts them onto a card of that rank or into a space. The game is won
+when each rank lies in a pile of its own, and lost when no sequence of moves removes another break.
 
 A *break* lies between two touching cards of different rank, and a pile with one is *mixed*. A
 *run* is the cards of one rank on top of a pile, and the pile's *base* is what lies under them.
 
-Kernels call these functions on one game's state. `optimised.py` has faster twins of some of them.
+Kernels call these functions on one game's state, whose fields are in `table.py`. `optimised.py` has
+faster twins of some of them.
 """
 
-import numpy as np
-
 from ..core.arrays import Array, State
-from ..core.cards import RANKS
+from ..core.cards import RANKS, SUITS
 from ..kernels.jit import inline
+from ..kernels.simd import scratch
+from .table import CLASSIC_LANES, MAX_RANKS
+from .table import STATE as STATE
 
-PILE = 4  # the most cards in a pile, and the number of cards of a rank
-MAX_SPACES = 4
-MAX_PLACES = RANKS + MAX_SPACES
-PADDED_PLACES = 20  # room for MAX_PLACES in whole SIMD vectors
-RANK_BITS = 15  # a card is `rank + 16 * suit`, or 0 for none; only drawings use the suit
-
-# One game. A field is a single number unless it has a shape.
-STATE = np.dtype(
-    [
-        ("key", np.int64),  # decides the next deal
-        ("reward", np.float64),  # of the last step
-        ("steps", np.int32),  # since the deal, illegal ones too
-        ("deal", np.int32),  # its number, or 0 for a shuffle or a given position
-        ("last_action", np.int16),  # the last move carried out, or -1
-        ("ranks", np.int8),  # 2 to RANKS
-        ("places", np.int8),  # the ranks and 1 to MAX_SPACES more
-        ("breaks", np.int8),  # in all piles
-        ("dealt_breaks", np.int8),  # when the game began
-        ("won", np.bool_),
-        ("lost", np.bool_),
-        ("illegal", np.bool_),  # whether the last action was
-        ("ended", np.bool_),  # won, lost or out of steps
-        ("cards", np.int8, (MAX_PLACES * PILE,)),  # `place * PILE + level`; level 0 is the bottom
-        # What follows from the cards, by place. Past the last place it is 0.
-        ("height", np.int8, (PADDED_PLACES,)),  # the cards in the pile
-        ("top", np.int8, (PADDED_PLACES,)),  # the rank of its top card, or 0
-        ("run", np.int8, (PADDED_PLACES,)),  # the cards in its run
-    ],
-    align=True,
-)
+PILE = SUITS  # the capacity of a classic table
+# A card is 0 for none. With up to 13 ranks it is `rank + 16 * suit`; only drawings use the suit.
+RANK_BITS, ALL_BITS = 15, 127
+BY_RANK = MAX_RANKS + 1  # the length of an array with an entry for each rank
 
 
 # The table
 
 
 @inline
+def _is_classic(game: State) -> bool:
+    """The compiler knows this from the type of the record, and so makes constants of the sizes."""
+    return len(game.height) == CLASSIC_LANES
+
+
+@inline
+def capacity(game: State) -> int:
+    cards: int = PILE if _is_classic(game) else game.capacity
+    return cards
+
+
+@inline
+def rank_bits(game: State) -> int:
+    return RANK_BITS if _is_classic(game) or game.ranks <= RANKS else ALL_BITS
+
+
+@inline
 def rank_at(game: State, place: int, level: int) -> int:
-    rank: int = game.cards[place * PILE + level] & RANK_BITS
+    rank: int = game.cards[place * capacity(game) + level] & rank_bits(game)
     return rank
 
 
@@ -77,7 +70,7 @@ def first_space(game: State) -> int:
 def _measure(game: State, place: int) -> int:
     """Note a pile's height, top and run. Returns its breaks."""
     height = top = run = breaks = 0
-    while height < PILE and rank_at(game, place, height):
+    while height < capacity(game) and rank_at(game, place, height):
         rank = rank_at(game, place, height)
         breaks += height > 0 and rank != top
         run = run + 1 if rank == top else 1
@@ -93,8 +86,10 @@ def _measure(game: State, place: int) -> int:
 def begin(game: State) -> None:
     """Start a game from the position in `game.cards`."""
     game.breaks = 0
-    for place in range(MAX_PLACES):
+    for place in range(game.places):
         game.breaks += _measure(game, place)
+    for place in range(game.places, len(game.height)):
+        game.height[place] = game.top[place] = game.run[place] = 0
     clear_history(game)
     judge(game)
 
@@ -110,14 +105,14 @@ def clear_history(game: State) -> None:
 
 @inline
 def lay_out(game: State, observation: Array) -> None:
-    """Put the cards of a checked observation on the table."""
+    """Put the cards of a checked observation, which has the game's capacity, on the table."""
     cards = 0
     for slot in range(len(observation)):
         game.cards[slot] = observation[slot]
         cards += observation[slot] != 0
-    for slot in range(len(observation), MAX_PLACES * PILE):
+    for slot in range(len(observation), len(game.cards)):
         game.cards[slot] = 0
-    game.ranks, game.places = cards // PILE, len(observation) // PILE
+    game.ranks, game.places = cards // capacity(game), len(observation) // capacity(game)
 
 
 @inline
@@ -131,16 +126,26 @@ def read(game: State, observation: Array) -> None:
 
 
 @inline
-def encode(places: int, source: int, target: int, count: int) -> int:
+def encode(places: int, source: int, target: int, count: int, capacity: int = PILE) -> int:
     """The action that moves `count` cards from source to target."""
-    return (source * places + target) * PILE + count - 1
+    return (source * places + target) * capacity + count - 1
 
 
 @inline
-def decode(places: int, action: int) -> tuple[int, int, int]:
+def decode(places: int, action: int, capacity: int = PILE) -> tuple[int, int, int]:
     """The source, target and count of an action."""
-    source, target = divmod(action // PILE, places)
-    return source, target, action % PILE + 1
+    source, target = divmod(action // capacity, places)
+    return source, target, action % capacity + 1
+
+
+@inline
+def action_of(game: State, source: int, target: int, count: int) -> int:
+    return encode(game.places, source, target, count, capacity(game))
+
+
+@inline
+def move_of(game: State, action: int) -> tuple[int, int, int]:
+    return decode(game.places, action, capacity(game))
 
 
 @inline
@@ -148,7 +153,7 @@ def most_cards(game: State, source: int, target: int) -> int:
     """How many cards can move from source to target. Any smaller number can too."""
     if source == target or (game.height[target] and game.top[target] != game.top[source]):
         return 0
-    count: int = min(game.run[source], PILE - game.height[target])
+    count: int = min(game.run[source], capacity(game) - game.height[target])
     return count
 
 
@@ -172,8 +177,8 @@ def removes_break(game: State, source: int, count: int) -> bool:
 def shift(game: State, source: int, target: int, count: int) -> bool:
     """Like `move`, but leaves it to `judge` whether the game has ended."""
     dug = removes_break(game, source, count)
-    lowest = source * PILE + game.height[source] - count
-    landing = target * PILE + game.height[target]
+    lowest = source * capacity(game) + game.height[source] - count
+    landing = target * capacity(game) + game.height[target]
     for card in range(count):
         game.cards[landing + card] = game.cards[lowest + card]
         game.cards[lowest + card] = 0
@@ -204,16 +209,17 @@ def is_won(game: State) -> bool:
     """Whether each rank lies in one pile."""
     finished = 0
     for place in range(game.places):
-        finished += game.run[place] == PILE
+        finished += game.run[place] == capacity(game)
     return bool(finished == game.ranks)
 
 
 @inline
 def is_lost(game: State) -> bool:
     """Whether breaks are left and none can be removed."""
-    free, room, slack = tally(game)
+    surplus = scratch(BY_RANK)
+    slack = count_surplus(game, surplus)
     for place in range(game.places):
-        if can_dig(free, room, slack, game.top[place], base(game, place)):
+        if base(game, place) and can_clear(surplus[game.top[place]], room_at(game, place), slack):
             return False
     return bool(game.breaks > 0)
 
@@ -221,9 +227,36 @@ def is_lost(game: State) -> bool:
 # Which breaks can be removed, after Ito et al., "Sorting Balls and Water" (FUN 2022).
 #
 # The *free* cards of a rank are those in runs. Its *room* is the slots above the bases of the mixed
-# piles that show it. A rank with more free cards than room *needs* an unmixed place. A mixed pile's
-# run can be cleared exactly when, without that pile's room, there are enough such places.
-# Both counts stay under 16, so each is kept for all ranks in one integer, four bits a rank.
+# piles that show it, and its *surplus* is free cards less room. A rank with a surplus *needs* an
+# unmixed place, and the *slack* is the unmixed places that no rank needs. A mixed pile's run can be
+# cleared exactly when, without that pile's room, there are enough such places.
+
+
+@inline
+def room_at(game: State, place: int) -> int:
+    return capacity(game) - base(game, place) if base(game, place) else 0
+
+
+@inline
+def count_surplus(game: State, surplus: Array) -> int:
+    """Add each rank's surplus to an array of zeros. Returns the slack."""
+    slack = 0
+    for place in range(game.places):
+        surplus[game.top[place]] += game.run[place] - room_at(game, place)
+        slack += base(game, place) == 0
+    for rank in range(len(surplus)):
+        slack -= surplus[rank] > 0
+    return slack
+
+
+@inline
+def can_clear(surplus: int, room: int, slack: int) -> bool:
+    """Whether the run of a mixed pile with this room, and a rank with this surplus, can go."""
+    return bool((surplus + room > 0) - (surplus > 0) <= slack)
+
+
+# On a classic table free cards and room stay under 16. So the engineered networks and their
+# teachers keep each for all ranks in one integer, four bits a rank.
 
 
 @inline
@@ -243,13 +276,12 @@ def needs_place(free: int, room: int, rank: int) -> int:
 
 @inline
 def tally(game: State) -> tuple[int, int, int]:
-    """Free cards and room by rank, and the *slack*: the unmixed places that no rank needs."""
+    """Free cards and room by rank, and the slack."""
     free = room = slack = 0
     for place in range(game.places):
-        below = base(game, place)
         free += counted(game.top[place], game.run[place])
-        room += counted(game.top[place], PILE - below if below else 0)
-        slack += below == 0
+        room += counted(game.top[place], room_at(game, place))
+        slack += base(game, place) == 0
     for rank in range(1, RANKS + 1):
         slack -= needs_place(free, room, rank)
     return free, room, slack
@@ -258,5 +290,4 @@ def tally(game: State) -> tuple[int, int, int]:
 @inline
 def can_dig(free: int, room: int, slack: int, rank: int, below: int) -> bool:
     """Whether a run of `rank` can be cleared off a base of `below` cards."""
-    without = room - counted(rank, PILE - below)
-    return below > 0 and needs_place(free, without, rank) - needs_place(free, room, rank) <= slack
+    return below > 0 and can_clear(count_of(free, rank) - count_of(room, rank), PILE - below, slack)

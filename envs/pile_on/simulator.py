@@ -29,7 +29,7 @@ class PileOnSimulator(WithPool, Simulator):
         An observation shows no history, so steps and the reward for progress count from here. The
         seed decides only the deals that follow, if the games are put into an env.
         """
-        games = validity.games_from(np.atleast_2d(observations), **self.engine.sizes)
+        games = validity.games_from(np.atleast_2d(observations), self.engine.table)
         games["key"] = keys_from_seed(checks.seed(seed), len(games))
         return self._states(games)
 

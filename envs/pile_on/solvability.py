@@ -10,8 +10,8 @@ import numpy as np
 from ..core.arrays import Array, Ints, State
 from ..core.cards import RANKS
 from ..kernels.jit import allocating_kernel, inline, kernel
-from . import rules
-from .deals import numbered_games
+from . import digs, rules
+from .deals import MOST_CARDS, numbered_games
 from .rules import PILE, counted, needs_place
 
 MAX_BREAKS = RANKS * (PILE - 1)
@@ -46,41 +46,20 @@ def dig(
 
 
 @allocating_kernel
-def find_digs(games: Array, row: int, order: Ints) -> bool:
-    """Whether game `row` can be won. If so, `order` gets the place to dig for each break."""
+def search(games: Array, row: int, order: Ints, limit: int) -> tuple[int, int]:
+    """`digs.search` for game `row`."""
     game = games[row]
-    # Each row of the stack: depth, place dug, bases, free cards, room, slack
-    stack = np.empty((MAX_BREAKS * RANKS + 1, 6), np.int64)
-    free, room, slack = rules.tally(game)
-    _put(stack, 0, (0, 0, bases_of(game), free, room, slack))
-    size = 1
-    seen = {-1}
-    while size:
-        size -= 1
-        depth, bases = stack[size, 0], stack[size, 2]
-        if bases in seen:
-            continue
-        seen.add(bases)
-        if depth:
-            order[depth - 1] = stack[size, 1]
-        if bases == 0:
-            return True
-        free, room, slack = stack[size, 3], stack[size, 4], stack[size, 5]
-        siblings = size
-        for place in range(game.places):
-            below = (bases >> (2 * place)) & 3
-            if below and rules.can_dig(free, room, slack, rules.rank_at(game, place, below), below):
-                left, new_free, new_room, new_slack = dig(game, place, below, free, room, slack)
-                new_bases = bases - ((below - left) << (2 * place))
-                _put(stack, size, (depth + 1, place, new_bases, new_free, new_room, new_slack))
-                size += 1
-                # The dig that leaves most slack ends up on top, and is tried first.
-                if size - siblings > 1 and stack[size - 2, 5] > new_slack:
-                    for column in range(6):
-                        upper = stack[size - 1, column]
-                        stack[size - 1, column] = stack[size - 2, column]
-                        stack[size - 2, column] = upper
-    return False
+    piles = np.empty((np.int64(game.places), rules.capacity(game)), np.int8)
+    for place in range(game.places):
+        for level in range(rules.capacity(game)):
+            piles[place, level] = rules.rank_at(game, place, level)
+    return digs.search(piles, order, limit)
+
+
+@allocating_kernel
+def find_digs(games: Array, row: int, order: Ints) -> bool:
+    """Whether game `row`, on a classic table, can be won. If so, `order` gets the places to dig."""
+    return search(games, row, order, digs.LIMIT)[0] == digs.WINNABLE
 
 
 @inline
@@ -90,18 +69,27 @@ def _put(stack: Ints, row: int, values: tuple[int, int, int, int, int, int]) -> 
 
 
 @allocating_kernel
+def solvability(games: Array, limit: int) -> Array:
+    """For each game `digs.WINNABLE`, `UNWINNABLE`, or `UNDECIDED` after `limit` states."""
+    order, labels = np.empty(MOST_CARDS, np.int64), np.empty(len(games), np.int8)
+    for row in range(len(games)):
+        labels[row] = search(games, row, order, limit)[0]
+    return labels
+
+
 def solvable(games: Array) -> Array:
     """For each game, whether it can be won."""
-    order = np.empty(MAX_BREAKS, np.int64)
-    answers = np.empty(len(games), np.bool_)
-    for row in range(len(games)):
-        answers[row] = find_digs(games, row, order)
-    return answers
+    if ((labels := solvability(games, digs.LIMIT)) == digs.UNDECIDED).any():
+        raise ValueError("the search could not decide within its limit whether a game can be won")
+    winnable: Array = labels == digs.WINNABLE
+    return winnable
 
 
-def solvable_numbers(first: int, count: int, ranks: int, spaces: int) -> Array:
+def solvable_numbers(
+    first: int, count: int, ranks: int, spaces: int, capacity: int = PILE
+) -> Array:
     """For each of `count` numbered deals from `first` on, whether it can be won."""
-    return solvable(numbered_games(range(first, first + count), ranks, spaces))
+    return solvable(numbered_games(range(first, first + count), ranks, spaces, capacity))
 
 
 @inline

@@ -13,8 +13,8 @@ Results = tuple[float, bool, bool, bool, int]  # reward, terminated, won, illega
 @inline
 def _move(game: State, action: int, compact: bool, progress_reward: bool) -> bool:
     """The first half of a step. Says whether the game may be over, which `_judge` then settles."""
-    source, target, count = optimised.decode(
-        game.places, action * rules.PILE if compact else action
+    source, target, count = optimised.move_of(
+        game, action * rules.capacity(game) if compact else action
     )
     most = optimised.most_cards(game, source, target)
     count = max(most, 1) if compact else count
@@ -23,7 +23,7 @@ def _move(game: State, action: int, compact: bool, progress_reward: bool) -> boo
     game.illegal = count > most
     if game.illegal:
         return False
-    game.last_action = rules.encode(game.places, source, target, count)
+    game.last_action = rules.action_of(game, source, target, count)
     dug = optimised.shift(game, source, target, count)
     game.reward = (dug & progress_reward) / max(game.dealt_breaks, 1)
     return bool(dug | (game.breaks == 0))  # any other move can be undone, so it loses nothing
@@ -52,7 +52,7 @@ def advance(games: Array, actions: Ints, compact: bool, progress_reward: bool) -
 @kernel
 def first_illegal(games: Array, actions: Ints) -> int:
     for row in range(len(games)):
-        source, target, count = rules.decode(games[row].places, actions[row])
+        source, target, count = rules.move_of(games[row], actions[row])
         if not games[row].ended and count > rules.most_cards(games[row], source, target):
             return row
     return -1
