@@ -176,20 +176,15 @@ def check_piles(piles: Any) -> Piles:
         raise ValueError(f"a table has at most {MAX_PLACES} places, not {len(piles)}")
     checked = [_check_pile(place, pile) for place, pile in enumerate(piles)]
     counts = Counter(rank for pile in checked for rank in pile)
+    capacity = _capacity(counts)
     if len(counts) < MIN_RANKS:
         raise ValueError(f"a table needs at least {MIN_RANKS} ranks, not {len(counts)}")
-    if max(counts) > RANKS >= len(counts):
-        place = next(place for place, pile in enumerate(checked) if max(counts) in pile)
-        raise ValueError(f"pile {place} has rank {max(counts)}, but only {len(counts)} are in play")
-    capacity, names = round(median(counts.values())), rank_names(max(counts))
-    if wrong := [f"{n} of rank {names[r]}" for r, n in sorted(counts.items()) if n != capacity]:
-        raise ValueError(f"each rank needs {capacity} cards, but the piles hold {', '.join(wrong)}")
-    checks.whole_number("the cards of a rank", capacity, MIN_CAPACITY, MAX_CAPACITY)
     for place, pile in enumerate(piles):
-        if len(checked[place]) > capacity:
-            cards = len(checked[place])
+        if len(counts) <= RANKS < (rank := max(checked[place], default=0)):
+            raise ValueError(f"pile {place} has rank {rank}, but only {len(counts)} are in play")
+        if (cards := len(checked[place])) > capacity:
             raise ValueError(f"pile {place} has {cards} cards, but a pile holds at most {capacity}")
-        if len(pile) not in (capacity, len(checked[place])):
+        if len(pile) not in (capacity, cards):
             raise ValueError(f"pile {place} is padded with zeros, but not to {capacity} slots")
     if not 1 <= len(checked) - len(counts) <= MAX_SPACES:
         raise ValueError(
@@ -197,6 +192,18 @@ def check_piles(piles: Any) -> Piles:
             f"spaces included, not {len(checked)}"
         )
     return checked
+
+
+def _capacity(counts: Counter[int]) -> int:
+    """The number of cards that every rank has. The ranks that have another are named."""
+    capacity, names = round(median(counts.values() or [SUITS])), rank_names(max(counts, default=0))
+    possible = MIN_CAPACITY <= capacity <= MAX_CAPACITY
+    wrong = [(rank, n) for rank, n in sorted(counts.items()) if n != capacity or not possible]
+    if wrong:
+        needed = capacity if possible else f"{MIN_CAPACITY} to {MAX_CAPACITY}"
+        held = ", ".join(f"{n} of rank {names[rank]}" for rank, n in wrong)
+        raise ValueError(f"each rank needs {needed} cards, but the piles hold {held}")
+    return capacity
 
 
 def _check_pile(place: int, pile: Any) -> list[int]:

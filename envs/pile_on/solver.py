@@ -11,6 +11,7 @@ from ..kernels.prng import derive
 from . import deals, optimised, rules
 from .rules import PILE, count_of, counted
 from .solvability import MAX_BREAKS, find_digs, solvable
+from .table import CLASSIC_PLACES
 
 LIMIT = 30_000_000  # moves that the search for a shortest win may try: some seconds
 
@@ -152,7 +153,7 @@ def _is_new(game: State, allowance: int, failures: Ints) -> bool:
     of a rank lies in one-rank piles, and counting a pile of two as 3 and any other as 1 gives each
     way to split it another sum.
     """
-    mixed, splits = (allowance + 1) << (3 * rules.MAX_PLACES), 0
+    mixed, splits = (allowance + 1) << (3 * CLASSIC_PLACES), 0
     for place in range(game.places):
         below = rules.base(game, place)
         if below:
