@@ -1,20 +1,30 @@
-"""Remake the data that the suite ships.
+"""Remake the data that the suite ships. `record` and `ship` go on from where they stopped.
 
-python benchmarks/suite_data.py references        the scores that count as 0 and as 1
-python benchmarks/suite_data.py ship NAME FOLDER  a finished results folder, as a baseline
+python benchmarks/suite_data.py references                    the scores that count as 0 and 1
+python benchmarks/suite_data.py record tips results/tips      or random, or rollout
+python benchmarks/suite_data.py record beam results/beam --guides results/relational
+python benchmarks/suite_data.py ship NAME FOLDER              a folder's finished tasks
+
+The default protocol is frontier-v1.
 """
 
 import argparse
 import csv
 import gzip
-import shutil
+import io
+from pathlib import Path
 
 import numpy as np
 from scipy import stats
 
 from pilegym import agents
 from pilegym.train import evaluate, suite
-from pilegym.train.suite.folders import BASELINES, CURVES, locate, read_folder
+from pilegym.train.io.files import write_atomically
+from pilegym.train.suite.folders import read_folder
+from pilegym.train.suite.protocol import Point, check_tasks
+from pilegym.train.suite.sources import BASELINES, read_curves, result_files
+
+BEAM_BUDGET = 16
 
 
 def mean_score(task, name, seeds):
@@ -25,44 +35,74 @@ def mean_score(task, name, seeds):
     return f"{name} {np.mean(means):.4f} ± {stats.sem(means):.4f} ({seeds} seeds)"
 
 
-def references(_):
-    for task in suite.TASKS:
-        if task.startswith("PileOn"):
-            print(task, mean_score(task, "random", 100), flush=True)
-        else:
-            print(task, mean_score(task, "random", 50), mean_score(task, "ppo", 10), flush=True)
+def references(_, task):
+    if task.startswith("PileOn"):
+        print(task, mean_score(task, "random", 100), flush=True)
+    else:
+        print(task, mean_score(task, "random", 50), mean_score(task, "ppo", 10), flush=True)
 
 
-def ship(args):
-    """Keep the final results with every move, and only the scores of the earlier points."""
-    results = read_folder(args.folder, suite.TASKS)
-    for steps in suite.CURVE:
-        results.scores(suite.TASKS, steps)  # refuses holes
-    shutil.rmtree(BASELINES / args.name, ignore_errors=True)
-    (BASELINES / args.name).mkdir(parents=True)
-    stored = list(csv.reader(CURVES.read_text().splitlines()))[1:] if CURVES.exists() else []
-    rows = [row for row in stored if row[0] != args.name]
-    for point, result in sorted(results.points.items()):
-        if point.steps == suite.STEPS:
-            text = (locate(args.folder) / point.file_name).read_bytes()
-            (BASELINES / args.name / f"{point.file_name}.gz").write_bytes(
-                gzip.compress(text, mtime=0)
+def record(args, task):
+    """An agent that does not learn, or `beam` with the final weights of each seed's run."""
+    for seed in args.seed or range(suite.SEEDS):
+        point, agent = Point(task, seed, suite.STEPS if args.name == "beam" else 0), args.name
+        if (args.folder / point.file_name).exists():
+            continue
+        if args.name == "beam":
+            if not (args.guides / point.file_name).exists():
+                print(f"{point}: its guide has not finished")
+                continue
+            weights = (
+                args.guides / "runs" / task / f"seed-{seed}" / f"steps-{point.steps}.safetensors"
             )
-        elif point.steps in suite.CURVE:
-            rows.append([args.name, *point, round(result.score, 6)])
-    with CURVES.open("w", newline="") as file:
-        table = csv.writer(file, lineterminator="\n")
-        table.writerow(["baseline", "task", "seed", "steps", "score"])
-        table.writerows(sorted(rows, key=lambda row: row[0]))
+            agent = agents.beam(weights, BEAM_BUDGET)
+        score = suite.record(args.folder, task, agent, seed=seed, steps=point.steps)
+        print(f"{point}: normalised score {score:.3f}", flush=True)
+
+
+def ship(args, task):
+    """Keep the final results with every move, and only the scores of the earlier points."""
+    target = BASELINES / args.name
+    if len(result_files(target, [task])) == suite.SEEDS and not args.overwrite:
+        return print(f"{task}: shipped already")
+    results = read_folder(args.folder, [task]) if result_files(args.folder, [task]) else None
+    ends = {point.steps for point in results.points} if results else {suite.STEPS}
+    curve = sorted(ends) if ends in ({0}, {suite.STEPS}) else suite.CURVE
+    points = [Point(task, seed, steps) for seed in range(suite.SEEDS) for steps in curve]
+    if missing := [point for point in points if not results or point not in results.points]:
+        return print(f"{task}: not shipped, since it lacks {missing[0]}")
+    rows = [row for row in read_curves() if row[:2] != [args.name, task]]
+    finals = [point for point in points if point.steps == curve[-1]]
+    rows += [[args.name, *p, round(results.points[p].score, 6)] for p in points if p not in finals]
+    table = io.StringIO()
+    header = ["baseline", "task", "seed", "steps", "score"]
+    csv.writer(table, lineterminator="\n").writerows([header, *sorted(rows, key=lambda r: r[:2])])
+    write_atomically(BASELINES / "curves.csv", table.getvalue())
+    for point in finals:
+        packed = gzip.compress((args.folder / point.file_name).read_bytes(), mtime=0)
+        write_atomically(target / f"{point.file_name}.gz", packed)
+    size = sum(path.stat().st_size for path in result_files(target, [task]))
+    return print(f"{task}: shipped {size:,} bytes")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     commands = parser.add_subparsers(required=True)
-    commands.add_parser("references").set_defaults(run=references)
-    shipping = commands.add_parser("ship")
-    shipping.add_argument("name", choices=["mlp", "relational", "sb3"])
-    shipping.add_argument("folder")
-    shipping.set_defaults(run=ship)
+    for run in (references, record, ship):
+        command = commands.add_parser(run.__name__)
+        command.set_defaults(run=run)
+        command.add_argument("--protocol", choices=suite.PROTOCOLS, default="frontier-v1")
+        command.add_argument("--task", action="append", help="Take only this task.")
+        if run is not references:
+            command.add_argument("name")
+            command.add_argument("folder", type=Path)
+        if run is record:
+            command.add_argument("--seed", type=int, action="append", help="Take only this seed.")
+            command.add_argument("--guides", type=Path, default=Path("results/relational"))
+        if run is ship:
+            command.add_argument("--overwrite", action="store_true")
     arguments = parser.parse_args()
-    arguments.run(arguments)
+    for each in check_tasks(arguments.task, arguments.protocol):
+        arguments.run(arguments, each)

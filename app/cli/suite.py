@@ -8,9 +8,8 @@ import typer
 
 from pilegym.agents.extras import require_extra
 from pilegym.train.configs.config import all_settings, read_settings
-from pilegym.train.io.files import check_writable
 from pilegym.train.io.tables import print_tables, printable, shell_line
-from pilegym.train.suite.protocol import CURVE, PROTOCOL_OF, PROTOCOLS, SETTINGS, STEPS, check_tasks
+from pilegym.train.suite.protocol import PROTOCOL_OF, PROTOCOLS, SETTINGS, STEPS, check_tasks
 
 from . import shared
 from .settings import parse_flags, with_setting_flags
@@ -42,7 +41,7 @@ def suite(
         list[int] | None, typer.Option(metavar="N", help="Train from this seed alone, or these.")
     ] = None,
     config: Annotated[
-        Path | None, typer.Option(help="Read settings from this TOML file. Flags win.")
+        Path | None, shared.path_option("Read settings from this TOML file. Flags win.")
     ] = None,
     deterministic: shared.DeterministicFlag = None,
     workers: shared.WorkersOption = 1,
@@ -70,7 +69,7 @@ def suite(
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise
     steps = int(settings.get("steps", STEPS))
-    words = baselines(protocol) if steps in CURVE else []
+    words = baselines(protocol, steps)
     words += [word for task in tasks or () for word in ("--task", task)] or ["--protocol", protocol]
     words += ["--steps", str(steps)] if steps != STEPS else []
     print(f"To compare it: pilegym compare {printable(shell_line([str(out), *words]))}")
@@ -81,7 +80,7 @@ def compare(
         list[str],
         typer.Argument(
             metavar="RESULTS...",
-            help="Results folders and baselines (mlp, relational, sb3), or two results files.",
+            help="Results folders and baselines, or two results files. NAME=RESULTS sets a label.",
         ),
     ],
     protocol: ProtocolOption = None,
@@ -93,19 +92,21 @@ def compare(
         ),
     ] = None,
     as_json: shared.JsonFlag = False,
-    report: shared.ReportOption = None,
+    report: Annotated[
+        list[Path] | None,
+        typer.Option(
+            help="Write a table (.tex, .md), a figure (.pdf, .svg, .png) or an .html page."
+        ),
+    ] = None,
     overwrite: shared.OverwriteFlag = False,
 ) -> None:
     """Verify results of the suite, and compare them with 95% intervals."""
-    if report:
-        check_writable(report, overwrite)
-        require_extra("report", "--report")
+    from pilegym.train.suite.comparison import check_report, compare
 
-    from pilegym.train import suite
-
-    comparison = suite.compare(*sources, tasks=tasks or None, steps=steps, protocol=protocol)
-    if report:
-        comparison.write_report(report, overwrite)
+    paths = dict.fromkeys(check_report(path, overwrite) for path in report or ())
+    comparison = compare(*sources, tasks=tasks or None, steps=steps, protocol=protocol)
+    for path in paths:
+        comparison.write_report(path, overwrite)
     if as_json:
         shared.print_json(comparison.summary)
     else:
@@ -117,13 +118,15 @@ def verify(
     source: Annotated[
         str, typer.Argument(metavar="RESULTS", help="A results folder or file, or a baseline.")
     ],
+    protocol: Annotated[str | None, typer.Option(help="Keep to this protocol.")] = None,
 ) -> None:
     """Replay every stored game. Exit with 1, naming the first one that does not hold."""
     from pilegym.train.suite import sources, verify
 
-    sources.locate(source)  # a mistyped path exits with 2, not 1
+    sources.locate(source)  # a mistyped word exits with 2, not 1
+    check_tasks(None, protocol)
     try:
-        print(verify(source))
+        print(verify(source, protocol))
     except ValueError as error:
         print(f"pilegym: {printable(str(error))}", file=sys.stderr)
         raise typer.Exit(1) from None

@@ -1,70 +1,89 @@
-"""The statistics of Agarwal et al. (2021), on normalised scores of shape (seeds, tasks).
+"""The statistics of Agarwal et al. (2021), on normalised scores of shape (..., seeds, tasks).
 
-Each statistic takes a sequence with the scores of each task, whose last axis is the seeds. SciPy
-resamples each of those on its own, which is the stratified bootstrap.
+Their bootstrap is too narrow with few seeds, so the intervals are built from Student's and from
+the binomial. Each estimate is a dict of the `value`, and the `low` and `high` ends or None.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from ...envs.core.arrays import Array
+from .intervals import FEWEST_SAMPLES, Estimate, binomial, margins
 
-RESAMPLES = 5000
 THRESHOLDS = np.arange(-20, 121) / 100  # of a performance profile
+_ONE_GAME = 0.001  # the least spread between seeds, since all may have won equally many by chance
 
-Statistic = Callable[[Sequence[Array]], Any]
+Statistic = Callable[[Array], Any]
 
 
-def iqm(tasks: Sequence[Array]) -> Any:
+def iqm(scores: Array) -> Any:
     """The interquartile mean: the mean of the middle half of all runs."""
-    return stats.trim_mean(np.concatenate(tasks, -1), 0.25, axis=-1)
+    return stats.trim_mean(scores.reshape(*scores.shape[:-2], -1), 0.25, axis=-1)
 
 
-def mean(tasks: Sequence[Array]) -> Any:
-    return np.concatenate(tasks, -1).mean(-1)
+def mean(scores: Array) -> Any:
+    return scores.mean((-2, -1))
 
 
-def optimality_gap(tasks: Sequence[Array]) -> Any:
+def optimality_gap(scores: Array) -> Any:
     """How far a run falls short of a score of 1, on average."""
-    return 1 - np.minimum(np.concatenate(tasks, -1), 1).mean(-1)
+    return 1 - mean(np.minimum(scores, 1))
 
 
-def profile(tasks: Sequence[Array]) -> Any:
-    """The fraction of runs above each of `THRESHOLDS`."""
-    return np.less.outer(THRESHOLDS, np.concatenate(tasks, -1)).mean(-1)
+def estimate(
+    statistic: Statistic, scores: Array, bounds: Any = (-np.inf, np.inf), interval: bool = True
+) -> Estimate:
+    """One of the statistics above. `bounds` has the least and the most score of each task.
 
-
-def improvement(tasks: Sequence[Array]) -> Any:
-    """The probability that a run of one agent beats a run of another, on a random task.
-
-    The first half of `tasks` is the first agent's. A tie counts as half.
+    Each task in turn is moved to either end of the interval of its own mean. The tasks are
+    independent, so the changes of the statistic add up as squares.
     """
-    half = len(tasks) // 2
-    probabilities = [
-        stats.mannwhitneyu(x, y, axis=-1, method="asymptotic").statistic
-        / (x.shape[-1] * y.shape[-1])
-        for x, y in zip(tasks[:half], tasks[half:], strict=True)
-    ]
-    return np.mean(probabilities, axis=0)
+    value, (seeds, tasks) = statistic(scores), scores.shape[-2:]
+    if not interval or seeds < FEWEST_SAMPLES:
+        return _estimate(value)
+    whole = scores.repeat(4, -2)  # so that the IQM trims exactly a quarter, or else it is biased
+    centre = statistic(whole)
+
+    def changes(shifts: Array) -> Array:
+        moved = whole[..., None, :, :] + (shifts[..., None] * np.eye(tasks))[..., None, :]
+        return np.asarray(statistic(moved) - centre[..., None])
+
+    means, errors = scores.mean(-2), np.hypot(scores.std(-2, ddof=1), _ONE_GAME) / np.sqrt(seeds)
+    weights = (changes(2 * errors) - changes(-2 * errors)) ** 2 + 1e-30
+    if statistic is iqm:  # runs in two clusters move it more than their tasks' means suggest
+        middle = np.clip(scores, *np.quantile(scores, [0.25, 0.75], (-2, -1), keepdims=True))
+        variance = middle.var(-2, ddof=1).sum(-1) / seeds * (2 / tasks) ** 2
+        errors *= np.sqrt(np.maximum(1, variance / (weights.sum(-1) / 4**2)))[..., None]
+    freedom = (seeds - 1) * weights.sum(-1) ** 2 / (weights**2).sum(-1)  # Satterthwaite's
+    below, above = margins(means, errors, freedom[..., None])
+    moves = np.stack([changes(np.clip(means + each, *bounds) - means) for each in (-below, above)])
+    low = centre - np.linalg.norm(moves.min(0), axis=-1)
+    high = centre + np.linalg.norm(moves.max(0), axis=-1)
+    return _estimate(value, np.minimum(low, value), np.maximum(high, value))
 
 
-def estimate(statistic: Statistic, *scores: Array, interval: bool = True) -> dict[str, Any]:
-    """A statistic's `value`, and the `low` and `high` ends of its 95% percentile interval.
+def profile(scores: Array, interval: bool = True) -> Estimate:
+    """The share of runs above each of `THRESHOLDS`."""
+    shares = mean(scores[..., None, :, :] > THRESHOLDS[:, None, None])
+    return _share(shares, *scores.shape[-2:], interval)
 
-    One seed shows no spread, and so has no interval.
-    """
-    tasks = [column for matrix in scores for column in matrix.T]
-    found = {"value": statistic(tasks).tolist(), "low": None, "high": None}
-    if interval and min(map(len, tasks)) > 1:
-        ends = stats.bootstrap(
-            tasks,
-            lambda *resampled, axis: statistic(resampled),
-            n_resamples=RESAMPLES,
-            method="percentile",
-            rng=0,
-        ).confidence_interval
-        found |= {"low": ends.low.tolist(), "high": ends.high.tolist()}
-    return found
+
+def improvement(ours: Array, theirs: Array, interval: bool = True) -> Estimate:
+    """The probability that a run of ours beats a run of theirs on a random task. A tie is half."""
+    signs = np.sign(ours[..., :, None, :] - theirs[..., None, :, :])
+    # All pairs of runs vary no more than as many disjoint pairs as can be formed.
+    pairs = min(ours.shape[-2], theirs.shape[-2])
+    return _share((1 + signs.mean((-3, -2, -1))) / 2, pairs, ours.shape[-1], interval)
+
+
+def _share(share: Array, seeds: int, tasks: int, interval: bool) -> Estimate:
+    shown = interval and seeds >= FEWEST_SAMPLES
+    return _estimate(share, *binomial(share, seeds * tasks)) if shown else _estimate(share)
+
+
+def _estimate(value: Array, low: Any = None, high: Any = None) -> Estimate:
+    named = {"value": value, "low": low, "high": high}
+    return {name: np.asarray(each).tolist() for name, each in named.items()}

@@ -1,91 +1,134 @@
-"""The charts of a comparison over the suite."""
+"""The charts of a comparison. They are made and saved under `STYLE`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+import textwrap
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from ..io import plots
+from ..io.tables import Summary
+from .tables import STATISTICS, Row, described, short_name
 
-Row = Mapping[str, Any]
+STYLE: dict[Any, Any] = {
+    "text.parse_math": False,  # a label is never a formula
+    "text.usetex": False,
+    "pdf.fonttype": 42,  # journals refuse the default, Type 3
+    "svg.fonttype": "none",
+    "font.size": 8,
+    "savefig.dpi": 300,
+    "figure.constrained_layout.use": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlesize": "medium",
+    "grid.color": "0.92",
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+}
+_WIDTH = 7  # inches, of a page's text
+_MARKERS = "os^Dvp*"  # for print without colour
 
 
-def charts(summary: Row) -> Iterator[tuple[str, Figure]]:
-    """Each chart with its caption."""
+def overview(summary: Summary, note: str = "") -> Figure:
+    """The headline and each task's score: as learning curves if any agent has one."""
     agents = summary["agents"]
-    names = [plots.label(each["agent"]) for each in agents]
-    labels = [f"{name} ({each['track']})" for name, each in zip(names, agents, strict=True)]
+    labels = [textwrap.fill(described(each), 45) for each in agents]
+    if "tasks" not in summary:  # two results files
+        scores = [each["score"] | {"value": each["score"]["mean"]} for each in agents]
+        return _interval_chart(labels, {"share of games won": scores})
+    tasks, statistic = summary["tasks"], STATISTICS[summary["headline"]]
+    rows = [list(row) for row in np.array_split(range(len(tasks)), 1 + (len(tasks) > 3))]
+    mosaic: Any = [[-1, -1, *row, *"." * (len(rows[0]) - len(row))] for row in rows]
+    figure = Figure((_WIDTH, 2.9 + 0.17 * -(-len(agents) // 3)))
+    panels = figure.subplot_mosaic(mosaic, sharex=True)
+    has_curves = any(each["steps"] and len(each["curve"]) > 1 for each in agents)
+    for column, axes in panels.items():
+        for index, each in enumerate(agents):
+            steps = [point["steps"] for point in each["curve"]]
+            points = [p if column < 0 else p["tasks"][column] for p in each["curve"]]
+            if not has_curves:
+                _band(axes, index, [index], points[-1:])
+            elif each["steps"]:
+                _band(axes, index, steps, points)
+            else:  # it does not learn
+                _band(axes, index, [0, summary["steps"]], points * 2, marker="", linestyle="--")
+        title = f"{summary['protocol']}: {statistic}" if column < 0 else short_name(tasks[column])
+        axes.set_title(title)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.xaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 2.5, 5, 10]))
+        axes.yaxis.set_major_locator(MaxNLocator(6 if column < 0 else 4, steps=[1, 2, 5, 10]))
+        axes.set_ylim(top=max(axes.get_ylim()[1], 0.02))  # or a task that nobody wins looks noisy
+        if not has_curves:
+            axes.set(xticks=[], xlim=(-0.7, len(agents) - 0.3))
+    label = "steps" if has_curves else f"at {summary['steps']:,} steps"
+    panels[-1].set(xlabel=label, ylabel="normalised score")
+    if note:
+        figure.supxlabel(textwrap.fill(note, 135), size="small", color="0.35")
+    return _with_legend(figure, labels)
 
-    figure, panels = _panels(1, 2, 0.8 + 0.35 * len(agents))
-    for axes, key in zip(panels, ("IQM", "optimality gap"), strict=True):
-        _intervals(axes, labels, [each[key.lower().replace(" ", "_")] for each in agents])
-        axes.set_xlabel(key)
-    yield "Over all tasks and seeds, with 95% intervals. A smaller gap is better.", figure
 
+def charts(summary: Summary) -> Iterator[tuple[str, Figure]]:
+    """Each chart of the HTML page, with its caption."""
+    yield "Scores on the test sets, with 95% intervals.", overview(summary)
+    if "tasks" not in summary:
+        return
+    agents = summary["agents"]
+    labels = [textwrap.fill(described(each), 45) for each in agents]
+    estimates = {name: [each[key] for each in agents] for key, name in STATISTICS.items()}
+    caption = "Over all tasks and seeds, with 95% intervals. A smaller gap is better."
+    yield caption, _interval_chart(labels, estimates)
     if pairs := summary["improvement"]:
-        figure, axes = plots.new_figure(0.8 + 0.35 * len(pairs))
-        versus = [
-            f"{plots.label(pair['agent'])} over {plots.label(pair['over'])}" for pair in pairs
-        ]
-        _intervals(axes, versus, pairs, "0.3")
-        axes.axvline(0.5, color="0.35", linestyle="--", linewidth=1)
-        axes.set(xlim=(-0.02, 1.02), xlabel="probability of improvement")
+        versus = [textwrap.fill(f"{pair['agent']} over {pair['over']}", 45) for pair in pairs]
+        figure = _interval_chart(versus, {"probability of improvement": pairs}, "0.3")
+        figure.axes[0].axvline(0.5, color="0.35", linestyle="--", linewidth=1)
         yield "How likely a run of the first is to beat a run of the second on a task.", figure
-
-    figure, axes = plots.new_figure()
-    for each in agents:
-        _band(axes, summary["thresholds"], each["profile"])
-    axes.set(xlabel="normalised score", ylabel="share of runs above it")
+    figure = Figure((_WIDTH, 3.2))
+    axes = figure.add_subplot(xlabel="normalised score", ylabel="share of runs above it")
+    for index, each in enumerate(agents):
+        profile = {key: ends or itertools.repeat(None) for key, ends in each["profile"].items()}
+        points = [
+            dict(zip(profile, at, strict=True)) for at in zip(*profile.values(), strict=False)
+        ]
+        _band(axes, index, summary["thresholds"], points, marker="")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     yield "Performance profiles, with pointwise 95% bands.", _with_legend(figure, labels)
 
-    if any(len(each["curve"]) > 1 for each in agents):
-        figure, axes = plots.new_figure()
-        by_task, panels = _panels(-(-len(summary["tasks"]) // 3), min(3, len(summary["tasks"])), 2)
-        for each in agents:
-            curve = {key: [point[key] for point in each["curve"]] for key in each["curve"][0]}
-            _band(axes, curve["steps"], curve, marker=".")
-            for panel, scores in zip(panels, np.transpose(curve["by_task"]), strict=False):
-                panel.plot(curve["steps"], scores, marker=".")
-        for panel, task in zip(panels, summary["tasks"], strict=False):
-            panel.set_title(task, size="medium")
-        for panel in panels[len(summary["tasks"]) :]:
-            panel.remove()
-        for panel in (axes, *by_task.axes):
-            panel.set(xlim=(0, None), xlabel="steps")
-            panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.set_ylabel("IQM of the normalised score")
-        yield "Learning curves on the test sets, with 95% bands.", _with_legend(figure, labels)
-        yield "The mean normalised score on each task.", _with_legend(by_task, labels)
+
+def _interval_chart(labels: Sequence[str], columns: Row, ink: str = "") -> Figure:
+    figure = Figure((_WIDTH, 0.7 + 0.3 * len(labels)))
+    panels = figure.subplots(1, len(columns), sharey=True, squeeze=False)[0]
+    for axes, (name, estimates) in zip(panels, columns.items(), strict=True):
+        for row, each in enumerate(estimates):
+            axes.plot(each["value"], row, "|", color=ink or f"C{row}", markersize=13, mew=1.5)
+            if each["low"] is not None:
+                axes.hlines(row, each["low"], each["high"], ink or f"C{row}", lw=9, alpha=0.4)
+        axes.set_yticks(range(len(labels)), labels)
+        axes.set(xlabel=name, ylim=(len(labels) - 0.5, -0.5))
+    return figure
 
 
-def _panels(rows: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(7, rows * height), layout="constrained")
-    for axes in figure.subplots(rows, columns, sharey=True, squeeze=False).flat:
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(color="0.92")
-    return figure, figure.axes
-
-
-def _intervals(axes: Axes, labels: Sequence[str], estimates: Sequence[Row], ink: str = "") -> None:
-    for row, each in enumerate(estimates):
-        axes.plot(each["value"], row, "|", color=ink or f"C{row}", markersize=15, mew=1.5)
-        if each["low"] is not None:
-            axes.hlines(row, each["low"], each["high"], ink or f"C{row}", linewidth=11, alpha=0.4)
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set_ylim(len(labels) - 0.5, -0.5)
-
-
-def _band(axes: Axes, x: Sequence[float], estimate: Row, marker: str = "") -> None:
-    (line,) = axes.plot(x, estimate["value"], marker=marker)
-    low, high = (np.array(estimate[end], float) for end in ("low", "high"))  # None draws nothing
-    axes.fill_between(x, low, high, color=line.get_color(), alpha=0.15, linewidth=0)
-    axes.grid(color="0.92")
+def _band(axes: Axes, index: int, x: Sequence[float], points: Sequence[Row], **style: Any) -> None:
+    """An agent's line in its band. A single point gets a bar."""
+    value, low, high = (
+        np.array([p[key] for p in points], float) for key in ("value", "low", "high")
+    )
+    ink, marker = f"C{index}", _MARKERS[index % len(_MARKERS)]
+    axes.plot(x, value, color=ink, **{"marker": marker} | style)
+    if len(x) == 1:
+        axes.vlines(x, low, high, ink, linewidth=4, alpha=0.35)
+    else:
+        axes.fill_between(x, low, high, color=ink, alpha=0.18, linewidth=0)
 
 
 def _with_legend(figure: Figure, labels: Sequence[str]) -> Figure:
-    figure.legend(figure.axes[0].lines, labels, loc="outside upper center", ncols=2, frameon=False)
+    columns = 3 if max(map(len, labels)) < 36 else 2
+    lines, blank = figure.axes[0].lines, [""] * len(labels)
+    legend = figure.legend(lines, blank, loc="outside upper center", ncols=columns, frameon=False)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(label)  # only now, since Matplotlib 3.9 drops a label that begins with _
     return figure

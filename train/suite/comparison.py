@@ -1,7 +1,6 @@
 """Verifying results, and comparing agents over the suite or two results files deal by deal."""
 
 import itertools
-import os
 import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,16 +10,31 @@ from typing import Any
 import numpy as np
 
 from ...agents.extras import require_extra
+from ...agents.loading import names
+from ...agents.tracks import UNDECLARED
+from ...envs.core import checks
 from ..evaluation.evaluate import Evaluation
 from ..games.registry import find_task
-from ..io.files import check_writable
+from ..io.files import check_writable, write_atomically
 from ..io.tables import TextTable, main_results, show, tables_as_text
 from ..stats import aggregates, intervals
 from .folders import ResultsFolder, read_file, read_folder
-from .protocol import PROTOCOL_OF, PROTOCOLS, SEEDS, STEPS, TASKS, Point, check_steps
-from .sources import Source, locate, result_files, tasks_for
+from .protocol import (
+    PROTOCOL_OF,
+    PROTOCOLS,
+    SEEDS,
+    STEPS,
+    Point,
+    check_steps,
+    check_tasks,
+    normalised,
+)
+from .sources import Source, labelled, locate, protocols_in, result_files, tasks_for
+from .tables import SEARCH, STATISTICS, all_tables, as_latex, as_markdown, paper_tables, with_search
 
 FORMAT_VERSION = 1
+_TABLE_FORMATS = {".tex": as_latex, ".md": as_markdown}
+_FIGURE_FORMATS = (".pdf", ".svg", ".png")
 
 
 @dataclass(frozen=True)
@@ -40,16 +54,35 @@ class Comparison:
         return f"{self.headline}\n{tables_as_text(self.tables)}".rstrip()
 
     def write_report(self, path: Source, overwrite: bool = False) -> None:
-        """Write one self-contained HTML page with the tables and charts."""
-        require_extra("report", "a report")
-        from ..evaluation.report import write_page
-        from .charts import charts
+        """Write a table (.tex, .md), a figure (.pdf, .svg, .png) or a page with it all (.html)."""
+        path = check_report(path, overwrite)
+        suffix, (headline, *notes) = path.suffix.lower(), self.headline.splitlines()
+        if suffix in _TABLE_FORMATS:
+            tables = paper_tables(self.summary) if "tasks" in self.summary else self.tables
+            write_atomically(
+                path, _TABLE_FORMATS[suffix](" ".join([f"{headline}.", *notes]), tables)
+            )
+            return
+        from matplotlib import rc_context
 
-        check_writable(Path(path), overwrite)
-        drawn = list(charts(self.summary)) if "tasks" in self.summary else []
-        first, *others = self.tables
-        headline, *notes = self.headline.splitlines()
-        write_page(Path(path), "pilegym comparison", headline, [*notes, first, *drawn, *others])
+        from ..evaluation.report import write_page
+        from ..io.plots import as_bytes
+        from .charts import STYLE, charts, overview
+
+        with rc_context(STYLE):
+            if suffix in _FIGURE_FORMATS:
+                write_atomically(path, as_bytes(overview(self.summary, *notes), suffix[1:]))
+            else:
+                parts = [*notes, self.tables[0], *charts(self.summary), *self.tables[1:]]
+                write_page(path, "pilegym comparison", headline, parts)
+
+
+def check_report(given: Source, overwrite: bool) -> Path:
+    path, known = check_writable(given, overwrite), [*_TABLE_FORMATS, *_FIGURE_FORMATS]
+    suffix = checks.one_of("a report's suffix", path.suffix.lower(), [*known, ".html", ".htm"])
+    if suffix not in _TABLE_FORMATS:
+        require_extra("report", "a report with charts")
+    return path
 
 
 def compare(
@@ -62,44 +95,51 @@ def compare(
 
     Args:
         sources: Results folders and names of shipped baselines, or two results files.
+            "NAME=source" gives one a label.
         tasks: Compare on these tasks alone.
-        steps: Compare at this point of the learning curves, which all sources must have. The
-            default is the end of the runs, which must then be equally long.
+        steps: Compare at this point of the learning curves, which all agents that learn must have.
+            The default is the end of their runs, which must then be equally long.
+        protocol: "suite-v1" or "frontier-v1", if all the sources have both. The default for
+            baselines alone is the first.
     """
-    paths = [locate(source).resolve() for source in sources]
-    if not paths or len(set(paths)) < len(paths):
-        raise ValueError("give one or more results to compare, and each only once")
+    named = dict(map(labelled, sources))
+    paths = [locate(labelled(source)[1]).resolve() for source in sources]
+    if not paths or min(len(named), len(set(paths))) < len(paths):
+        raise ValueError("give one or more results to compare, and each only once, by its own name")
     if any(path.is_file() for path in paths):
-        if [path.is_file() for path in paths] != [True, True] or (tasks, steps) != (None, None):
-            raise ValueError("compare either folders, or two files with no --task or --steps")
-        return _compare_files(sources)
-    chosen, steps = (
-        tasks_for(sources, tasks, protocol),
-        None if steps is None else check_steps(steps),
-    )
+        if [path.is_file() for path in paths] != [True, True] or tasks or steps or protocol:
+            raise ValueError("compare either folders, or two files with no choice of task or steps")
+        return _compare_files(named)
+    chosen = tasks_for([*named.values()], tasks, protocol)
+    steps = None if steps is None else check_steps(steps)
     agents = [read_folder(source, chosen, trust_baselines=True) for source in sources]
     return _compare_folders(agents, chosen, _common_budget(agents) if steps is None else steps)
 
 
-def verify(source: Source) -> str:
+def verify(source: Source, protocol: str | None = None) -> str:
     """Replay every game of a results folder or file, and say what holds.
 
-    A replay proves the games and their scores, not the number of training steps or the track.
+    Args:
+        protocol: Keeps to one protocol of a folder that has both.
 
     Raises:
         ValueError: Naming the first file, and the first game in it, that does not hold.
     """
     if (path := locate(source)).is_file():
         games = sum(row["games"] for row in read_file(path)[0].summary["results"])
-        return f"{os.fspath(source)}: all {games:,} games replay."
-    results, files = read_folder(source, tasks_for([source], None, None)), len(result_files(path))
-    tasks = [task for task in PROTOCOL_OF if any(point.task == task for point in results.points)]
-    notes = _departures([results], tasks, results.final_steps)
-    notes += [f"it lacks {each}" for each in results.missing(tasks, results.final_steps)[:1]]
-    return (
-        f"{results.name}: every game of its {files:,} results files replays. That proves the "
-        f"games, not the training steps or the track.{_as_note(notes)}"
-    )
+        return f"{labelled(source)[0]}: all {games:,} games replay."
+    lines = []
+    for name in protocols_in(source) if protocol is None else [protocol]:
+        results = read_folder(source, tasks := check_tasks(None, name))
+        tasks = [task for task in tasks if any(point.task == task for point in results.points)]
+        notes = _departures([results], tasks, steps := _common_budget([results]))
+        notes += [f"it lacks {each}" for each in results.missing(tasks, steps)[:1]]
+        lines.append(
+            f"{results.name}, {name}: every game of its {len(result_files(path, tasks)):,} results "
+            f"files replays. That proves the games, not the training steps or the track."
+            f"{_as_note(notes)}"
+        )
+    return "\n".join(lines)
 
 
 def _as_note(departures: Sequence[str]) -> str:
@@ -109,8 +149,8 @@ def _as_note(departures: Sequence[str]) -> str:
 def _departures(agents: Sequence[ResultsFolder], tasks: Sequence[str], steps: int) -> list[str]:
     """The ways in which results differ from the protocol."""
     found = [f"{steps:,} steps, not {STEPS:,}"] if steps != STEPS else []
-    if len(tasks) < len(TASKS):
-        found.append(f"{len(tasks)} of {len(TASKS)} tasks")
+    if len(tasks) < (count := len(check_tasks(None, PROTOCOL_OF[tasks[0]]))):
+        found.append(f"{len(tasks)} of {count} tasks")
     for each in agents:
         if (seeds := len(each.grid(tasks, steps))) < SEEDS:
             found.append(f"{each.name} has {seeds} of {SEEDS} seeds")
@@ -118,14 +158,17 @@ def _departures(agents: Sequence[ResultsFolder], tasks: Sequence[str], steps: in
             found.append(f"{each.name} is scored part-way through {each.final_steps:,} steps")
         if repeats := each.repeats(tasks, steps):
             found.append(f"{each.name} has one policy as {repeats[0]}, and so no intervals")
+        if any(result.agent["track"] == UNDECLARED for result in each.points.values()):
+            found.append(f"{each.name} declares no track")
     return found
 
 
 def _common_budget(agents: Sequence[ResultsFolder]) -> int:
-    if len({each.final_steps for each in agents}) == 1:
-        return agents[0].final_steps
-    budgets = ", ".join(f"{each.name} has {each.final_steps:,} steps" for each in agents)
-    held = [{point.steps for point in each.points} for each in agents]
+    learners = [each for each in agents if each.final_steps]
+    if len(lengths := {each.final_steps for each in learners}) <= 1:
+        return max(lengths, default=STEPS)
+    budgets = ", ".join(f"{each.name} has {each.final_steps:,} steps" for each in learners)
+    held = [{point.steps for point in each.points} for each in learners]
     if shared := set.intersection(*held):
         advice = f"To compare their learning curves at one point, pass --steps {max(shared)}"
     else:
@@ -137,119 +180,83 @@ def _common_budget(agents: Sequence[ResultsFolder]) -> int:
 def _compare_folders(
     agents: Sequence[ResultsFolder], tasks: Sequence[str], steps: int
 ) -> Comparison:
-    scores = {each.name: each.scores(tasks, steps) for each in agents}
-    independent = {each.name: not each.repeats(tasks, steps) for each in agents}
-    rows = [_agent_row(each, tasks, steps, independent[each.name]) for each in agents]
+    protocol = PROTOCOLS[name := PROTOCOL_OF[tasks[0]]]
     improvements = [
-        {"agent": x, "over": y}
-        | aggregates.estimate(
-            aggregates.improvement, scores[x], scores[y], interval=independent[x] and independent[y]
+        {"agent": x.name, "over": y.name}
+        | aggregates.improvement(
+            x.scores(tasks, steps),
+            y.scores(tasks, steps),
+            interval=not x.repeats(tasks, steps) and not y.repeats(tasks, steps),
         )
-        for x, y in itertools.combinations(scores, 2)
+        for x, y in itertools.combinations(agents, 2)
     ]
     departures = _departures(agents, tasks, steps)
     summary = {
         "format": FORMAT_VERSION,
-        "protocol": PROTOCOL_OF[tasks[0]],
+        "protocol": name,
+        "headline": protocol.headline,
         "tasks": tasks,
         "steps": steps,
         "departures": departures,
-        "references": {task: PROTOCOLS[PROTOCOL_OF[task]].references[task] for task in tasks},
+        "references": {task: protocol.references[task] for task in tasks},
         "thresholds": aggregates.THRESHOLDS.tolist(),
-        "agents": rows,
+        "agents": [_agent_row(each, tasks, steps, protocol.headline) for each in agents],
         "improvement": improvements,
     }
-    headline = f"{PROTOCOL_OF[tasks[0]]} at {steps:,} steps; 95% intervals in brackets"
-    return Comparison(summary, headline + _as_note(departures), _tables(summary))
+    headline = f"{name} at {steps:,} steps; 95% intervals over seeds in brackets"
+    return Comparison(summary, headline + _as_note(departures), all_tables(summary))
 
 
 def _agent_row(
-    results: ResultsFolder, tasks: Sequence[str], steps: int, interval: bool
+    results: ResultsFolder, tasks: Sequence[str], steps: int, headline: str
 ) -> dict[str, Any]:
-    def estimate(statistic: aggregates.Statistic, at: int = steps) -> dict[str, Any]:
-        return aggregates.estimate(statistic, results.scores(tasks, at), interval=interval)
+    def estimate(statistic: str, at: int = steps, on: Sequence[str] = tasks) -> dict[str, Any]:
+        bounds = [[normalised(task, share) for task in on] for share in (0, 1)]
+        scores, independent = results.scores(on, at), not results.repeats(on, at)
+        return aggregates.estimate(getattr(aggregates, statistic), scores, bounds, independent)
 
-    grid = results.grid(tasks, steps)
+    def curve_point(at: int) -> dict[str, Any]:
+        by_task = [estimate("mean", at, [task]) for task in tasks]
+        means = [each["value"] for each in by_task]
+        return {"steps": at, **estimate(headline, at), "by_task": means, "tasks": by_task}
+
+    scores, grid = results.scores(tasks, steps), results.grid(tasks, steps)
     played = [results.points[point].agent for row in grid for point in row]
+    search = {key: [each[key] or 0 for each in played] for key in SEARCH}
     earlier = sorted({point.steps for point in results.points if point.steps <= steps})
+    curve = [curve_point(at) for at in earlier if not results.missing(tasks, at)]
     return {
         "agent": results.name,
-        "track": ", ".join(sorted({str(each["track"]) for each in played})),
+        "track": played[0]["track"],
         "mode": ", ".join(sorted({str(each["mode"] or "its own") for each in played})),
+        "steps": results.budget(steps),
+        **{key: float(np.mean(values)) or None for key, values in search.items()},
+        "budget": max(search["budget"]) or None,
         "seeds": [row[0].seed for row in grid],
-        "scores": results.scores(tasks, steps).tolist(),
-        "iqm": estimate(aggregates.iqm),
-        "mean": estimate(aggregates.mean),
-        "optimality_gap": estimate(aggregates.optimality_gap),
-        "profile": estimate(aggregates.profile),
-        "curve": [
-            {"steps": at, "by_task": results.scores(tasks, at).mean(0).tolist()}
-            | estimate(aggregates.iqm, at)
-            for at in earlier
-            if not results.missing(tasks, at)
-        ],
+        "scores": scores.tolist(),
+        **{name: estimate(name) for name in STATISTICS},
+        "tasks": curve[-1]["tasks"],
+        "profile": aggregates.profile(scores, interval=not results.repeats(tasks, steps)),
+        "curve": curve,
     }
 
 
-def _tables(summary: Mapping[str, Any]) -> list[TextTable]:
-    agents = summary["agents"]
-
-    def cell(estimate: Mapping[str, Any]) -> str:
-        return show({"mean": estimate["value"], **estimate}, ".3f")
-
-    def by_agent(title: str, label: str, rows: Mapping[str, list[str]]) -> TextTable:
-        header = [label, *(f"{each['agent']} ({each['track']})" for each in agents)]
-        return TextTable(title, header, [[name, *cells] for name, cells in rows.items()])
-
-    aggregates = [
-        [each["agent"], each["track"], each["mode"], str(len(each["seeds"]))]
-        + [cell(each[name]) for name in ("iqm", "optimality_gap")]
-        for each in agents
-    ]
-    improvements = [[each["agent"], each["over"], cell(each)] for each in summary["improvement"]]
-    means = np.array([np.mean(each["scores"], axis=0) for each in agents]).T
-    by_task = {
-        task: [f"{score:.3f} ({low + score * (high - low):.1%})" for score in row]
-        for (task, (low, high)), row in zip(summary["references"].items(), means, strict=True)
-    }
-    curves = [{point["steps"]: point["value"] for point in each["curve"]} for each in agents]
-    by_steps = {
-        f"{steps:,}": [show(curve.get(steps), ".3f") for curve in curves]
-        for steps in sorted(set().union(*curves))
-    }
-    profiles = {
-        f"{threshold:.2f}": [f"{each['profile']['value'][index]:.0%}" for each in agents]
-        for index, threshold in enumerate(summary["thresholds"])
-        if threshold in (0, 0.25, 0.5, 0.75, 0.9)
-    }
-    header = ["agent", "track", "mode", "seeds", "IQM", "optimality gap"]
-    found = [
-        TextTable("Normalised score: 0 is random, 1 is perfect play or ppo", header, aggregates),
-        TextTable("Probability of improvement", ["agent", "over", "probability"], improvements),
-        by_agent("Mean normalised score (and share of games won)", "task", by_task),
-        by_agent("Learning curve: IQM", "steps", by_steps if len(by_steps) > 1 else {}),
-        by_agent("Performance profile: share of runs above a score", "score", profiles),
-    ]
-    return [table for table in found if table.rows]
-
-
-def _compare_files(sources: Sequence[Source]) -> Comparison:
+def _compare_files(sources: Mapping[str, Source]) -> Comparison:
     """Two evaluations on the same deals, with the paired difference of their agents' scores."""
-    names = [os.fspath(source) for source in sources]
-    files = [read_file(locate(source)) for source in sources]
+    labels, files = list(sources), [read_file(locate(source)) for source in sources.values()]
     first, second = (_conditions(*each) for each in files)
-    for key in first:
-        if first[key] != second[key]:
-            a, b = reprlib.repr(first[key]), reprlib.repr(second[key])
-            raise ValueError(f"their {key} differ: {names[0]} has {a}, and {names[1]} {b}")
+    for key in (key for key in first if key in second and first[key] != second[key]):
+        a, b = reprlib.repr(first[key]), reprlib.repr(second[key])
+        raise ValueError(f"their {key} differ: {labels[0]} has {a}, and {labels[1]} {b}")
     rows, samples = [], []
-    for name, (evaluation, _) in zip(names, files, strict=True):
+    for name, (evaluation, _) in zip(labels, files, strict=True):
         for row in main_results(evaluation.summary):
             games = evaluation.games[row["agent"], row["opponent"]]
             samples.append(intervals.by_deal(games["deal"], games["score"]))
             rows.append(
                 {"agent": f"{name}: {row['agent']}", "track": row["track"], "mode": row["mode"]}
-                | {"budget": row["budget"], "score": row[find_task(first["envs"]).score]}
+                | {key: row[key] for key in SEARCH}
+                | {"score": row[find_task(first["envs"]).score]}
             )
     if len(budgets := {row["budget"] for row in rows} - {None}) > 1:
         raise ValueError(f"their search budgets differ: {', '.join(map(str, sorted(budgets)))}")
@@ -260,12 +267,13 @@ def _compare_files(sources: Sequence[Source]) -> Comparison:
     env, count = first["envs"], len(first["deals"])
     summary = {"format": FORMAT_VERSION, "env": env, "set": first["sets"], "deal_count": count}
     scored = [[r["agent"], r["track"], r["mode"] or "-", show(r["score"], ".1%")] for r in rows]
+    header = ["agent", "track", "mode", "score"]
     paired = [[d["agent"], d["minus"], show(d["difference"], "+.1%")] for d in differences]
     return Comparison(
         summary | {"agents": rows, "differences": differences},
         f"{env}, {count:,} deals; 95% intervals over deals, not training runs, in brackets",
         [
-            TextTable("Share of games won", ["agent", "track", "mode", "score"], scored),
+            with_search(TextTable("Share of games won", header, scored), rows),
             TextTable("Paired differences", ["agent", "minus", "difference"], paired),
         ],
     )
@@ -274,11 +282,18 @@ def _compare_files(sources: Sequence[Source]) -> Comparison:
 def _conditions(evaluation: Evaluation, point: Point | None) -> dict[str, Any]:
     """What two results files must share."""
     summary, row = evaluation.summary, evaluation.summary["results"][0]
+    opponent = row["opponent"]
+    if opponent and not {*opponent.split(", ")} <= {*names(summary["env"])}:
+        if not row["opponent_digest"]:
+            raise ValueError(
+                f"the opponent {opponent} has no digest, so it may differ between them"
+            )
+        opponent = opponent, row["opponent_digest"]
     return {
         "envs": summary["env"],
         "options": summary["options"],
         "sets": summary["set"],
         "deals": np.unique(next(iter(evaluation.games.values()))["deal"]).tolist(),
-        "opponents": (row["opponent"], row.get("opponent_digest")),
-        "budgets of steps": point and point.steps,
+        "opponents": opponent,
+        **({} if point and not point.steps else {"budgets of steps": point and point.steps}),
     }

@@ -1,6 +1,5 @@
 """A results folder, with one results file for each task, training seed and number of steps."""
 
-import csv
 import hashlib
 import itertools
 import json
@@ -15,6 +14,7 @@ import numpy as np
 from ...agents.loading import RUN_WEIGHTS, load, name_of, names, seed_runs
 from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints
+from ...envs.core.paths import user_path
 from ...envs.games import find_env
 from ..episodes.matches import MAX_SEED
 from ..evaluation.evaluate import Evaluation, evaluate
@@ -28,14 +28,13 @@ from .sources import (
     BASELINES,
     RESULT_NAME,
     Source,
-    expanded,
     labelled,
     locate,
+    read_curves,
     result_files,
     tasks_for,
 )
 
-CURVES = BASELINES / "curves.csv"  # the baselines' earlier scores, whose games are not shipped
 SETTINGS_FILE = "settings.json"  # marks a folder of `pilegym suite`
 
 Fingerprints = Mapping[str, Sequence[float]]  # of a user's network class, by task
@@ -95,9 +94,9 @@ class ResultsFolder:
         return f"{self.name} lacks results at {steps:,} steps for {holes}{advice}"
 
     def repeats(self, tasks: Sequence[str], steps: int) -> list[str]:
-        """The seeds that are one policy, and so say nothing of the spread between runs."""
-        found = []
-        for column in zip(*self.grid(tasks, steps), strict=True):
+        """A learner's seeds that are one policy, and so say nothing of the spread between runs."""
+        found: list[str] = []
+        for column in zip(*self.grid(tasks, steps), strict=True) if self.final_steps else ():
             for first, second in itertools.combinations(column, 2):
                 a, b = self.points.get(first), self.points.get(second)
                 if a and b and _same_policy(a, b):
@@ -138,14 +137,13 @@ def record(
         The normalised score.
     """
     point = Point(check_task(task), checks.whole_number("seed", seed, 0), check_steps(steps))
-    path = expanded(folder) / point.file_name
-    check_writable(path, overwrite)
+    path = check_writable(Path(folder, point.file_name), overwrite)
     if path.with_name(SETTINGS_FILE).exists():
         raise ValueError(f"{folder} belongs to a run of `pilegym suite`; choose another folder")
     agent = load(
         point.task, _final_weights(point.task, policy), deterministic=deterministic, trust=trust
     )
-    if (trained := getattr(agent, "trained_steps", None) or 0) > point.steps:
+    if (trained := agent.trained_steps or 0) > point.steps:
         raise ValueError(
             f"{name_of(policy)} has learned from {trained:,} steps, more than steps={point.steps}"
         )
@@ -161,7 +159,7 @@ def _final_weights(task: str, policy: Any) -> Any:
         and policy not in names(task)
         and not seed_runs(policy)
     ):
-        best, latest = (expanded(policy) / name for name in RUN_WEIGHTS)
+        best, latest = (user_path(policy) / name for name in RUN_WEIGHTS)
         if best.exists():
             return latest
     return policy
@@ -333,17 +331,15 @@ def _checksum(evaluation: Evaluation, header: Mapping[str, Any]) -> str:
 
 
 def _same_policy(a: PointResult, b: PointResult) -> bool:
-    """Only a network has a mode, and only its digest is sure to cover its weights."""
-    return a.games_digest == b.games_digest or (
-        bool(a.agent["mode"]) and a.agent["digest"] == b.agent["digest"]
-    )
+    """A declared digest may name a method, but a network's covers its weights."""
+    weights = a.agent["mode"] and a.agent["digest"]
+    return a.games_digest == b.games_digest or (bool(weights) and weights == b.agent["digest"])
 
 
 def _curve(baseline: str, finals: Mapping[Point, PointResult]) -> dict[Point, PointResult]:
     runs = {point[:2]: result for point, result in finals.items()}
     curve = {}
-    for row in csv.DictReader(CURVES.read_text(encoding="utf-8").splitlines()):
-        point = Point(row["task"], int(row["seed"]), int(row["steps"]))
-        if row["baseline"] == baseline and point[:2] in runs:
-            curve[point] = replace(runs[point[:2]], score=float(row["score"]))
+    for name, task, seed, steps, score in read_curves():
+        if name == baseline and (run := runs.get((task, int(seed)))):
+            curve[Point(task, int(seed), int(steps))] = replace(run, score=float(score))
     return curve

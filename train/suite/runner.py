@@ -9,6 +9,7 @@ from typing import Any
 
 from ...agents.loading import load
 from ...envs.core import checks
+from ...envs.core.paths import user_path
 from ..configs.config import ALIASES, TrainConfig, make_config
 from ..evaluation.evaluate import evaluate
 from ..evaluation.results import blaming
@@ -19,7 +20,7 @@ from ..runs.training import agent_at, train_runs
 from .fingerprints import fingerprint
 from .folders import SETTINGS_FILE, Fingerprints, mean_score, play, same_network, save
 from .protocol import CURVE, SEEDS, SETTINGS, STEPS, Point, check_tasks, normalised
-from .sources import Source, expanded, result_files
+from .sources import Source, result_files
 
 _LOCAL = ("device", "threads", "checkpoint_every", "validation_deals")  # may differ between runs
 
@@ -53,7 +54,7 @@ def run(
             and `steps` is a million by default.
     """
     checks.known_keys("setting of the suite", settings, [*SETTINGS, *ALIASES])
-    folder, chosen = expanded(folder), check_tasks(tasks, protocol)
+    folder, chosen = user_path(folder), check_tasks(tasks, protocol)
     if deterministic is not None:
         checks.flag("deterministic", deterministic)
     numbers: Any = seeds

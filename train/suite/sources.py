@@ -1,12 +1,14 @@
 """What a user's words stand for: a folder or a shipped baseline, its label and its protocol."""
 
+import csv
 import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ...envs.core.paths import user_path
 from ..io.tables import printable
-from .protocol import PROTOCOL, PROTOCOL_OF, PROTOCOLS, check_tasks
+from .protocol import PROTOCOL, PROTOCOL_OF, PROTOCOLS, STEPS, check_steps, check_tasks
 
 BASELINES = Path(__file__).with_name("baselines")
 RESULT_NAME = re.compile(r"(.+)_seed-[0-9]+_steps-[0-9]+\.jsonl(\.gz)?")
@@ -14,14 +16,18 @@ RESULT_NAME = re.compile(r"(.+)_seed-[0-9]+_steps-[0-9]+\.jsonl(\.gz)?")
 Source = str | os.PathLike[str]
 
 
-def expanded(source: Source) -> Path:
-    return Path(os.path.expanduser(source))  # noqa: PTH111 (Path raises for an unknown user)
+def baselines(protocol: str = PROTOCOL, steps: float = STEPS) -> list[str]:
+    """The shipped baselines of a protocol that can be compared at this number of steps."""
+    tasks, steps = check_tasks(None, protocol), check_steps(steps)
+    curves = {row[0] for row in read_curves() if row[1] in tasks and int(row[3]) == steps}
+    files = [path for name in _shipped() for path in result_files(BASELINES / name, tasks)]
+    finals = {path.parent.name for path in files if re.search(f"steps-(0|{steps})[.]", path.name)}
+    return sorted(finals | curves.intersection(_shipped()))
 
 
-def baselines(protocol: str = PROTOCOL) -> list[str]:
-    """The names of a protocol's shipped baselines, which `scores` and `compare` take."""
-    tasks = check_tasks(None, protocol)
-    return [name for name in _shipped() if result_files(BASELINES / name, tasks)]
+def read_curves() -> list[list[str]]:
+    """Rows of baseline, task, seed, steps and score: the points whose games are not shipped."""
+    return list(csv.reader((BASELINES / "curves.csv").read_text("utf-8").splitlines()))[1:]
 
 
 def _shipped() -> list[str]:
@@ -30,7 +36,7 @@ def _shipped() -> list[str]:
 
 def locate(source: Source) -> Path:
     """The folder or file that a user means by a path or a baseline's name."""
-    path = expanded(source)
+    path = user_path(source)
     if isinstance(source, str) and source in _shipped():
         if path.exists():
             raise ValueError(
@@ -47,7 +53,7 @@ def locate(source: Source) -> Path:
 
 
 def _exists(source: Source) -> bool:
-    return source in _shipped() or (source != "" and os.path.exists(expanded(source)))  # noqa: PTH110
+    return source in _shipped() or (source != "" and os.path.exists(user_path(source)))  # noqa: PTH110
 
 
 def labelled(source: Source) -> tuple[str, Source]:
@@ -60,7 +66,7 @@ def labelled(source: Source) -> tuple[str, Source]:
 
 
 def result_files(folder: Path, tasks: Sequence[str] = tuple(PROTOCOL_OF)) -> list[Path]:
-    """The files that are named as results of these tasks. All others are none of our business."""
+    """The files that are named as results of these tasks."""
     names = {path: RESULT_NAME.fullmatch(path.name) for path in sorted(folder.glob("*"))}
     return [path for path, name in names.items() if name and name[1] in tasks]
 

@@ -16,7 +16,7 @@ def test_the_aggregates_of_a_worked_example():
 
 
 def test_a_profile_counts_the_runs_strictly_above_each_score():
-    shares = estimate(aggregates.profile, SCORES)["value"]
+    shares = aggregates.profile(SCORES)["value"]
     above = dict(zip(aggregates.THRESHOLDS, shares, strict=True))
     assert [above[score] * 8 for score in (-0.2, 0, 0.49, 0.5, 1)] == [7, 6, 4, 3, 1]
 
@@ -24,20 +24,25 @@ def test_a_profile_counts_the_runs_strictly_above_each_score():
 def test_improvement_pairs_the_tasks_and_counts_a_tie_as_half():
     other = np.array([[0.0, 0.0], [0.2, 0.0]])
     expected = (3.5 / 8 + 1) / 2
-    assert estimate(aggregates.improvement, SCORES, other)["value"] == pytest.approx(expected)
-    assert estimate(aggregates.improvement, other, SCORES)["value"] == pytest.approx(1 - expected)
+    assert aggregates.improvement(SCORES, other)["value"] == pytest.approx(expected)
+    assert aggregates.improvement(other, SCORES)["value"] == pytest.approx(1 - expected)
 
 
-def test_the_bootstrap_resamples_seeds_within_each_task():
-    only_tasks_differ = np.tile([0.0, 0.4, 1.0], (5, 1))
+def test_an_interval_rests_on_the_spread_within_each_task():
+    only_tasks_differ = np.tile([0.1, 0.4, 0.9], (5, 1))
     found = estimate(aggregates.mean, only_tasks_differ)
-    assert found["low"] == pytest.approx(found["high"])
-    scores = np.random.default_rng(0).normal([0, 5, 9], 1, (100, 3))
+    assert 0 < found["high"] - found["low"] < 0.002
+    scores = np.random.default_rng(0).normal([0.2, 0.5, 0.8], 0.01, (100, 3))
     found = estimate(aggregates.mean, scores)
-    assert found["high"] - found["low"] == pytest.approx(2 * 1.96 / np.sqrt(300), rel=0.1)
-    assert estimate(aggregates.mean, scores) == found
+    assert found["high"] - found["low"] == pytest.approx(2 * 1.96 * 0.01 / np.sqrt(300), rel=0.1)
 
 
-def test_one_seed_gives_no_interval():
-    assert estimate(aggregates.iqm, SCORES[:1])["low"] is None
-    assert estimate(aggregates.improvement, SCORES, SCORES[:1])["low"] is None
+def test_an_interval_keeps_to_the_scores_that_are_possible():
+    found = estimate(aggregates.mean, np.array([[0.0], [0.1], [0.9]]), bounds=([0], [1]))
+    assert (found["low"], found["high"]) == pytest.approx((0, 1))
+
+
+def test_two_seeds_give_no_interval():
+    assert estimate(aggregates.iqm, SCORES[:2])["low"] is None
+    assert aggregates.profile(SCORES[:2])["low"] is None
+    assert aggregates.improvement(SCORES, SCORES[:2])["low"] is None

@@ -1,15 +1,12 @@
-import base64
 import json
-import re
 import shutil
 from pathlib import Path
 
-import numpy as np
 import pytest
 from scipy import stats
 
 from pilegym import agents
-from pilegym.train import evaluate, suite
+from pilegym.train import Evaluation, evaluate, suite
 
 TWO = SMALL, LARGER = suite.TASKS[:2]
 TASK_FLAGS = ["--task", SMALL, "--task", LARGER]
@@ -31,12 +28,17 @@ def test_the_json_and_the_terminal_give_the_same_statistics(folders, command):
         weak["iqm"]["value"],
         strong["iqm"]["value"],
     ]
+    assert strong["mean"]["value"] == pytest.approx(scores.mean())
+    for task, mean in zip(strong["tasks"], scores.mean(0), strict=True):
+        assert task["low"] < task["value"] == pytest.approx(mean)
+    six_of_six = pytest.approx(0.025 ** (1 / 6))
     assert summary["improvement"] == [
-        {"agent": "strong", "over": "weak", "value": 1, "low": 1, "high": 1}
+        {"agent": "strong", "over": "weak", "value": 1, "low": six_of_six, "high": 1}
     ]
     printed = command("compare", "strong", "weak", *TASK_FLAGS)[1]
-    assert "{value:.3f} [{low:.3f}, {high:.3f}]".format(**strong["iqm"]) in printed
-    assert "Not the full protocol: 2 of 6 tasks; strong has 2 of 5 seeds;" in printed
+    for name in ("iqm", "mean"):
+        assert "{value:.3f} [{low:.3f}, {high:.3f}]".format(**strong[name]) in printed
+    assert "Not the full protocol: 2 of 6 tasks; strong has 3 of 5 seeds;" in printed
 
 
 def test_different_budgets_meet_only_at_a_point_that_is_asked_for(folders, command):
@@ -55,42 +57,62 @@ def test_different_budgets_meet_only_at_a_point_that_is_asked_for(folders, comma
 
 
 def test_one_policy_under_two_seeds_gets_no_interval(folders):
-    for seed in (0, 1):
+    for seed in range(3):
         suite.record("twice", SMALL, agents.batched(lambda o, m: m.argmax(1)), seed=seed, steps=1e6)
     summary = suite.compare("twice", "weak", tasks=SMALL).summary
     twice, weak = summary["agents"]
     assert twice["iqm"]["low"] is summary["improvement"][0]["low"] is None
     assert weak["iqm"]["low"] < weak["iqm"]["high"]
+    assert "twice declares no track" in summary["departures"]
     assert any("one policy as seeds 0 and 1" in each for each in summary["departures"])
 
 
 def test_a_baseline_is_read_by_name_with_its_curve(folders, monkeypatch):
     shutil.copytree("strong", "shipped/base")
     remove("shipped/base", "*-10000.jsonl")
-    rows = [f"base,{SMALL},0,10000,1", f"base,{SMALL},1,10000,1", f"other,{SMALL},1,10000,0"]
-    Path("curves.csv").write_text("\n".join(["baseline,task,seed,steps,score", *rows]))
+    rows = [*(f"base,{SMALL},{seed},10000,1" for seed in range(3)), f"other,{SMALL},1,10000,0"]
+    Path("shipped/curves.csv").write_text("\n".join(["baseline,task,seed,steps,score", *rows]))
     for module in ("sources", "folders"):
         monkeypatch.setattr(f"pilegym.train.suite.{module}.BASELINES", folders / "shipped")
-    monkeypatch.setattr("pilegym.train.suite.folders.CURVES", folders / "curves.csv")
+    assert [suite.baselines(steps=steps) for steps in (1e4, 5, 1e6)] == [["base"], [], ["base"]]
+    assert suite.baselines("frontier-v1") == []
     assert (suite.scores("base", tasks=TWO) == suite.scores("strong", tasks=TWO)).all()
-    assert suite.scores("base", tasks=SMALL, steps=10_000).tolist() == [[1], [1]]
+    assert suite.scores("base", tasks=SMALL, steps=10_000).tolist() == [[1], [1], [1]]
 
 
-def test_the_report_has_every_chart_and_keeps_names_as_text(folders, command):
-    name = "_<b>$x^$&[red]"
-    Path("strong").rename(name)
-    arguments = ["compare", name, "weak", *TASK_FLAGS, "--report", "report.html"]
-    code, out, _ = command(*arguments)
-    page = Path("report.html").read_text(encoding="utf-8")
-    assert code == 0
-    assert name in out
-    assert "<b>" not in page
-    assert "_&lt;b&gt;$x^$&amp;[red]" in page
-    assert "Not the full protocol: 2 of 6 tasks;" in page
-    charts = [base64.b64decode(each).decode() for each in re.findall('base64,([^"]+)', page)]
-    assert len(charts) == 5
-    assert all("_&lt;b&gt;" in chart for chart in charts)
-    assert "exists already" in command(*arguments)[2]
+def test_an_agent_that_does_not_learn_joins_at_any_number_of_steps(folders):
+    for seed in range(3):
+        suite.record("fixed", SMALL, "tips", seed=seed, steps=0)
+    own = suite.scores("fixed", tasks=SMALL).tolist()
+    for steps, compared in ((None, 1_000_000), (1e4, 10_000)):
+        summary = suite.compare("fixed", "weak", tasks=SMALL, steps=steps).summary
+        assert [each["steps"] for each in summary["agents"]] == [0, compared]
+        assert summary["agents"][0]["scores"] == own
+    assert "steps, not" not in suite.verify("fixed")
+
+
+def test_a_search_is_shown_beside_its_score(folders):
+    searcher = agents.load(SMALL, "rollout", budget=2)
+    suite.record("search", SMALL, searcher, seed=0, steps=0)
+    file = f"search/{SMALL}_seed-0_steps-0.jsonl"
+    cost = Evaluation.load(file).summary["results"][0]["simulated_steps"]
+    weak = f"weak/{SMALL}_seed-0_steps-10000.jsonl"
+    for found in (suite.compare("search", "weak", tasks=SMALL), suite.compare(file, weak)):
+        _, header, rows = found.tables[0]
+        assert header[-2:] == ["budget", "simulated steps/game"]
+        assert [row[-2:] for row in rows] == [["2", f"{cost:,.0f}"], ["-", "-"]]
+        assert found.summary["agents"][0]["simulated_steps"] == cost > 0
+    assert "simulated" not in str(suite.compare("weak", tasks=SMALL))
+
+
+def test_labels(folders):
+    Path("weak").rename("lr=0.1")
+    for words, label in {"lr=0.1": "lr=0.1", "A=lr=0.1": "A", "k=5=strong": "k=5"}.items():
+        assert suite.compare(words, tasks=SMALL).summary["agents"][0]["agent"] == label
+    with pytest.raises(ValueError, match="by its own name"):
+        suite.compare("A=strong", "A=lr=0.1", tasks=SMALL)
+    with pytest.raises(ValueError, match="'A=nowhere' is no folder"):
+        suite.compare("A=nowhere")
 
 
 def test_two_files_are_compared_deal_by_deal(folders, command):
@@ -116,15 +138,6 @@ def test_files_that_measure_different_things_are_refused(other, cause, folders):
     evaluate(SMALL, "random", deals=10).save("few.jsonl")
     with pytest.raises(ValueError, match=cause):
         suite.compare(f"strong/{SMALL}_seed-0_steps-1000000.jsonl", other)
-
-
-def test_one_seed_on_one_task_makes_a_report_with_no_intervals(folders):
-    remove("weak", "*seed-1*")
-    comparison = suite.compare("weak", "strong", tasks=SMALL)
-    comparison.write_report("report.html")
-    assert np.shape(comparison.summary["agents"][0]["scores"]) == (1, 1)
-    assert comparison.summary["agents"][0]["iqm"]["low"] is None
-    assert Path("report.html").read_text(encoding="utf-8").count("<figure>") == 5
 
 
 def test_two_opponents_of_one_name_are_told_apart(tmp_path):

@@ -90,14 +90,14 @@ def test_a_bad_record_is_refused_and_leaves_nothing(changes, cause, tmp_path):
 
 def test_scores_have_a_row_for_each_seed_and_a_column_for_each_task(folders):
     scores = suite.scores("strong", tasks=TWO)
-    assert scores.shape == (2, 2)
+    assert scores.shape == (3, 2)
     assert scores[1, 0] == suite.record("again", SMALL, "greedy", seed=1, steps=0)
     assert (suite.scores("strong", tasks=TWO[::-1]) == scores[:, ::-1]).all()
     assert (suite.scores("strong", tasks=TWO, steps=1e4) == suite.scores("weak", tasks=TWO)).all()
 
 
 def test_holes_are_refused_by_name(folders):
-    with pytest.raises(ValueError, match=f"PileOn9x2-v0 seed 0, 1;.*--task {SMALL} --task"):
+    with pytest.raises(ValueError, match=f"PileOn9x2-v0 seed 0, 1, 2;.*--task {SMALL} --task"):
         suite.scores("weak")
     file_of("weak", LARGER, 1).unlink()
     with pytest.raises(ValueError, match=f"at 1,000,000 steps for {LARGER} seed 1"):
@@ -117,6 +117,35 @@ def test_seeds_in_different_modes_are_not_averaged(tmp_path):
         suite.record(tmp_path, SMALL, "ppo", seed=seed, steps=1e9, deterministic=deterministic)
     with pytest.raises(ValueError, match=f"mixes modes: {SMALL} seed 1 .* has sample"):
         suite.scores(tmp_path, tasks=SMALL)
+
+
+def test_a_policy_that_names_no_track_is_undeclared(tmp_path):
+    suite.record(tmp_path, SMALL, agents.batched(first_legal), seed=0, steps=1e6)
+    assert Evaluation.load(file_of(tmp_path)).summary["results"][0]["track"] == "undeclared"
+
+
+def test_a_tilde_is_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    score = suite.record("~/res", SMALL, "random", seed=0, steps=0)
+    assert suite.scores("~/res", tasks=SMALL).tolist() == [[score]]
+    suite.compare("A=~/res", tasks=SMALL).write_report("~/table.md")
+    assert [path.name for path in tmp_path.iterdir()] == ["home"]
+
+
+def test_stray_files_are_ignored(folders):
+    before = suite.verify("weak")
+    name = file_of("weak").name
+    for stray in (f"{name}.sha256", f"{name}.bak", f"{name}~", f"._{name}", "log.jsonl"):
+        Path("weak", stray).write_text("no result")
+    assert suite.verify("weak") == before
+
+
+@pytest.mark.parametrize("protocol", ["mine", "suite-v1", ["a"], None])
+def test_a_users_own_fields_are_not_read_as_the_suites(protocol, tmp_path):
+    extra = {"protocol": protocol, "task": "mine", "seed": "a"}
+    evaluate(SMALL, "random", deals=3).save(tmp_path / "mine.jsonl", extra=extra)
+    assert "all 3 games replay" in suite.verify(tmp_path / "mine.jsonl")
 
 
 def win_a_lost_game(header, games):
@@ -180,7 +209,7 @@ def test_tampering_is_caught(what, folders, command):
         suite.scores("weak", tasks=TWO)
 
 
-@pytest.mark.parametrize("copy", [{"seed": 2}, {"steps": 100}, {"task": "PileOn9x2-v0"}])
+@pytest.mark.parametrize("copy", [{"seed": 3}, {"steps": 100}, {"task": "PileOn9x2-v0"}])
 def test_a_copy_cannot_stand_for_another_result(copy, folders, command):
     shutil.copy(file_of("weak"), file_of("weak", **copy))
     code, _, err = command("verify", "weak")
@@ -212,7 +241,7 @@ def test_verify_says_what_holds_and_what_the_protocol_still_asks(folders, comman
     file_of("weak", LARGER, 1).unlink()
     code, out, _ = command("verify", "weak")
     assert code == 0
-    for said in ("7 results files", "2 of 6 tasks", "2 of 5 seeds", f"lacks {LARGER} seed 1"):
+    for said in ("11 results files", "2 of 6 tasks", "3 of 5 seeds", f"lacks {LARGER} seed 1"):
         assert said in out
 
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from torch import nn
 
-from pilegym.train import Evaluation, suite
+from pilegym import agents
+from pilegym.train import Evaluation, make_config, suite, train
 from pilegym.train.runs.trainer import Trainer
 from pilegym.train.suite import runner
 
@@ -33,6 +34,32 @@ class Linear(nn.Module):
 def short_curve(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(runner, "CURVE", (100, 10**6))
+
+
+NETS = """
+import torch
+from torch import nn
+
+def squash(x):
+    return x.relu()
+
+class Mine(nn.Module):
+    def __init__(self, observation_space, action_space):
+        super().__init__()
+        self.hidden = nn.Linear(observation_space.sample().size, 16)
+        self.out = nn.Linear(16, int(action_space.n) + 1)
+        nn.init.zeros_(self.out.weight)
+
+    def forward(self, observations):
+        hidden = squash(self.hidden(observations))  # features
+        return self.out(hidden)[:, 1:], self.out(hidden)[:, 0]
+"""
+
+
+def mine(old="", new=""):
+    """The class `nets:Mine`, after an edit of its file."""
+    exec(NETS.replace(old, new), names := {"__name__": "nets"})
+    return names["Mine"]
 
 
 def contents(folder):
@@ -115,6 +142,46 @@ def test_what_the_protocol_forbids_is_refused_before_any_work(words, cause, comm
     assert code == 2
     assert cause in err
     assert not Path("mine").exists()
+
+
+def test_an_edited_network_class_is_refused():
+    cell = {"tasks": SMALL, **TINY, "steps": 64}
+    suite.run("mine", seeds=1, **cell | {"policy": mine()})
+    edits = {
+        "16": "17",
+        "x.relu()": "x.tanh()",
+        "zeros_": "ones_",
+        "out(hidden)[:, 0]": "out(hidden.detach())[:, 0]",
+    }
+    for edit in edits.items():
+        with pytest.raises(ValueError, match="nets:Mine has changed since this folder began"):
+            suite.run("mine", seeds=2, **cell | {"policy": mine(*edit), "tasks": LARGER})
+    suite.run("mine", seeds=2, **cell | {"policy": mine("# features", "# a new comment")})
+    assert suite.scores("mine", tasks=SMALL).shape == (2, 1)
+    suite.run("other", seeds=[2], **cell | {"policy": mine("x.relu()", "x.tanh()")})
+    shutil.copytree("other", "mine", dirs_exist_ok=True)
+    with pytest.raises(ValueError, match="mixes networks"):
+        suite.verify("mine")
+
+
+def test_a_stray_file_does_not_count_as_a_result():
+    suite.run("mine", tasks=SMALL, seeds=1, **TINY)
+    before, last = contents("mine"), Path(f"mine/{SMALL}_seed-0_steps-256.jsonl")
+    last.rename(f"{last}.bak")
+    suite.run("mine", tasks=SMALL, seeds=1, **TINY)
+    assert contents("mine") == before
+
+
+def test_a_run_folder_is_recorded_by_its_final_weights_and_its_true_steps():
+    run = train(make_config(SMALL, **TINY, validation_deals=0, save_at=[64]), "run")
+    shutil.copy(run / "steps-64.safetensors", run / "best.safetensors")
+    for name, weights in {"folder": run, "file": run / "latest.safetensors"}.items():
+        suite.record(name, SMALL, weights, seed=0, steps=256)
+    found = [Evaluation.load(next(Path(name).iterdir())).summary for name in ("folder", "file")]
+    assert found[0]["results"][0]["digest"] == found[1]["results"][0]["digest"]
+    for policy in (run, agents.load(SMALL, run / "latest.safetensors")):
+        with pytest.raises(ValueError, match="has learned from 256 steps, more than steps=100"):
+            suite.record("short", SMALL, policy, seed=0, steps=100)
 
 
 def test_a_network_that_fails_leaves_the_folder_free():
