@@ -55,6 +55,7 @@ def evaluate(
     history: shared.HistoryFlag = False,
     ranks: shared.RanksOption = None,
     spaces: shared.SpacesOption = None,
+    capacity: shared.CapacityOption = None,
     mask: shared.MaskOption = None,
     players: shared.PlayersOption = None,
     decks: shared.DecksOption = None,
@@ -117,10 +118,9 @@ def evaluate(
             workers=pool,
             trust=trust,
             progress=True,
-            **shared.given(budget=budget, ranks=ranks, spaces=spaces, mask=mask, hand=hand),
-            **shared.given(
-                players=players, decks=decks, compact=compact or None, history=history or None
-            ),
+            **shared.given(ranks=ranks, spaces=spaces, capacity=capacity, mask=mask),
+            **shared.given(players=players, decks=decks, hand=hand, budget=budget),
+            **shared.given(compact=compact or None, history=history or None),
         )
     try:
         if out:

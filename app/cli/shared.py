@@ -42,8 +42,13 @@ TrustFlag = Annotated[
         help="Open SB3 .zip models and the weights of users' networks, which can run code.",
     ),
 ]
-RanksOption = Annotated[int | None, typer.Option(help="Play with 2 to 13 ranks.  [default: 13]")]
-SpacesOption = Annotated[int | None, typer.Option(help="Give Pile-On 1 to 4 spaces.  [default: 2]")]
+RanksOption = Annotated[
+    int | None, typer.Option(help="Play with 2 to 13 ranks, or in Pile-On up to 64.  [default: 13]")
+]
+SpacesOption = Annotated[int | None, typer.Option(help="Give Pile-On 1 to 8 spaces.  [default: 2]")]
+CapacityOption = Annotated[
+    int | None, typer.Option(help="Give Pile-On 2 to 8 cards a rank and a pile.  [default: 4]")
+]
 MaskOption = Annotated[
     str | None, typer.Option(help="Show Pile-On's legal or useful moves.  [default: legal]")
 ]

@@ -152,6 +152,11 @@ class Match:
         return columns
 
 
+def mask_size(task: Task, options: Options) -> int:
+    """The number of actions, which decides how many games fit in memory."""
+    return task.deal(np.array([1]), np.array([0]), [0], (), options).num_actions
+
+
 def game_numbers(deals: Sequence[int] | Ints, seats: int) -> Ints:
     return (np.asarray(deals, np.int64)[:, None] * seats + np.arange(seats)).ravel()
 

@@ -15,8 +15,10 @@ from ...agents.extras import require_extra
 from ...agents.tracks import UNDECLARED
 from ...envs.core import checks
 from ...envs.core.paths import user_path
-from ...envs.games import SUITE, Game
+from ...envs.games import SCORED_ON, Game
 from ..episodes.matches import MAX_SEED
+from ..episodes.referee import PolicyError
+from ..games.deal_sets import WITH_OWN_SET
 from ..games.registry import find_task
 from ..games.task import Columns, joined
 from ..io.files import check_writable, write_atomically
@@ -150,8 +152,8 @@ def evaluate(
     """Play agents through a benchmark.
 
     Args:
-        game: "pile-on", "steal-the-pile" or any env id. An id of the suite plays its own test set,
-            with the id's observations and masks, and leaves out the solver's analysis.
+        game: "pile-on", "steal-the-pile" or any env id. An id of the suite or the frontier plays
+            its own test set, with its observations and masks, and without the solver's analysis.
         agents: Whatever `agents.load` takes, a list of those, or a dict of them by name. A folder
             of seeds enters each run, and gets an interval across them.
         opponents: For Steal the Pile, given as `agents` are. Each fills all other seats in turn;
@@ -159,7 +161,7 @@ def evaluate(
             `counting`. Several agents also meet each other, but not on an id of the suite, and not
             if one is a text policy.
         deals: How many of the set's deals, or a range or a list of deal numbers. The default is the
-            whole set.
+            whole set. An id whose test deals can all be won skips any other that cannot.
         set: "pile-on-hard-v1" instead of the main set. It sets `spaces` to 1.
         track: Declares the track of the agents that name none, or as a dict that of each by name.
         seed: Decides the agents' random choices.
@@ -176,8 +178,8 @@ def evaluate(
         resume: Says that the players with no digest, such as functions and language models, are
             those whose games the journal holds. Without it, such a journal is refused.
         transcript: A JSON Lines file that gets each call of a text policy, as its game finishes.
-        options: `ranks`, `spaces` and `mask` for Pile-On; `players`, `decks`, `ranks` and `hand`
-            for Steal the Pile. `compact=True` or `history=True` shows your policy that form.
+        options: `ranks`, `spaces`, `capacity` and `mask` for Pile-On; `players`, `decks`, `ranks`
+            and `hand` for Steal the Pile. `compact=True` or `history=True` shows your policy that.
     """
     selection = select(game, deals, set, options)
     task, env_id, *_ = selection.setup
@@ -186,7 +188,7 @@ def evaluate(
     workers = Workers.of(workers)
     loading: dict[str, Any] = {"deterministic": deterministic, "budget": budget, "trust": trust}
     players = load_players(
-        task, agents, opponents, track, cross_play=env_id not in SUITE, **loading
+        task, agents, opponents, track, cross_play=env_id not in WITH_OWN_SET, **loading
     )
     header = {
         "pilegym": __version__,
@@ -201,17 +203,25 @@ def evaluate(
     results = Results(selection, header)
     journal, transcript = (user_path(path) if path else None for path in (journal, transcript))
     resume = checks.flag("resume", resume)
-    with play(results, players.loaded, journal, resume, transcript, batch_size, workers, progress):
-        evaluation = _evaluation(results, workers)
-        for warning in evaluation.summary["warnings"]:
-            warnings.warn(warning, ScoreWarning, stacklevel=2)
+    try:
+        with play(
+            results, players.loaded, journal, resume, transcript, batch_size, workers, progress
+        ):
+            evaluation = _evaluation(results, workers)
+            for warning in evaluation.summary["warnings"]:
+                warnings.warn(warning, ScoreWarning, stacklevel=2)
+    except PolicyError as error:
+        if env_id in SCORED_ON:
+            other = f"{env_id} is scored on the larger table of {SCORED_ON[env_id]}"
+            raise PolicyError(f"{other}, so a policy must play any size; {error}") from error
+        raise
     return evaluation
 
 
 def _evaluation(results: Results, workers: Workers) -> Evaluation:
     task, env_id, options, _ = results.selection.setup
     games = results.games()
-    if env_id not in SUITE:
+    if env_id not in WITH_OWN_SET:
         noted = task.deal_columns(results.selection.numbers, options)
         noted = {name: column.repeat(results.players) for name, column in noted.items()}
         for columns in games.values():

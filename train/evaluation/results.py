@@ -14,7 +14,7 @@ from ...agents.tracks import check_track
 from ...envs.core import checks
 from ...envs.core.arrays import Ints
 from ...envs.games import find_game
-from ..episodes.matches import MAX_SEED, game_numbers, in_order
+from ..episodes.matches import MAX_SEED, game_numbers, in_order, mask_size
 from ..episodes.referee import EFFORTS
 from ..episodes.replays import Replayed, replay
 from ..games.deal_sets import MAX_DEAL
@@ -62,8 +62,7 @@ class Results:
 
     @functools.cached_property
     def _at_once(self) -> int:
-        engine = self.task.deal(np.array([1]), np.array([0]), [0], (), self.options)
-        return min(_AT_ONCE, _MASK_BYTES // engine.num_actions)
+        return min(_AT_ONCE, _MASK_BYTES // mask_size(self.task, self.options))
 
     def missing(self, pairing: Pairing) -> Ints:
         done = [part["_game"] for part in self.parts.get(pairing, ())]
@@ -115,7 +114,7 @@ class Results:
             sets = {set_label(setup, each): name for name, each in deal_sets(setup).items()}
             named = header["set"] and sets[checks.one_of("its set", header["set"], sets)]
             deals = results_file.from_ranges(header["deals"])
-            selection = select(header["env"], deals, named, given)
+            selection = select(header["env"], deals, named, given, stored=True)
             checks.whole_number("seed", header["seed"], 0, MAX_SEED)
             if not (header["agents"] and header["opponents"]):
                 raise ValueError("it names no agent, or no opponents")

@@ -6,10 +6,10 @@ import numpy as np
 
 from ...envs.core import checks
 from ...envs.core.arrays import Ints
-from ...envs.games import SUITE, Game, find_env, suite_deals
-from ..games.deal_sets import MAX_DEALS, DealSet, deal_numbers
+from ...envs.games import SCORED_ON, Game, find_env, suite_deals
+from ..games.deal_sets import MAX_DEALS, WITH_OWN_SET, DealSet, deal_numbers, scored_options
 from ..games.registry import Setup, find_setup
-from ..games.task import Options
+from ..games.task import Options, Task
 
 
 class Selection(NamedTuple):
@@ -19,10 +19,10 @@ class Selection(NamedTuple):
 
 
 def deal_sets(setup: Setup) -> dict[str, DealSet]:
-    """The sets by name, the default one first. A suite id has its own, which fixes all options."""
-    if (env_id := setup.env_id) not in SUITE:
+    """The sets by name, the default one first. An id's own set fixes all options."""
+    if (env_id := setup.env_id) not in WITH_OWN_SET:
         return {each.name: each for each in setup.task.sets}
-    own = find_setup(env_id, {})
+    own = find_setup(SCORED_ON.get(env_id, env_id), {})
     fixed = {**own.options, **{form: form == own.form for form in own.task.game.forms}}
     return {f"{env_id}-test": DealSet(f"{env_id}-test", lambda: suite_deals(env_id), fixed)}
 
@@ -36,19 +36,32 @@ def set_label(setup: Setup, chosen: DealSet) -> str:
     return chosen.name if chosen.options else "-".join([name, *changes, version])
 
 
-def select(name: str | Game, deals: Any, set_name: str | None, given: Options) -> Selection:
-    """`deals` is None for the whole set, a count from its start, or deal numbers."""
+def kept_deals(task: Task, numbers: Ints, env_options: Options, hold_out: bool) -> Ints:
+    if not len(kept := task.kept_deals(numbers, env_options, hold_out)):
+        raise ValueError(
+            "none of these deals is left: this env deals only those that can be won and are not "
+            "won as they lie" + ", and none that is a test deal but for symmetry" * hold_out
+        )
+    return kept
+
+
+def select(
+    name: str | Game, deals: Any, set_name: str | None, given: Options, stored: bool = False
+) -> Selection:
+    """`deals` is None for the whole set, a count from its start, or deal numbers.
+
+    An id that is scored on winnable deals drops the others, unless their games are `stored`.
+    """
     setup = find_setup(name, given)
-    sets = deal_sets(setup)
+    task, sets, has_own = setup.task, deal_sets(setup), setup.env_id in WITH_OWN_SET
     chosen = sets[checks.one_of("set", next(iter(sets)) if set_name is None else set_name, sets)]
-    unset = {key: chosen.options[key] for key in chosen.options.keys() - {*find_env(name).options}}
-    setup = find_setup(name, {**unset, **given})
-    forms = {form: form == setup.form for form in setup.task.game.forms}
-    for key, value in (setup.options | forms).items():
-        if (fixed := chosen.options.get(key, setup.task.defaults.get(key))) != value and (
-            key in chosen.options or setup.env_id in SUITE
-        ):
-            raise ValueError(f"{chosen.name} is played with {key}={fixed}, not {value}")
+    unset = chosen.options.keys() - (() if has_own else find_env(name).options)
+    setup = find_setup(name, {**{key: chosen.options[key] for key in unset}, **given})
+    forms = {form: form == setup.form for form in task.game.forms}
+    wanted, fixed = {**task.defaults, **setup.options, **forms}, {**task.defaults, **chosen.options}
+    for key in wanted if has_own else task.table(setup.options) if chosen.options else ():
+        if fixed[key] != wanted[key]:
+            raise ValueError(f"{chosen.name} is played with {key}={fixed[key]}, not {wanted[key]}")
     members = chosen.numbers()
     if checks.is_list(deals):
         if isinstance(deals, range) and (set_name or chosen.options):  # the set's deals within it
@@ -61,6 +74,10 @@ def select(name: str | Game, deals: Any, set_name: str | None, given: Options) -
         numbers = members[: checks.whole_number(f"deals of {chosen.name}", count, 1, len(members))]
     else:  # more than the main set has is fine
         numbers = np.arange(1, checks.whole_number("deals", deals, 1, MAX_DEALS) + 1)
+    dealing = scored_options(setup.env_id) | setup.options
+    proved = has_own and np.isin(numbers, members).all()
+    if dealing.get("solvable_only") and not (stored or proved):
+        numbers = kept_deals(task, numbers, dealing, hold_out=False)
     within, low, high = np.isin(numbers, members).all(), int(numbers.min()), int(numbers.max())
     between = ((members >= low) & (members <= high)).sum() if within else high - low + 1
     described = {

@@ -9,12 +9,14 @@ from ...agents.loading import load, name_of
 from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints, Masks
 from ...envs.core.engine import Outputs
-from ...envs.games import Game
-from ..episodes.matches import MAX_SEED, Match
+from ...envs.games import Game, find_env
+from ..episodes.matches import MAX_SEED, Match, mask_size
 from ..games.deal_sets import deal_numbers
 from ..games.registry import find_setup
+from .selection import kept_deals
 
 _DEALS_AT_ONCE = 250  # their steps are all held until the last one ends
+_MASK_BYTES = 2**18  # of one step of those deals
 
 
 class Episode(NamedTuple):
@@ -48,22 +50,26 @@ def play_out(
     *,
     opponent: Any = None,
     seed: int = 0,
+    allow_test_deals: bool = False,
     **options: Any,
 ) -> Iterator[Episode]:
-    """Play games exactly as `evaluate` does, and yield each with all that the agent saw.
+    """Play games for training as `evaluate` plays them, and yield each with all that the agent saw.
 
     Args:
         game: "pile-on", "steal-the-pile", or any of their env ids.
         agent: Whatever `agents.load` takes.
-        deals: A range or a list of deal numbers. For training data, keep clear of the benchmark's.
-            A deal that is won as it lies gives no episode.
+        deals: A range or a list of deal numbers. Test deals are refused. As in an env with
+            `hold_out`, their twins are passed over, and so are deals that are won as they lie, or
+            that the id would not deal because they cannot be won.
         opponent: Holds the other seats of Steal the Pile; by default `counting`. A list has one
             for each seat, in playing order.
         seed: Decides the agents' random choices.
+        allow_test_deals: Plays test deals too. An agent that learns from them gets no fair score.
         **options: The options of `evaluate`, such as `mask`, `compact` or `players`, and the env's
             `reward`.
     """
-    reward = {"reward": options.pop("reward")} if "reward" in options else {}
+    registered = find_env(game).options
+    reward = {"reward": each} if (each := options.pop("reward", registered.get("reward"))) else {}
     task, _, options, form = find_setup(game, options)
     if task.usual_opponent is None and opponent is not None:
         raise ValueError(f"{task.title} is a game for one, and takes no opponents")
@@ -78,9 +84,17 @@ def play_out(
         opponent_names=[f"the opponent {name_of(each)}" for each in others],
         form=form,
     )
-    numbers = deal_numbers(deals)
-    starts = range(0, len(numbers), _DEALS_AT_ONCE)
-    return (each for at in starts for each in _episodes(match, numbers[at : at + _DEALS_AT_ONCE]))
+    numbers, hold_out = deal_numbers(deals), not checks.flag("allow_test_deals", allow_test_deals)
+    for each in task.sets if hold_out else ():
+        if each.options.items() <= options.items() and np.isin(numbers, each.numbers()).any():
+            raise ValueError(
+                f"these include test deals ({each.name}), and an agent that learns from them gets "
+                "no fair score. Choose other deals, or pass allow_test_deals=True."
+            )
+    numbers = kept_deals(task, numbers, registered | options, hold_out)
+    size = min(_DEALS_AT_ONCE, _MASK_BYTES // mask_size(task, options))
+    starts = range(0, len(numbers), size)
+    return (each for at in starts for each in _episodes(match, numbers[at : at + size]))
 
 
 def _episodes(match: Match, deals: Ints) -> Iterator[Episode]:

@@ -10,10 +10,12 @@ import numpy as np
 
 from ...envs.core import checks
 from ...envs.core.arrays import Ints
+from ...envs.games import FRONTIER, SCORED_ON, SUITE, find_env
 
 MAX_DEAL = 2**31 - 1
 MAX_DEALS = 1_000_000  # in one evaluation
 FIRST_VALIDATION_DEAL = 2_000_001  # past the main test sets
+WITH_OWN_SET = SUITE + FRONTIER  # the ids whose test set fixes all their options
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,12 @@ class DealSet:
     name: str
     numbers: Callable[[], Ints]
     options: Mapping[str, Any] = field(default_factory=dict)
+
+
+def scored_options(env_id: str) -> dict[str, Any]:
+    """The options of an env that deals as this id is scored and validated, not as it trains."""
+    options = find_env(SCORED_ON.get(env_id, env_id)).options
+    return options | ({"solvable_only": True} if env_id in FRONTIER else {})
 
 
 def deal_numbers(deals: Any) -> Ints:

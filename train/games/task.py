@@ -85,6 +85,10 @@ class Task(ABC):
         """Deals that an env with these options could deal, and that are in no test set."""
         return FIRST_VALIDATION_DEAL + np.arange(count)
 
+    def kept_deals(self, deals: Ints, env_options: Options, hold_out: bool) -> Ints:
+        """Those that an env with these options would deal; with `hold_out`, less any test deal."""
+        return deals
+
     def options(self, given: Options) -> dict[str, Any]:
         """All options of an evaluation, checked."""
         checks.known_keys(f"option of the {self.game.name} benchmark", given, self.defaults)
@@ -110,7 +114,7 @@ class Task(ABC):
         return {"deal": ends.deals, "score": ends.returns, "illegal": illegal, "actions": actions}
 
     def analyse(self, columns: Columns, options: Options) -> Columns:
-        """Further columns that are costly, and that no score needs. The suite's ids skip them."""
+        """Further columns that are costly, and that no score needs. A protocol skips them."""
         return {}
 
     def deal_columns(self, deals: Ints, options: Options) -> Columns:

@@ -1,9 +1,13 @@
 """`play_out` gives what the agent saw."""
 
+import itertools
+
+import models
 import numpy as np
 import pytest
 
 from pilegym import agents
+from pilegym.envs.games import suite_deals
 from pilegym.train import play_out
 
 
@@ -25,7 +29,7 @@ def test_episodes_are_in_the_agents_format(game, declared, options, sizes):
         return seen[-1][-1]
 
     policy.form = declared
-    episode = next(play_out(game, policy, [20_001], **options))
+    episode = next(play_out(game, policy, range(20_001, 20_021), **options))
     assert (episode.observations.shape[1], episode.action_masks.shape[1]) == sizes
     moves = list(zip(episode.observations, episode.action_masks, episode.actions, strict=False))
     np.testing.assert_equal(moves, seen[: len(episode.actions)])
@@ -38,3 +42,48 @@ def test_the_reward_is_the_one_asked_for():
     )
     assert progress[:-1].any()
     assert not sparse[:-1].any()
+    assert (
+        not next(play_out("PileOn13x2Sparse-v0", "tips", range(20_001, 20_004))).rewards[:-1].any()
+    )
+
+
+def canonical(deal, ranks):
+    """The same for deals that differ only in the order of piles and the names of ranks."""
+    piles = models.numbered_deal(deal, ranks, 1)
+    names = itertools.permutations(range(ranks))
+    return min(
+        tuple(sorted(tuple(name[card - 1] for card in pile) for pile in piles)) for name in names
+    )
+
+
+def test_an_id_gives_only_the_deals_that_its_env_would():
+    tested = {canonical(deal, 4) for deal in suite_deals("PileOn4x1-v0").tolist()}
+    deals = range(10_000_001, 10_001_001)
+    winnable = [deal for deal in deals if agents.solve(models.numbered_deal(deal, 4, 1))]
+    expected = [deal for deal in winnable if canonical(deal, 4) not in tested]
+    assert 0 < len(expected) < len(winnable) < len(deals)
+    assert [each.deal for each in play_out("PileOn4x1-v0", "tips", deals)] == expected
+    everything = play_out("PileOn4x1-v0", "tips", deals, allow_test_deals=True)
+    assert [each.deal for each in everything] == winnable
+    with pytest.raises(ValueError, match="none of these deals is left"):
+        play_out("PileOn4x1-v0", "tips", sorted(set(deals) - set(expected)))
+
+
+@pytest.mark.parametrize(
+    ("game", "deal"),
+    [
+        ("pile-on", 10_000),
+        ("PileOn26x3-v0", 1),
+        ("PileOnOneSpace-v0", 11_450),
+        ("steal-the-pile", 5),
+    ],
+)
+def test_test_deals_are_played_only_when_allowed(game, deal):
+    with pytest.raises(ValueError, match="allow_test_deals"):
+        play_out(game, "random", [20_001, deal])
+    assert next(play_out(game, "random", [deal], allow_test_deals=True)).deal == deal
+
+
+def test_a_table_that_is_too_small_to_hold_out_says_so():
+    with pytest.warns(match="too small to hold its test deals out"):
+        play_out("pile-on", "random", [20_001], ranks=3)

@@ -1,6 +1,7 @@
 """Pile-On as a benchmark."""
 
-import itertools
+import functools
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,9 +14,12 @@ from ....envs.core.cards import counted
 from ....envs.core.engine import Engine
 from ....envs.games import PILE_ON
 from ....envs.pile_on.deals import numbered_games
+from ....envs.pile_on.digs import UNDECIDED, WINNABLE
 from ....envs.pile_on.engine import PileOnEngine
+from ....envs.pile_on.holdout import can_hold_out
 from ....envs.pile_on.render import render
-from ....envs.pile_on.solvability import solvable
+from ....envs.pile_on.solvability import solvability, solvable
+from ....envs.pile_on.table import Table
 from ....seeds import PILE_ON_DEALS, hard_deals
 from ...io.tables import Result, Summary, TextTable, results_table, scores_table, show
 from ...jobs import Workers
@@ -27,11 +31,12 @@ from .hindsight import losing_moves
 
 _FIFTHS = ("easiest", "easy", "middle", "hard", "hardest")
 _MOST_GRADED = 2000  # deals whose grades are not stored; each takes longer than playing it
+_SEARCH_LIMIT = 3_000_000  # states for a position on a large table: about half a second
 
 
 class PileOnTask(Task):
     game, title, set_size = PILE_ON, "Pile-On", PILE_ON_DEALS
-    defaults: ClassVar[Options] = {"ranks": 13, "spaces": 2, "mask": "legal"}
+    defaults: ClassVar[Options] = {"ranks": 13, "spaces": 2, "capacity": 4, "mask": "legal"}
     slow_agents = ("solver", "rollout", "beam")
     play_flags = ("layout",)
     score, style = "win_rate", ".1%"
@@ -51,7 +56,7 @@ class PileOnTask(Task):
     ) -> Engine:
         engine = PileOnEngine(len(deals), restart=False, **options)
         # With very few ranks a deal may be won as it lies, and `reset` refuses such a deal.
-        starts = numbered_games(deals, engine.ranks, engine.spaces)
+        starts = numbered_games(deals, *engine.table)
         won = starts["won"]
         engine.reset(seeds, {"deal": np.where(won, np.array(None), deals).tolist()})
         raw(engine.games)[won] = raw(starts)[won]
@@ -62,18 +67,15 @@ class PileOnTask(Task):
         return [*super().sets, DealSet("pile-on-hard-v1", hard_deals, sets.HARD_TABLE)]
 
     def validation_deals(self, count: int, env_options: Options) -> Ints:
-        table, found = self.table({**self.defaults, **env_options}), np.empty(0, np.int64)
-        filters = {key: env_options.get(key, False) for key in ("solvable_only", "hold_out")}
-        pool = PileOnEngine(**table, **filters).pool
-        for first in itertools.count(FIRST_VALIDATION_DEAL, size := count + 1000):
-            numbers = np.arange(first, first + size)
-            if table == sets.HARD_TABLE:
-                numbers = np.setdiff1d(numbers, hard_deals())
-            if pool is not None:
-                numbers = numbers[pool.accepts(numbered_games(numbers, **table))]
-            if len(found := np.append(found, numbers)) >= count:
-                break
-        return found[:count]
+        table, winnable = Table.of_options(env_options), env_options.get("solvable_only", False)
+        return _validation_deals(count, table, winnable).copy()
+
+    def kept_deals(self, deals: Ints, env_options: Options, hold_out: bool) -> Ints:
+        table, winnable = Table.of_options(env_options), env_options.get("solvable_only", False)
+        if hold_out and not winnable and not can_hold_out(table):
+            message = "This table is too small to hold its test deals out, so these include some."
+            warnings.warn(message, stacklevel=3)
+        return _kept(deals, table, winnable, hold_out)
 
     def options(self, given: Options) -> dict[str, Any]:
         options = super().options(given)
@@ -81,7 +83,7 @@ class PileOnTask(Task):
         return self.table(options) | {"mask": mask}
 
     def table(self, options: Options) -> dict[str, Any]:
-        return {"ranks": int(options["ranks"]), "spaces": int(options["spaces"])}
+        return dict(Table.of_options(options).sizes)
 
     def columns(self, ends: Ends) -> Columns:
         games = ends.engine.games
@@ -97,6 +99,8 @@ class PileOnTask(Task):
         }
 
     def analyse(self, columns: Columns, options: Options) -> Columns:
+        if not Table.of_options(options).classic:  # where each of these searches may take seconds
+            return {}
         deals, moves, illegal = columns["deal"], columns["moves"], columns["illegal"]
         starts, won = numbered_games(deals, **self.table(options)), columns["score"] > 0
         excess = np.full(len(deals), -1)
@@ -108,6 +112,9 @@ class PileOnTask(Task):
         return {"solvable": can_win, "excess_moves": excess, "losing_move": losing}
 
     def deal_columns(self, deals: Ints, options: Options) -> Columns:
+        if not (table := Table.of_options(options)).classic:
+            labels = _labels(numbered_games(deals, *table))
+            return {"solvable": labels == WINNABLE} if len(labels) == len(deals) else {}
         grades = sets.stored_grades(deals, **self.table(options))
         if grades is None and options["spaces"] <= 2 and len(deals) <= _MOST_GRADED:
             grades = sets.solve_grades(deals, **self.table(options))
@@ -116,11 +123,12 @@ class PileOnTask(Task):
     def metrics(self, columns: Columns) -> dict[str, Any]:
         won, timeouts = columns["score"] > 0, int((columns["outcome"] == "timeout").sum())
         metrics = {"win_rate": intervals.proportion(won), "timeouts": timeouts}
-        if "solvable" not in columns:
+        if "solvable" in columns:
+            metrics["share_of_solvable"] = intervals.proportion(won[columns["solvable"]])
+        if "losing_move" not in columns:
             return metrics
         losing, excess = columns["losing_move"], columns["excess_moves"]
         return metrics | {
-            "share_of_solvable": intervals.proportion(won[columns["solvable"]]),
             "excess_moves": intervals.mean(excess[excess >= 0]),
             "losing_move": intervals.mean(losing[losing > 0]),
             "by_difficulty": _by_difficulty(columns),
@@ -133,7 +141,9 @@ class PileOnTask(Task):
 
     def cautions(self, row: Result, options: Options) -> list[str]:
         """A user's policy need not say which mask it learned on. The suite's ids have only one."""
-        may_help = options["mask"] == "legal" and "losing_move" in row and row["track"] != "rules"
+        may_help = (
+            options["mask"] == "legal" and "share_of_solvable" in row and row["track"] != "rules"
+        )
         return [
             f"ran out of moves in {row['timeouts']:,} of {row['games']:,} games. If it was trained "
             'on the useful mask, add --mask useful (or mask="useful").'
@@ -153,6 +163,7 @@ class PileOnTask(Task):
             if (fifths := row.get("by_difficulty"))
         ]
         play = {label: (column, ".1f") for column, (label, _) in reversed(self.spreads.items())}
+        play = play if "losing_move" in summary["results"][0] else {}
         fifths = {name: (name, ".1%") for name in _FIFTHS}
         return [
             wins,
@@ -173,18 +184,46 @@ class PileOnTask(Task):
         closing = f"{result} {counted(moves, 'move')}."
         if end["illegal"]:
             closing = notes[moves] = f"Move {moves} was illegal."
-        winnable = int(solvable(positions).sum())  # a win that is thrown away never comes back
-        if winnable == 0:
-            closing += " This deal cannot be won."
-        elif winnable <= moves:
-            notes[winnable] = "This move throws the win away."
-            closing += f" Move {winnable} threw the win away."
+        # A win that is thrown away never comes back, and the last positions are refuted soonest.
+        labels = _labels(positions[::-1], until=WINNABLE)
+        if WINNABLE not in labels:
+            closing += " This deal cannot be won." * (len(labels) == len(positions))
+        elif (losing := len(positions) - len(labels) + 1) <= moves:
+            notes[losing] = "This move throws the win away."
+            closing += f" Move {losing} threw the win away."
         elif not end["won"]:
             closing += " The game could still be won."
         return notes, closing
 
     def rebuild(self, folder: Path, workers: Workers) -> Iterator[Path]:
         return sets.rebuild(folder, workers)
+
+
+def _kept(deals: Ints, table: Table, winnable: bool, hold_out: bool) -> Ints:
+    pool = PileOnEngine(**table.sizes, solvable_only=winnable, hold_out=hold_out).pool
+    return deals if pool is None else deals[pool.accepts(numbered_games(deals, *table))]
+
+
+@functools.lru_cache(16)  # a run asks at every checkpoint
+def _validation_deals(count: int, table: Table, winnable: bool) -> Ints:
+    found, first = np.empty(0, np.int64), FIRST_VALIDATION_DEAL
+    while len(found) < count:
+        # Draw what the share that was kept so far calls for: a deal may cost a long search.
+        share = (len(found) + 1) / (first - FIRST_VALIDATION_DEAL + 1)
+        size = min(int((count - len(found)) / share) + 10, 100_000)
+        found = np.append(found, _kept(np.arange(first, first + size), table, winnable, True))
+        first += size
+    return found[:count]
+
+
+def _labels(games: Array, until: int | None = None) -> Ints:
+    """The solvability labels of the games before the first undecided one, up to any `until`."""
+    labels: list[int] = []
+    for game in games[:, None]:
+        if until in labels[-1:] or (label := solvability(game, _SEARCH_LIMIT)[0]) == UNDECIDED:
+            break
+        labels.append(label)
+    return np.array(labels, np.int64)
 
 
 def _by_difficulty(columns: Columns) -> list[dict[str, Any]]:
