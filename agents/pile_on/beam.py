@@ -8,10 +8,10 @@ from ...envs.core.arrays import Array, Ints, Masks
 from ...envs.core.states import States
 from ...envs.games import Game
 from ...envs.kernels.prng import derive_each
-from ...envs.pile_on.rules import PILE
+from ...envs.pile_on.table import MAX_CAPACITY, Table
 from ..base import Agent
 from ..digests import digest
-from .planning import LONGEST, BestLines, Planner
+from .planning import BestLines, Planner
 
 _WIDENING = 4
 _ROWS = 2048  # positions that are searched together
@@ -20,21 +20,20 @@ _ROWS = 2048  # positions that are searched together
 class BeamAgent(Planner):
     """At each depth it keeps the most likely lines that lead to new positions.
 
-    Its guide is an agent with `probabilities`, or a function of observations and masks to logits.
+    Its guide is an agent with `probabilities`.
     """
 
     default_guide = "student"
 
-    def __init__(self, game: Game, seed: int | None, *, guide: Any, **budget: int) -> None:
+    def __init__(self, game: Game, seed: int | None, *, guide: Agent, **budget: int) -> None:
         super().__init__(game, seed, **budget)
         self._guide = guide
-        self.form = "compact" if getattr(guide, "form", None) == "compact" else "plain"
-        self.handmade_inputs = getattr(guide, "handmade_inputs", False) is True
-        self.trained_on_test_deals = getattr(guide, "trained_on_test_deals", False) is True
+        self.form = "compact" if guide.form == "compact" else "plain"
+        self.handmade_inputs, self.trained_steps = guide.handmade_inputs, guide.trained_steps
+        self.trained_on_test_deals = guide.trained_on_test_deals
 
-    def _digest(self) -> str:
-        guide = self._guide
-        return digest(type(self), guide.identity()["digest"] if isinstance(guide, Agent) else guide)
+    def _digest(self) -> str | None:
+        return digest(type(self), self._guide.identity()["digest"])
 
     def _search(self, sim: Any, states: States, games: Ints, keys: Ints, best: BestLines) -> None:
         narrower = (_WIDENING**power for power in range(self.budget.bit_length()))
@@ -45,9 +44,11 @@ class BeamAgent(Planner):
 
     def _sweep(self, sim: Any, states: States, games: Ints, width: int, best: BestLines) -> None:
         scores, returns = np.zeros(len(games)), np.zeros(len(games))
-        lines = np.empty((len(games), 0), np.int16)
+        lines = np.empty((len(games), 0), np.int32)
         seen: set[int] = set()
-        for _ in range(LONGEST):
+        for _ in range(best.longest):
+            if not len(games):
+                return
             observations, masks = sim.observe(states)
             kept = _first_new(_positions(observations, games), games, width, seen)
             if not len(kept):
@@ -61,7 +62,7 @@ class BeamAgent(Planner):
             parents, actions, scores = parents[order], actions[order], scores[order]
             states, rewards, ended = self._step(sim, states[parents], actions)
             games, returns = games[parents], returns[parents] + rewards
-            lines = np.column_stack([lines[parents], actions.astype(np.int16)])
+            lines = np.column_stack([lines[parents], actions.astype(np.int32)])
             best.offer(games[ended], lines[ended], returns[ended], sim.won(states)[ended])
             on = ~ended & ~best.won[games]
             states, games, lines = states[on], games[on], lines[on]
@@ -71,13 +72,18 @@ class BeamAgent(Planner):
         priors = masks.astype(np.float64)
         if len(asked := np.flatnonzero(masks.sum(1) > 1)):  # a forced move needs no network
             self.network_evaluations += len(asked)
-            priors[asked] = _ask(self._guide, observations[asked], masks[asked])
+            if (found := self._guide.probabilities(observations[asked], masks[asked])) is None:
+                raise ValueError("an agent that gives no move probabilities cannot guide a beam")
+            priors[asked] = found
         return priors
 
 
 def _positions(observations: Array, games: Ints) -> Ints:
     """A hash of each game's position, whatever the order of its piles."""
-    piles = observations.astype(np.int8).view(np.uint32) + (games[:, None] << (8 * PILE))
+    table = Table.of_observation(observations[0])
+    slots = np.zeros((len(games), table.places, MAX_CAPACITY), np.int8)
+    slots[:, :, : table.capacity] = observations.reshape(len(games), table.places, -1)
+    piles = slots.view(np.int64)[:, :, 0] + derive_each(games, 0)[:, None]
     hashes: Ints = derive_each(piles.ravel(), 0).reshape(piles.shape).sum(1)
     return hashes
 
@@ -91,19 +97,3 @@ def _first_new(positions: Ints, games: Ints, width: int, seen: set[int]) -> Ints
             seen.add(position)
             kept.append(row)
     return np.array(kept, np.int64)
-
-
-def _ask(guide: Any, observations: Array, masks: Masks) -> Array:
-    if isinstance(guide, Agent):
-        if (probabilities := guide.probabilities(observations, masks)) is None:
-            raise ValueError("this agent gives no move probabilities, so it cannot guide a beam")
-        return probabilities
-    logits = np.asarray(guide(observations, masks.copy()), np.float64)
-    if logits.shape != masks.shape:
-        raise ValueError(f"a guide must return logits of shape {masks.shape}, not {logits.shape}")
-    logits = np.where(masks, logits, -np.inf)
-    if not np.isfinite(logits.max(1)).all():
-        raise ValueError("the guide returned logits that are not finite")
-    odds: Array = np.exp(logits - logits.max(1, keepdims=True))
-    odds /= odds.sum(1, keepdims=True)
-    return odds

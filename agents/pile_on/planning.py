@@ -13,20 +13,21 @@ from ...envs.core.policy import Actor
 from ...envs.core.simulator import Simulator
 from ...envs.core.states import States
 from ...envs.games import PILE_ON, Game, simulator
-from ...envs.pile_on.rules import PILE
+from ...envs.pile_on.table import Table
 from ..base import StatefulAgent
 from ..uniform import choose_uniformly
 
 MAX_BUDGET = 4096
-LONGEST = 120  # moves in a line; a win takes about 50
+_LONGEST = 0.6  # of the step limit, the moves in a line; a win takes about a quarter
 NO_MOVE = -1
 
 
 class BestLines:
     """For each game, the moves with the highest return that have been seen to end it."""
 
-    def __init__(self, games: int) -> None:
-        self.moves = np.full((games, LONGEST), NO_MOVE, np.int16)
+    def __init__(self, games: int, longest: int) -> None:
+        self.longest = longest
+        self.moves = np.full((games, longest), NO_MOVE, np.int32)
         self.returns = np.full(games, -np.inf)
         self.won = np.zeros(games, np.bool_)
 
@@ -72,12 +73,14 @@ class Planner(StatefulAgent):
 
     def plan(self, observations: Array, keys: Ints) -> list[dict[bytes, int]]:
         """For each row, the action in each position along its best line."""
-        ranks = int(np.count_nonzero(observations[0])) // PILE
-        table = {"ranks": ranks, "spaces": observations.shape[1] // PILE - ranks}
-        sim = simulator(PILE_ON.env_id, **table, mask="useful", compact=self.form == "compact")
+        table, compact = Table.of_observation(observations[0]), self.form == "compact"
+        sim = simulator(PILE_ON.env_id, **table.sizes, mask="useful", compact=compact)
         states = sim.determinize(observations, seed=0)
         rows = np.flatnonzero(~sim.ended(states))
-        states, best = states[rows], BestLines(len(observations))
+        states, best = (
+            states[rows],
+            BestLines(len(observations), round(_LONGEST * table.step_limit)),
+        )
         self._search(sim, states, rows, keys, best)
         lines: list[dict[bytes, int]] = [{} for _ in observations]
         for moves in best.moves.T:

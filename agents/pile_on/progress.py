@@ -5,8 +5,7 @@ import numpy as np
 from ...envs.core.arrays import Array, Masks, State
 from ...envs.kernels.jit import inline, kernel
 from ...envs.pile_on import observation, optimised, rules
-from ...envs.pile_on.rules import PILE
-from ...envs.pile_on.solver import room_on_mixed
+from ...envs.pile_on.validity import table_of
 
 
 @inline
@@ -17,7 +16,7 @@ def makes_progress(game: State, source: int, target: int, count: int) -> bool:
     """
     if count == game.run[source]:
         return True
-    if room_on_mixed(game, source) < game.run[source]:
+    if rules.room_on_mixed(game, source) < game.run[source]:
         return False
     # While a whole run of this rank can join another, splitting one could be undone at once.
     for giver in range(game.places):
@@ -36,6 +35,7 @@ def _write_masks(observations: Array, useful: bool, games: Array, masks: Masks) 
 
 
 def masks_of(observations: Array, useful: bool) -> Masks:
-    masks = np.empty((len(observations), observations.shape[1] ** 2 // PILE), np.int8)
-    _write_masks(observations.astype(np.int64), useful, np.zeros(1, rules.STATE), masks)
+    table = table_of(observations)
+    masks = np.empty((len(observations), table.actions(compact=False)), np.int8)
+    _write_masks(observations.astype(np.int64), useful, table.new_games(1), masks)
     return masks

@@ -9,7 +9,7 @@ from ...envs.core.states import States
 from ...envs.kernels.prng import derive_each
 from ..uniform import choose_uniformly
 from .heuristics import TipsAgent
-from .planning import LONGEST, NO_MOVE, BestLines, Planner
+from .planning import NO_MOVE, BestLines, Planner
 
 _ROUND = 4  # playouts of a game between two looks at whether one has won
 _STRAY = 4  # `tips` alone would repeat itself, so one move in so many is a random one
@@ -25,7 +25,7 @@ class RolloutAgent(Planner):
 
     def _search(self, sim: Any, states: States, games: Ints, keys: Ints, best: BestLines) -> None:
         gained = np.zeros(len(games))
-        for depth in range(LONGEST):
+        for depth in range(best.longest):
             for first in range(0, self.budget, _ROUND):
                 rows = np.flatnonzero(~best.won[games])
                 if not len(rows):
@@ -50,7 +50,7 @@ class RolloutAgent(Planner):
         tips, rows = TipsAgent(self.game, 0), np.arange(len(states))
         returns, won = np.zeros(len(rows)), np.zeros(len(rows), np.bool_)
         moves[:, start:] = NO_MOVE
-        for depth in range(start, LONGEST):
+        for depth in range(start, moves.shape[1]):
             observations, masks = sim.observe(states)
             step_keys = derive_each(keys[rows], depth)
             actions = tips.step(None, observations, masks, step_keys)[0]

@@ -169,6 +169,16 @@ def useful_cards(game: State, source: int, target: int, space: int) -> int:
 
 
 @inline
+def room_on_mixed(game: State, source: int) -> int:
+    """How many cards of the source's top rank the other mixed piles can take."""
+    room = 0
+    for target in range(game.places):
+        if target != source and game.top[target] == game.top[source] and base(game, target):
+            room += capacity(game) - game.height[target]
+    return room
+
+
+@inline
 def removes_break(game: State, source: int, count: int) -> bool:
     return bool(count == game.run[source] and count < game.height[source])
 

@@ -13,6 +13,7 @@ from ....envs.kernels.jit import inline, kernel
 from ....envs.pile_on import optimised, rules
 from ....envs.pile_on.rules import PILE, STATE, count_of
 from ....envs.pile_on.solvability import dig
+from ....envs.pile_on.validity import table_of
 from ...neural.offsets import offsets
 from ..progress import makes_progress
 
@@ -41,6 +42,7 @@ class PileOnInputs(NamedTuple):
 
 
 def encode(observations: Array) -> PileOnInputs:
+    table_of(observations).require_classic("`ppo`, like every user of the engineered features,")
     count, places = len(observations), observations.shape[1] // PILE
     features = PileOnInputs(
         np.zeros((count, places, PILE_FEATURES), np.float32),

@@ -16,6 +16,7 @@ from ....envs.pile_on import optimised, rules
 from ....envs.pile_on.rules import PILE, STATE, count_of
 from ....envs.pile_on.solvability import dig
 from ....envs.pile_on.solver import without_a_space
+from ....envs.pile_on.validity import table_of
 
 # Ways from one rank to another. A rank *covers* the next run of a pile that it lies in.
 _SAME, _TOP, _DEEP, _SKIP, _TOP_TOP, _TOP_TOP_TOP, _TOP_DEEP = range(_WAYS := 7)
@@ -72,6 +73,7 @@ class DigInputs(NamedTuple):
 
 
 def encode(observations: Array) -> DigInputs:
+    table_of(observations).require_classic("the network of `student` and `ppo-reward`")
     count = len(observations)
     games = np.zeros(count, STATE)
     rows = max(2, _read(observations, games))  # an exported program takes no size of 1
