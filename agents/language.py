@@ -10,7 +10,6 @@ import numpy as np
 from ..envs.core import checks
 from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.text import illegal_action, read_answer, to_text
-from .digests import digest
 from .external import Declared, ExternalAgent, no_exit
 
 MAX_CONCURRENCY = 1024
@@ -26,6 +25,7 @@ def from_text(
     concurrency: int = 1,
     track: str | None = None,
     form: str | None = None,
+    digest: str | None = None,
 ) -> Declared:
     """A policy that reads a prompt and answers in words. It works wherever an agent does.
 
@@ -40,10 +40,13 @@ def from_text(
         concurrency: How many threads may call `f` at once, in each worker.
         track: What help it had, as for `batched`.
         form: "history" adds every move so far to the prompts of Steal the Pile.
+        digest: Names all that decides the answers, such as the model and its temperature. A
+            journal is continued while it stays the same, or else only with `resume=True`.
     """
     retries = checks.whole_number("retries", retries, 0, MAX_RETRIES)
     concurrency = checks.whole_number("concurrency", concurrency, 1, MAX_CONCURRENCY)
-    return Declared(f, TextAgent, track=track, form=form, retries=retries, concurrency=concurrency)
+    declared = {"track": track, "form": form, "digest": digest}
+    return Declared(f, TextAgent, retries=retries, concurrency=concurrency, **declared)
 
 
 class TextAgent(ExternalAgent):
@@ -70,9 +73,6 @@ class TextAgent(ExternalAgent):
 
     def exchanges(self, state: Any) -> list[Calls]:
         return list(state)
-
-    def _digest(self) -> str:
-        return self._declared("digest", str) or digest(self.policy.function, code=False)
 
     def _ask(self, observation: Array, mask: Masks) -> tuple[int, Calls]:
         if mask.sum() <= 1:

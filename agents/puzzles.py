@@ -1,13 +1,13 @@
 """Pile-On boards as puzzles for reasoning models, with an exact verifier."""
 
 import itertools
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from .. import seeds
+from ..envs.answers import final_lines
 from ..envs.core import checks
 from ..envs.core.arrays import Array
 from ..envs.core.cards import RANKS
@@ -18,14 +18,13 @@ from ..envs.pile_on.rules import PILE, RANK_BITS
 from ..envs.pile_on.simulator import PileOnSimulator
 from ..envs.pile_on.solvability import solvable
 from ..envs.pile_on.solver import SearchLimitError, shortest_plan
-from ..envs.text import plain_words, without_thinking
 
 __all__ = ["dataset", "score_answer"]
 
 _MOST_MOVES = 200
 _FIRST_DEAL = 2**30  # far above the test and validation deals
 _INSTRUCTION = (
-    f"Win in at most {_MOST_MOVES} moves. Give one solution, in one pair of <answer></answer> "
+    f"Win in at most {_MOST_MOVES} moves. End your reply with the solution in <answer></answer> "
     'tags, with a move on each line and nothing else. Write a move as "from 0 to 2 (1 card)".'
 )
 
@@ -55,28 +54,25 @@ def dataset(size: int, ranks: int = 4, spaces: int = 2, seed: int = 0) -> list[d
     return list(itertools.islice(filter(None, map(_puzzle, boards)), size))
 
 
-def score_answer(answer: str | None, item: Mapping[str, Any]) -> float:
+def score_answer(answer: str | None, entry: Mapping[str, Any]) -> float:
     """1.0 for a whole, legal, winning solution of at most 200 moves, and 0.0 for any other text.
 
-    Thinking is ignored. The rest must hold exactly one pair of `<answer>` tags, with a move on
-    each line, and no move after the win. The solution need not be a shortest one.
+    The solution must end the text, as a move must for `parse_move`. It has a move on each line and
+    none after the win, and need not be a shortest one.
 
     Args:
-        answer: All that the model wrote.
-        item: An item of `dataset`. Only its `metadata["piles"]` is read.
+        answer: All that the model wrote, or only what stood in its `<answer>` tags.
+        entry: An entry of `dataset`. Only its `metadata["piles"]` is read.
     """
-    piles = deals.check_piles(item["metadata"]["piles"])
+    piles = deals.check_piles(entry["metadata"]["piles"])
     if not isinstance(answer, str | None):
         raise ValueError(f"an answer is a str, not {type(answer).__name__}")
-    pieces = re.split("(</?answer>)", (without_thinking(answer or "") or "").lower())
-    if pieces[1::2] != ["<answer>", "</answer>"]:
-        return 0.0
     ranks = len({rank for pile in piles for rank in pile})
     rules = PileOnSimulator(ranks=ranks, spaces=len(piles) - ranks, max_episode_steps=_MOST_MOVES)
     game = rules.reset(options={"piles": piles})
-    for line in filter(str.strip, pieces[2].splitlines()):
+    for line in final_lines(answer or "", "answer") or ():
         (observation,), (mask,) = rules.observe(game)
-        action = prose.read_move(plain_words(line), observation, mask)
+        action = prose.read_move(line, observation, mask)
         if action is None or not mask[action] or rules.ended(game)[0]:
             return 0.0
         game = rules.step(game, [action])[0]

@@ -3,7 +3,6 @@
 A prompt is made from an observation alone, so it shows no hidden card.
 """
 
-import re
 import string
 from typing import Any, NamedTuple
 
@@ -13,6 +12,7 @@ from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
 from pettingzoo.utils.wrappers import BaseWrapper
 
+from .answers import final_lines
 from .core.arrays import Array
 from .games import Game, Prose, find_game, game_of
 
@@ -20,23 +20,6 @@ __all__ = ["AECAsText", "AsText", "parse_move", "to_text"]
 
 _LONGEST_PROMPT = 20_000
 _INSTRUCTION = 'End your answer with a line that holds "Move:" and one of them, and nothing else.'
-
-# No pattern here may scan the same text from many starts: an answer can be of any length.
-_THINKING = "think|thinking|thought|reasoning|scratchpad"
-_THOUGHT = re.compile(rf"<({_THINKING})>.*?(?:</\1>|(?P<cut_off>\Z))", re.IGNORECASE | re.DOTALL)
-_THOUGHT_END = re.compile(rf"</(?:{_THINKING})>", re.IGNORECASE)
-_MARKDOWN = re.compile(r'[*_`$#"]')
-_LABEL = r"(?:(?:my|final) +){0,2}(?:move|answer) *:"
-# A marker that is left open, or a label such as "worst move:", matches with no group.
-_MARKER = re.compile(
-    r"<answer>(?:([^<]*)</answer>)?"
-    r"|\\boxed(?:\{((?:[^{}]++|\{[^{}]*\})*+)\})?"
-    rf"|(?<![\w ]) *{_LABEL}\s*+(?!<answer>)(.*)"
-    r"|\b(?:move|answer) *:",
-    re.IGNORECASE,
-)
-_ARROW = re.compile(r"->|\N{RIGHTWARDS ARROW}|\\(?:to|rightarrow)(?![a-z])")
-_WRAPPING = re.compile(rf"^\s*{_LABEL}|\\(?:boxed|text|[ ()\[\]])|[{{}}]")
 
 
 class Reading(NamedTuple):
@@ -60,10 +43,9 @@ def parse_move(
 ) -> int | None:
     r"""The legal action that an answer chooses, or None.
 
-    Thinking, as in `<think>` tags, is ignored, and an answer that ends inside it chooses nothing.
-    Of the rest, only the last `Move:` or `Answer:` line, `<answer>` block or `\boxed{}` counts,
-    or the whole text if it has none of these. That must be one move, written as in the prompt, and
-    nothing else. Letter case, Markdown and an arrow for "to" make no difference.
+    The move must end the answer: only markup, punctuation or an end-of-turn token may follow it.
+    It stands after `Move:` or `Answer:`, in `<answer>` tags, `\boxed{}` or a code fence, or alone.
+    Letter case, Markdown, LaTeX, a bullet and an arrow for "to" make no difference.
     """
     action, error = read_answer(game, answer, observation, action_mask)
     return None if error else action
@@ -72,32 +54,15 @@ def parse_move(
 def read_answer(game: str | Game, answer: str | None, observation: Any, mask: Any) -> Reading:
     """Read an answer as `parse_move` does, and keep the reason for a refusal."""
     prose, seen, mask = _checked(game, observation, mask)
-    said = without_thinking(answer or "")
-    if said is None:
+    lines = final_lines(answer or "", "move|answer")
+    if lines is None:
         return Reading(None, "it was cut off in the middle of a thought")
-    said = _MARKDOWN.sub(" ", said)
-    *_, marker = None, *_MARKER.finditer(said)
-    final = marker and marker.lastindex and marker[marker.lastindex]
-    words = plain_words(final or said)
-    action = prose.read_move(words, seen, mask) if final or not marker else None
+    if len(lines) != 1:
+        return Reading(None, 'it does not end with a "Move:" line')
+    action = prose.read_move(lines[0], seen, mask)
     if action is not None and mask[action]:
         return Reading(action)
-    if action is None and not final:
-        return Reading(None, 'it does not end with a "Move:" line')
-    return Reading(action, f"{words[:80]!r} is not one of the legal moves")
-
-
-def without_thinking(answer: str) -> str | None:
-    """The text outside all thoughts, or None if one was cut off."""
-    if any(thought["cut_off"] is not None for thought in _THOUGHT.finditer(answer)):
-        return None
-    # Some chat templates put the opening tag into the prompt.
-    return _THOUGHT_END.split(_THOUGHT.sub("\n", answer))[-1]
-
-
-def plain_words(move: str) -> str:
-    """A move as `Prose.read_move` takes it: in lower case, with single spaces and no LaTeX."""
-    return " ".join(_WRAPPING.sub(" ", _ARROW.sub(" to ", move.lower())).split()).rstrip(". ")
+    return Reading(action, f"{lines[0][:80]!r} is not one of the legal moves")
 
 
 def illegal_action(mask: Array) -> int:

@@ -35,9 +35,13 @@ def answer(prompt):
     return None if choice.finish_reason == "length" else choice.message.content
 
 
+# The digest names all that decides the answers, so that no other model continues this journal.
+model = agents.from_text(
+    answer, concurrency=given.concurrency, digest=f"{given.model} at {client.base_url.host}"
+)
 result = evaluate(
     given.game,
-    {given.model: agents.from_text(answer, concurrency=given.concurrency), "random": "random"},
+    {given.model: model, "random": "random"},
     deals=given.deals,
     journal=out / "journal.jsonl",
     transcript=out / "calls.jsonl",

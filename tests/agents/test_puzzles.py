@@ -20,6 +20,10 @@ ITEM = {"metadata": {"piles": [[1, 1, 2, 2], [2, 2, 1, 1], [], []]}}
 WIN = "from 0 to 2 (2 cards)\nfrom 1 to 0 (2 cards)\nfrom 2 to 1 (2 cards)"
 
 
+def each_line(form):
+    return "\n".join(map(form.format, WIN.splitlines()))
+
+
 def long_win(moves):
     """A solution with so many moves, which shifts two cards between the spaces."""
     there_and_back, split = divmod(moves - 3, 2)
@@ -78,24 +82,35 @@ def test_limits(arguments, message):
 def test_any_winning_solution_scores():
     for answer in (
         f"<answer>{WIN}</answer>",
-        "<answer>\r\nFrom 0 to 2\r\n\r\n1 -> 0\r\n2 to 1\r\n</answer> Done.",
+        "<answer>\r\nFrom 0 to 2\r\n\r\n1 -> 0\r\n2 to 1\r\n</answer>.<|im_end|>",
         f"<think>Is it <answer>0 to 1</answer>? No.</think>So: <answer>{WIN}</answer>",
+        f"It goes in <answer> tags.\n<answer>0 to 1</answer> fails.\n<answer>{WIN}</answer>",
+        f"**<answer>**\n{each_line('**{}**')}\n**</answer>**",
+        f"```xml\n<answer>\n{WIN}\n</answer>\n```",
+        f"<answer>\n```text\n{WIN}\n```\n</answer>",
+        "$$\\boxed{\\begin{array}{l}" + each_line(r"\text{{{}}} \\") + "\\end{array}}$$",
         long_win(200),
     ):
         assert puzzles.score_answer(answer, ITEM) == 1.0
 
 
+@pytest.mark.parametrize("line", ["{}", "- {},", "1. `{}`", "Move: {}", "**Step 2:** {}."])
+def test_a_harness_may_strip_the_tags(line):
+    for answer in (each_line(line), f"<answer>{each_line(line)}</answer>"):
+        assert puzzles.score_answer(answer=answer, entry=ITEM) == 1.0
+
+
 def test_no_trick_scores():
     tricks = [
         None,
-        WIN,
+        f"Let me try:\n{WIN}",
+        f"<answer>{WIN}</answer>\nBut wait, that",
+        f"[THINK]<answer>{WIN}</answer>[/THINK]",
         "<answer></answer>",
         f"<answer>{WIN}",
         f"</answer>{WIN}<answer>",
         f"<answer>{WIN.rpartition('from')[0]}</answer>",
-        f"<answer>0 to 2</answer><answer>{WIN}</answer>",
         f"<answer>{WIN}</answer><ANSWER>0 to 2</ANSWER>",
-        f"<answer>0 to 2<answer>{WIN}</answer>",
         f"<think><answer>{WIN}</answer></think>",
         f"<think><answer>{WIN}</answer>",
         f"<answer>{WIN}</answer></think>",
@@ -112,10 +127,10 @@ def test_no_trick_scores():
     assert [str(each)[:99] for each in tricks if puzzles.score_answer(each, ITEM)] == []
 
 
-@given(st.permutations(WIN.splitlines()), st.text(max_size=4), st.integers(0, 3))
+@given(st.permutations(WIN.splitlines()), st.text("0a2 .\n", max_size=4), st.integers(0, 3))
 def test_shuffled_and_damaged_solutions(moves, junk, place):
     lines = [*moves[:place], junk, *moves[place:]]
-    expected = moves == WIN.splitlines() and not junk.strip()
+    expected = moves == WIN.splitlines() and not junk.strip(" .\n")
     assert puzzles.score_answer("\n".join(["<answer>", *lines, "</answer>"]), ITEM) == expected
 
 

@@ -81,20 +81,37 @@ def spelled_out(game, answer):
 
 CHOOSES_A = [
     "A",
-    "Move: A\nThis move is safer than B",
-    "Move: A\r\nThe answer is not B\r\n",
-    "Move: B\nWait, no. Move: A.",
+    "- A",
+    "Move: B\r\nWait, no. Move: A.\r\n",
     "B loses.\n\n### **Final move:** *A*",
+    "Move: B\nWait, that loses.\n**Final Answer**\nA",
     "My answer:\n\nMove: A",
     "MOVE:\nA",
+    "Move:\n1. A",
+    "Move:\n\N{BULLET} `A`",
+    "> -> **Move**: [A]! \N{WHITE HEAVY CHECK MARK}",
+    "(Move: A)",
+    "Move\N{FULLWIDTH COLON}\N{NARROW NO-BREAK SPACE}'A'",
+    "<p>Hm.<br />\n<b>Move:</b> <code>A</code></p>",
+    "B loses, so the answer is A.",
+    "Move:\n```text\nA\n```",
+    "```\nB\n```\nloses.\n```\nMove: A\n```",
+    "I choose\n```A```",
+    '```json\n{"reason": "B loses", "move": "A"}\n```',
+    "The format is from <source> to <target>.\nMove: A",
+    "[Analysis]\n[EMPTY] is a space.\nMove: A",
     "<think>Move: B. No.</think><answer>A</answer>",
     "<answer>B</answer> is wrong.</think>A",
-    "<answer>A</answer><THINKING>Or\nMove: B</THINKING>",
-    "I use <answer> tags. Answer: <answer>\nA\n</answer> It beats B.",
-    "<answer>B</answer><answer>Move: A</answer>",
-    r"\boxed{B} fails, so the answer is $\boxed{\text{A}}$, I think",
-    "Final answer:\n\\[\n\\boxed{A}\n\\]",
-    r"Move: \(\boxed{A}\)",
+    "I use <answer> tags. Answer: <answer>\nA\n</answer>",
+    "I use <answer> tags.\nMove: A",
+    "<answer>B</answer><answer>B loses.\nMove: A</answer>",
+    "<response>Move: A</response>",
+    "<|im_start|>assistant\nMove: A<|im_end|>",
+    "<|channel|>final<|message|>Move: A<|return|>",
+    "It is <|begin_of_box|>A<|end_of_box|>.",
+    r"\boxed{B} fails. The final answer is $\boxed{A}$",
+    "Final answer:\n\\[\n\\boxed{\\textbf{Move: }\\text{A}}\n\\]",
+    r"Move: \(\boxed{\mathrm{A}}\)",
 ]
 CHOOSES_NOTHING = [
     "",
@@ -105,6 +122,14 @@ CHOOSES_NOTHING = [
     "Move: B\nMove:",
     "Move: not B",
     "Move: B?",
+    "Move: B\nBut wait, that",
+    "Move: B\nThis move is safer than A",
+    "<answer>B</answer> Or perhaps",
+    "<answer>A</answer>\nB",
+    r"$\boxed{B}$, I think",
+    "```\nMove: B\n```\nHm",
+    "The options:\n- B",
+    "Move: <del>B</del>",
     "Move: B or A",
     "Move: B would lose",
     "~~Move: B~~",
@@ -118,6 +143,9 @@ CHOOSES_NOTHING = [
     "<think>\nMove: B",
     "<think>\nMove: B</think>",
     "Move: B\n</think>",
+    "Move: B\n<|end_of_thought|>",
+    "Let me see.\n<think>\nMove: B",
+    "<think>Hm.</think>Move: A\n<think>Move: B",
     "<think>Hm.</think>Move: B\n<think>No",
     "<think><reasoning>Hm.</reasoning>\nMove: B",
     "<think>" + "Hm. " * 10_000 + "\nMove: B",
@@ -128,6 +156,39 @@ CHOOSES_NOTHING = [
 def test_only_the_whole_of_the_final_answer_counts(game):
     expected = dict.fromkeys(CHOOSES_A, position(game)[3]) | dict.fromkeys(CHOOSES_NOTHING)
     assert {answer: parsed(game, spelled_out(game, answer)) for answer in expected} == expected
+
+
+THOUGHTS = [
+    ("<think>", "</think>"),
+    ("<Ponder>", "</ponder>"),
+    ("<seed:think>", "</seed:think>"),
+    ("[THINK]", "[/THINK]"),
+    ("◁think▷", "◁/think▷"),
+    ("<start_working_out>", "<end_working_out>"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>"),
+    ("<|inner_prefix|>", "<|inner_suffix|>"),
+    ("<|channel>thought\n", "<channel|>"),
+    ("<|channel|>analysis<|message|>", "<|end|>"),
+]
+ENDS_OF_TURN = [
+    *("", "<|im_end|>", "<|eot_id|>", "</s>", "\n<end_of_turn>\n<eos>", "<|end|>", "[|endofturn|]"),
+    *("<\uff5cend▁of▁sentence\uff5c>", "<|END_RESPONSE|><|END_OF_TURN_TOKEN|>", "<seed:eos>"),
+    *("[EOS]", "[e~[", "<turn|>", "**.<|endoftext|><pad><pad>"),
+]
+
+
+@pytest.mark.parametrize(("opening", "closing"), THOUGHTS)
+@pytest.mark.parametrize("marked", ["Move: {}", "<answer>{}</answer>", r"\boxed{{{}}}"])
+def test_no_draft_is_played_whatever_marks_the_thinking(opening, closing, marked):
+    game = "PileOnCompact-v0"
+    *_, moves, first = position(game)
+    draft, final = f"Hm.\n{marked.format(moves['B'])}\n", marked.format(moves["A"])
+    for end in ENDS_OF_TURN:
+        for cut_off in (f"{opening}{draft}", f"{opening}{draft}{closing}", f"{draft}But wait"):
+            assert parsed(game, cut_off + end) is None
+        for thought in (f"{opening}{draft}{closing}", f"{draft}{closing}"):
+            assert parsed(game, thought + final + end) == first
+            assert parsed(game, thought + moves["A"] + end) == first
 
 
 @pytest.mark.parametrize(
@@ -190,14 +251,29 @@ def test_any_text_gives_a_legal_move_or_none_and_never_overrides_a_final_answer(
     assert parsed(game, f"{junk}\nMove: {moves['A']}") in (first, None)
     assert parsed(game, f"<think>{junk}</think>Move: {moves['A']}") in (first, None)
     assert parsed(game, f"<reasoning>{junk}</reasoning>Move: {moves['A']}") == first
-    assert parsed(game, f"<reasoning>{junk}") is None
+    assert parsed(game, f"{junk}\nMove: {moves['A']}\nBut{junk}</think>") is None
 
 
-@pytest.mark.parametrize("piece", [*PIECES, "Move ", "Move: \\boxed{{}", "<answer>x", ". my"])
+@pytest.mark.parametrize(
+    "piece",
+    [
+        *PIECES,
+        "Move ",
+        "Move: \\boxed{{}",
+        ". my",
+        "<",
+        "[A",
+        "<|a",
+        "\n<think>",
+        "`",
+        "1. ",
+        "<p ",
+    ],
+)
 def test_huge_answers_are_read_to_their_end(piece):
     """A pattern that is quadratic in any of these would need some 10**10 steps."""
     flood = piece * (200_000 // len(piece))
-    for answer in (flood, f"Move: {flood}x", f"\\boxed{{{flood}", f"<answer>{flood}"):
+    for answer in (flood, f"Move: {flood}x", f"\\boxed{{{flood}", f"<answer>{flood}", f"<{flood}"):
         assert parsed("PileOn-v0", answer) is None
     assert parsed("PileOn-v0", f"{flood}</think>Move: 0 to 13") == position("PileOn-v0")[3]
 
