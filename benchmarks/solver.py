@@ -1,4 +1,4 @@
-"""The solver beside a compiled depth-first search over positions: python benchmarks/solver.py"""
+"""The solver beside a search over positions, and on large tables: python benchmarks/solver.py"""
 
 import time
 
@@ -6,11 +6,14 @@ import numba
 import numpy as np
 from timing import print_table, ratios, with_spread
 
-from pilegym.envs.pile_on import deals, optimised, rules
-from pilegym.envs.pile_on.solvability import solvable
-from pilegym.envs.pile_on.solver import shortest_plan
+from pilegym.envs.pile_on import deals, digs, optimised, rules
+from pilegym.envs.pile_on.solvability import solvability, solvable
+from pilegym.envs.pile_on.solver import SearchLimitError, shortest_plan
 
 DEALS, ROUNDS = 2000, 5
+# Ranks, spaces and capacity; the deals to decide, and the winnable ones to find a shortest win of
+LARGE_TABLES = [(20, 2, 4), (26, 3, 4), (16, 2, 5), (13, 2, 6), (13, 2, 8)]
+LARGE_DEALS, LARGE_WINS = 1000, 100
 
 
 @numba.njit
@@ -66,6 +69,24 @@ def shortest(starts):
     return np.array([shortest_plan(starts[row : row + 1])[0] for row in range(len(starts))])
 
 
+def large_table(table):
+    games = deals.numbered_games(range(1, LARGE_DEALS + 1), *table)
+    started = time.process_time()
+    labels = solvability(games)
+    mean = (time.process_time() - started) / LARGE_DEALS
+    seconds, refused = [], 0
+    for game in games[labels == digs.WINNABLE][:LARGE_WINS, None]:
+        started = time.process_time()
+        try:
+            shortest_plan(game)
+        except SearchLimitError:
+            refused += 1
+        seconds.append(time.process_time() - started)
+    counts = (str((labels == each).sum()) for each in (digs.WINNABLE, digs.UNDECIDED))
+    millis = (f"{1000 * each:,.2f}" for each in (mean, np.median(seconds), max(seconds)))
+    return ["{} x {}, {}".format(*table), *counts, *millis, str(refused)]
+
+
 def main():
     searches = {"dig depths": solvable, "plain search": plain_search, "shortest win": shortest}
     micros = {name: [] for name in searches}
@@ -83,6 +104,9 @@ def main():
     print_table(["search", "microseconds a deal"], rows)
     gain = ratios(micros["plain search"], micros["dig depths"])
     print(f"Plain search over dig depths: {with_spread(gain)}")
+    header = ["ranks x spaces, capacity", "winnable", "undecided", "ms to decide"]
+    header += ["shortest win: median ms", "longest ms", "past the limit"]
+    print_table(header, list(map(large_table, LARGE_TABLES)))
 
 
 if __name__ == "__main__":

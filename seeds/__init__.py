@@ -37,7 +37,3 @@ def winnable_deals() -> dict[tuple[int, int, int], NDArray[np.int64]]:
         columns.flags.writeable = False
         sets.update(zip(tables, columns, strict=True))
     return sets
-
-
-def suite_deals() -> dict[tuple[int, int], NDArray[np.int64]]:
-    return {table[:2]: winnable_deals()[table] for table in WINNABLE_FILES["pile_on_suite_v1.csv"]}

@@ -8,8 +8,10 @@ import numpy as np
 from ..envs.core import checks
 from ..envs.core.arrays import Ints
 from ..envs.pile_on import deals
-from ..envs.pile_on.solvability import solvable_numbers
-from ..envs.pile_on.solver import LIMIT, SearchLimitError, shortest_plan
+from ..envs.pile_on.digs import UNDECIDED, UNWINNABLE, WINNABLE
+from ..envs.pile_on.solvability import solvability
+from ..envs.pile_on.solver import SearchLimitError, checked_limits, shortest_plan
+from ..envs.pile_on.table import Table
 from .io.progress import progress_bar
 from .jobs import Workers
 
@@ -20,62 +22,75 @@ def census(
     numbers: range,
     ranks: int = 13,
     spaces: int = 2,
+    capacity: int = 4,
     *,
     optimal: bool = False,
     workers: int | Workers = 1,
     progress: bool = False,
-    limit: int = LIMIT,
+    limit: int | None = None,
 ) -> dict[str, Any]:
     """Count the numbered Pile-On deals that can be won.
 
     Args:
         numbers: Consecutive deal numbers.
-        ranks: The ranks in the deck, 2 to 13.
-        spaces: The empty places, 1 to 4.
+        ranks: The ranks in the deck, 2 to 64.
+        spaces: The empty places, 1 to 8.
+        capacity: The cards of a rank, and the most in a pile, 2 to 8.
         optimal: Whether to find the mean length of their shortest wins too.
         workers: The number of threads, or a `Workers`.
-        limit: The moves that `optimal` may try on one deal. Past it, a `ValueError` names the deal.
+        limit: The states that a search may try on one deal, as in `agents.solve`. If `optimal`
+            goes past it, a `ValueError` names the deal.
 
     Returns:
-        The table and the range, the counts `deals` and `solvable`, the lists `first_solvable` and
-        `first_unsolvable`, and with `optimal` also `mean_shortest`.
+        The table and the range, the counts `deals`, `solvable` and `undecided`, the lists
+        `first_solvable` and `first_unsolvable`, and with `optimal` also `mean_shortest`.
     """
-    ranks, spaces = deals.check_size(ranks, spaces)
+    table = Table.checked(ranks, spaces, capacity)
     if not isinstance(numbers, range) or numbers.step != 1 or not numbers:
         shown = reprlib.repr(numbers)
         raise ValueError(f"deals must be a range of consecutive numbers, not {shown}")
     for end in (numbers[0], numbers[-1]):
         checks.whole_number("a deal", end, 1, deals.MAX_DEAL)
     workers = Workers.of(workers)
-    limit = checks.whole_number("limit", limit, 1)
+    limits = checked_limits(limit, table)
     # Jobs stay short, since Ctrl-C waits for those that threads have begun.
     size = {3: 10, 4: 1}.get(spaces, 100) if optimal else 10_000
-    parts = (numbers[at : at + size] for at in range(0, len(numbers), size))
-    jobs = ((part, ranks, spaces, limit if optimal else 0) for part in parts)
-    solvable = moves = 0
+    size = size if table.classic else 1
+    jobs = (
+        (numbers[at : at + size], table, optimal, *limits) for at in range(0, len(numbers), size)
+    )
+    solvable = unsolvable = moves = 0
     winners: list[int] = []
     losers: list[int] = []
     with progress_bar("solving", len(numbers), progress) as bar:
-        for won, lost, length in workers.map(_count, jobs, nogil=True):
-            solvable += len(won)
-            moves += length
+        for won, lost, undecided, length in workers.map(_count, jobs, nogil=True):
+            solvable, unsolvable, moves = (
+                solvable + len(won),
+                unsolvable + len(lost),
+                moves + length,
+            )
             winners += won[: _EXAMPLES - len(winners)].tolist()
             losers += lost[: _EXAMPLES - len(losers)].tolist()
-            bar.advance(len(won) + len(lost))
-    table = {"first_deal": numbers[0], "last_deal": numbers[-1], "ranks": ranks, "spaces": spaces}
-    counts = {"deals": len(numbers), "solvable": solvable}
+            bar.advance(len(won) + len(lost) + len(undecided))
+    scope = {"first_deal": numbers[0], "last_deal": numbers[-1], **table._asdict()}
+    counts = {
+        "deals": len(numbers),
+        "solvable": solvable,
+        "undecided": len(numbers) - solvable - unsolvable,
+    }
     mean = {"mean_shortest": moves / solvable if solvable else None} if optimal else {}
-    return {**table, **counts, **mean, "first_solvable": winners, "first_unsolvable": losers}
+    return {**scope, **counts, **mean, "first_solvable": winners, "first_unsolvable": losers}
 
 
-def _count(numbers: range, ranks: int, spaces: int, limit: int) -> tuple[Ints, Ints, int]:
-    """The deals that can be won, those that cannot, and the sum of the shortest wins' lengths."""
-    won = solvable_numbers(numbers[0], len(numbers), ranks, spaces)
-    each = np.arange(numbers.start, numbers.stop)
-    moves = 0
-    for number in each[won] if limit else ():
+def _count(
+    numbers: range, table: Table, optimal: bool, dig_limit: int, move_limit: int
+) -> tuple[Ints, Ints, Ints, int]:
+    """The winnable, unwinnable and undecided deals, and the sum of the shortest wins' lengths."""
+    games, each = deals.numbered_games(numbers, *table), np.arange(numbers.start, numbers.stop)
+    labels, moves = solvability(games, dig_limit), 0
+    for row in np.flatnonzero(labels == WINNABLE) if optimal else ():
         try:
-            moves += len(shortest_plan(deals.numbered_games([number], ranks, spaces), limit)[1])
+            moves += len(shortest_plan(games[row : row + 1], move_limit, dig_limit)[1])
         except SearchLimitError as error:
-            raise SearchLimitError(f"deal {number}: {error}") from None
-    return each[won], each[~won], moves
+            raise SearchLimitError(f"deal {numbers[row]}: {error}") from None
+    return each[labels == WINNABLE], each[labels == UNWINNABLE], each[labels == UNDECIDED], moves

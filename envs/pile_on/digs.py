@@ -18,7 +18,7 @@ LIMIT = 10_000_000  # states that the search may enter: some seconds
 ONE_DECK = 52  # cards
 
 RANK_SLOTS = 65  # of an array by rank
-_MOST_WORDS = 2**24  # in the table of failed states: 128 MB
+MOST_WORDS = 2**24  # in the table of failed states: 128 MB
 _FIRST_ATTEMPT = 1000  # states
 
 
@@ -171,7 +171,7 @@ def search(piles: Array, order: Ints, limit: int) -> tuple[int, int]:
             slacks[depth] = slack
             noise = derive(salt, depth) if salt else 0
             untried[depth] = _list_digs(piles, bases, surplus, slack, noise, stack[depth])
-            if 4 * states > len(failed) and 8 * failed.size <= _MOST_WORDS:
+            if 4 * states > len(failed) and 8 * failed.size <= MOST_WORDS:
                 known, failed = failed, np.zeros((8 * len(failed), len(key)), np.int64)
                 for row in known:
                     put(failed[slot_of(row, len(failed))], row)

@@ -1,8 +1,5 @@
-"""Whether a game of Pile-On can be won, by searches over how deep each pile is dug.
-
-A *dig* is a macro-action that clears the run off a mixed pile, and so removes one break. All other
-moves can be undone, so positions with the same bases are equally good. A search state is the
-bases' heights, two bits a place: the state itself, not a hash of it.
+"""Whether games of Pile-On can be won: `digs.search` on their records, and a search that labels
+many digs of one classic deal, whose state is the bases' heights, two bits a place.
 """
 
 import numpy as np
@@ -11,7 +8,7 @@ from ..core.arrays import Array, Ints, State
 from ..core.cards import RANKS
 from ..kernels.jit import allocating_kernel, inline, kernel
 from . import digs, rules
-from .deals import MOST_CARDS, numbered_games
+from .deals import MOST_CARDS, slots_of
 from .rules import PILE, counted, needs_place
 
 MAX_BREAKS = RANKS * (PILE - 1)
@@ -20,29 +17,8 @@ MEMO = 1 << 14  # entries, each a position's number, a search state, and its dig
 STACK = (MAX_BREAKS + 1, 6)
 
 
-@inline
-def bases_of(game: State) -> int:
-    bases = 0
-    for place in range(game.places):
-        bases |= rules.base(game, place) << (2 * place)
-    return bases
-
-
-@inline
-def dig(
-    game: State, place: int, below: int, free: int, room: int, slack: int
-) -> tuple[int, int, int, int]:
-    """Clear the run off a base of `below` cards. Gives the new base, free cards, room and slack."""
-    cleared = rules.rank_at(game, place, below)
-    uncovered = rules.rank_at(game, place, below - 1)
-    left = below - 1
-    while left > 0 and rules.rank_at(game, place, left - 1) == uncovered:
-        left -= 1
-    slack += needs_place(free, room, cleared) + needs_place(free, room, uncovered)
-    free += counted(uncovered, below - left)
-    room += counted(uncovered, PILE - left if left else 0) - counted(cleared, PILE - below)
-    slack -= needs_place(free, room, cleared) + needs_place(free, room, uncovered)
-    return left, free, room, slack + (left == 0)
+class SearchLimitError(ValueError):
+    """A search needs more work than is allowed."""
 
 
 @allocating_kernel
@@ -62,34 +38,55 @@ def find_digs(games: Array, row: int, order: Ints) -> bool:
     return search(games, row, order, digs.LIMIT)[0] == digs.WINNABLE
 
 
-@inline
-def _put(stack: Ints, row: int, values: tuple[int, int, int, int, int, int]) -> None:
-    cells = stack[row]
-    cells[0], cells[1], cells[2], cells[3], cells[4], cells[5] = values
-
-
 @allocating_kernel
-def solvability(games: Array, limit: int) -> Array:
+def _label(slots: Array, limit: int, labels: Array) -> None:
+    order = np.empty(MOST_CARDS, np.int64)
+    for row in range(len(slots)):
+        labels[row] = digs.search(slots[row], order, limit)[0]
+
+
+def solvability(games: Array, limit: int = digs.LIMIT) -> Array:
     """For each game `digs.WINNABLE`, `UNWINNABLE`, or `UNDECIDED` after `limit` states."""
-    order, labels = np.empty(MOST_CARDS, np.int64), np.empty(len(games), np.int8)
-    for row in range(len(games)):
-        labels[row] = search(games, row, order, limit)[0]
+    slots, labels = slots_of(games), np.empty(len(games), np.int8)
+    size = 10_000 if games.dtype == rules.STATE else 1  # so that Ctrl-C is soon heard
+    for at in range(0, len(games), size):
+        _label(slots[at : at + size], limit, labels[at : at + size])
     return labels
 
 
 def solvable(games: Array) -> Array:
-    """For each game, whether it can be won."""
-    if ((labels := solvability(games, digs.LIMIT)) == digs.UNDECIDED).any():
-        raise ValueError("the search could not decide within its limit whether a game can be won")
-    winnable: Array = labels == digs.WINNABLE
-    return winnable
+    """For each game, whether it can be won. The first undecided one raises `SearchLimitError`."""
+    if games.dtype == rules.STATE:
+        return np.asarray(solvability(games) == digs.WINNABLE)
+    return np.array([winning_digs(piles) is not None for piles in slots_of(games)], np.bool_)
 
 
-def solvable_numbers(
-    first: int, count: int, ranks: int, spaces: int, capacity: int = PILE
-) -> Array:
-    """For each of `count` numbered deals from `first` on, whether it can be won."""
-    return solvable(numbered_games(range(first, first + count), ranks, spaces, capacity))
+def winning_digs(piles: Array, limit: int = digs.LIMIT) -> Ints | None:
+    """The place to dig for each break, or None if it is proved that there is no win."""
+    order = np.empty(MOST_CARDS, np.int64)
+    if (label := digs.search(piles, order, limit)[0]) == digs.UNDECIDED:
+        raise SearchLimitError(
+            f"the game is undecided: the search found neither a win nor a proof that there is "
+            f"none within its limit of {limit:,} states"
+        )
+    return order if label == digs.WINNABLE else None
+
+
+@inline
+def dig(
+    game: State, place: int, below: int, free: int, room: int, slack: int
+) -> tuple[int, int, int, int]:
+    """Clear the run off a base of `below` cards. Gives the new base, free cards, room and slack."""
+    cleared = rules.rank_at(game, place, below)
+    uncovered = rules.rank_at(game, place, below - 1)
+    left = below - 1
+    while left > 0 and rules.rank_at(game, place, left - 1) == uncovered:
+        left -= 1
+    slack += needs_place(free, room, cleared) + needs_place(free, room, uncovered)
+    free += counted(uncovered, below - left)
+    room += counted(uncovered, PILE - left if left else 0) - counted(cleared, PILE - below)
+    slack -= needs_place(free, room, cleared) + needs_place(free, room, uncovered)
+    return left, free, room, slack + (left == 0)
 
 
 @inline
@@ -108,7 +105,9 @@ def digs_left(games: Array, first: int, deal: int, exact: bool, memo: Ints, stac
     `stack` is scratch space of the shape `STACK`.
     """
     game = games[0]
-    bases, breaks = bases_of(game), game.breaks - (first >= 0)
+    bases, breaks = 0, game.breaks - (first >= 0)
+    for place in range(game.places):
+        bases |= rules.base(game, place) << (2 * place)
     free, room, slack = rules.tally(game)
     if first >= 0:
         left, free, room, slack = dig(game, first, rules.base(game, first), free, room, slack)
@@ -133,7 +132,8 @@ def digs_left(games: Array, first: int, deal: int, exact: bool, memo: Ints, stac
             if 4 * dug[3] - dug[0] > merit:  # the dig that leaves most slack is tried first
                 best, after, merit = place, dug, 4 * dug[3] - dug[0]
         if best >= 0:
-            _put(stack, depth, (bases, free, room, slack, tried | 1 << best, longest))
+            for column, value in enumerate((bases, free, room, slack, tried | 1 << best, longest)):
+                stack[depth, column] = value
             bases = bases & ~(3 << (2 * best)) | after[0] << (2 * best)
             _, free, room, slack = after
             depth, breaks, tried, longest = depth + 1, breaks - 1, 0, 0

@@ -1,10 +1,11 @@
 """The solver against brute force and against published answers."""
 
-import functools
 import io
+import itertools
 import json
 import signal
 import threading
+import zlib
 
 import gymnasium
 import models
@@ -16,7 +17,9 @@ from support import final_infos
 
 from pilegym import agents
 from pilegym.agents.pile_on import solver
+from pilegym.envs.pile_on import deals, digs, shortest
 from pilegym.envs.pile_on import solver as plans
+from pilegym.envs.pile_on.solvability import solvability
 from pilegym.terminal import pile_on as terminal
 from pilegym.train.census import census
 
@@ -42,35 +45,98 @@ def assert_wins(piles, moves):
     assert models.is_won(piles)
 
 
-def scattered(ranks, spaces, seed):
+def scattered(ranks, spaces, capacity, seed):
     """Any position, not only a fresh deal."""
-    slots = [*range(1, ranks + 1)] * 4 + [0] * 4 * spaces
-    return models.piles_in(np.random.default_rng(seed).permutation(slots))
+    slots = [*range(1, ranks + 1)] * capacity + [0] * capacity * spaces
+    piles = np.random.default_rng(seed).permutation(slots).reshape(-1, capacity)
+    return [pile[pile > 0].tolist() for pile in piles]
 
 
-@settings(max_examples=100)
-@given(size=st.sampled_from([(2, 3), (3, 1), (3, 2), (4, 1), (5, 1), (6, 1)]), seed=st.integers(0))
+def among_finished_piles(piles, seed):
+    """The same puzzle on a table of 64 ranks, whose states take several words."""
+    rng, capacity = np.random.default_rng(seed), sum(pile.count(1) for pile in piles)
+    piles = piles + [
+        [rank] * capacity for rank in range(max(map(max, filter(None, piles))) + 1, 65)
+    ]
+    names = [0, *(rng.permutation(64) + 1).tolist()]
+    return [[names[rank] for rank in piles[place]] for place in rng.permutation(len(piles))]
+
+
+SMALL = [(2, 3, 4), (3, 1, 4), (3, 2, 4), (4, 1, 4), (5, 1, 4), (6, 1, 4), (2, 3, 2), (6, 1, 2)]
+SMALL += [(3, 2, 3), (5, 1, 3), (2, 2, 5), (4, 1, 5), (3, 1, 6), (3, 1, 7), (2, 1, 8), (3, 1, 8)]
+
+
+@settings(max_examples=120)
+@given(size=st.sampled_from(SMALL), seed=st.integers(0))
 def test_the_solver_agrees_with_brute_force(size, seed):
     piles = scattered(*size, seed)
     length = models.shortest_win(piles)
     some, best = agents.solve(piles), agents.solve(piles, optimal=True)
+    wide = agents.solve(among_finished_piles(piles, seed), optimal=True)
     if length is None:
-        assert (some, best) == (None, None)
+        assert (some, best, wide) == (None, None, None)
     else:
         assert_wins(piles, some)
         assert_wins(piles, best)
-        assert len(best) == length
+        assert len(best) == len(wide) == length
 
 
-@given(ranks=st.integers(2, 13), spaces=st.integers(1, 4), seed=st.integers(0))
-def test_plans_win_on_any_table(ranks, spaces, seed):
-    piles = scattered(ranks, spaces, seed)
+@given(st.integers(2, 13), st.integers(1, 3), st.integers(2, 8), st.integers(0))
+def test_plans_win_on_any_table(ranks, spaces, capacity, seed):
+    piles = scattered(ranks, spaces, capacity, seed)
     some, best = agents.solve(piles), agents.solve(piles, optimal=True)
     assert (some is None) == (best is None)
     if some is not None:
         assert_wins(piles, some)
         assert_wins(piles, best)
         assert len(best) <= len(some)
+
+
+@pytest.mark.parametrize("table", [(16, 2, 5), (13, 2, 8), (64, 8, 2), (64, 8, 4), (64, 8, 8)])
+def test_large_deals_are_won(table):
+    piles = models.numbered_deal(2, *table)
+    assert_wins(piles, agents.solve(piles))
+
+
+def test_starting_again_in_another_order_changes_no_answer():
+    """Only a table of over 52 cards has the restarts."""
+    numbers = range(301, 901)
+    wide = (among_finished_piles(models.numbered_deal(deal), deal) for deal in numbers)
+    slots = (np.array([pile or [0] * 4 for pile in piles], np.int8) for piles in wide)
+    labels, states = np.array(
+        [digs.search(each, np.empty(39, np.int64), 10**6) for each in slots]
+    ).T
+    assert np.array_equal(labels, solvability(deals.numbered_games(numbers)))
+    assert set(labels[states > 1000]) == {digs.WINNABLE, digs.UNWINNABLE}
+
+
+def test_each_split_of_a_rank_among_piles_has_its_own_code():
+    for cards in range(2, 9):
+        sizes = itertools.chain(
+            *(itertools.combinations_with_replacement(range(1, 9), n) for n in range(1, 9))
+        )
+        codes = [shortest._SPLIT_CODES[list(split)].sum() for split in sizes if sum(split) == cards]
+        assert len(set(codes)) == len(codes)
+        assert max(codes) < (16 if cards <= 4 else 64)
+
+
+def test_an_undecided_game_is_never_called_unsolvable(command):
+    piles = models.numbered_deal(1, 26, 3)
+    for optimal in (False, True):
+        with pytest.raises(ValueError, match=r"undecided.* 10 states"):
+            agents.solve(piles, optimal, limit=10)
+    assert agents.solve(models.numbered_deal(1), limit=1)  # one deck is always decided
+    full, cut = (census(range(1, 31), 20, limit=limit) for limit in (None, 2000))
+    assert full["undecided"] == 0 < cut["undecided"]
+    assert set(cut["first_unsolvable"]) < set(full["first_unsolvable"])
+    assert "3 are undecided" in command("solve", "--deals=1-3", "--ranks=20", "--limit=5")[1]
+
+
+def test_the_plans_of_one_deck_stay_as_they_were_released():
+    """The `solver` agent's moves and stored results rest on them."""
+    boards = [models.numbered_deal(deal, 13, 2 + deal % 2) for deal in range(1, 41)]
+    found = [agents.solve(piles, optimal) for piles in boards for optimal in (False, True)]
+    assert zlib.crc32(str(found).encode()) == 3630658144
 
 
 @pytest.mark.parametrize(("text", "length"), PUBLISHED)
@@ -119,6 +185,15 @@ def test_the_solver_agent_wins_every_solvable_game(mask):
     assert finals["is_success"].all()
 
 
+@pytest.mark.parametrize("mask", ["legal", "useful"])
+@pytest.mark.parametrize("table", [{"ranks": 26, "spaces": 3}, {"capacity": 7}])
+def test_the_solver_agent_wins_on_large_tables(table, mask):
+    finals = final_infos(
+        "pile-on", "solver", "PileOn-v0", 3, solvable_only=True, mask=mask, **table
+    )
+    assert finals["is_success"].all()
+
+
 def test_the_solver_agent_plans_anew_when_it_is_overruled():
     env, agent = gymnasium.make("PileOnThreeSpaces-v0"), agents.load("pile-on", "solver")
     observation, info = env.reset(options={"deal": 1})
@@ -139,7 +214,7 @@ def test_the_limit_refuses_a_long_search_and_changes_no_plan(command, tmp_path):
     assert "can be won, but no shortest win was found within the limit of 50,000" in error
     assert "Solvable in" in command("solve", tmp_path / "board")[1]
     assert "deal 3: the game can" in command("solve", "--deals=3-9", "--optimal", "--limit=9")[2]
-    assert f"[default: {plans.LIMIT}]" in " ".join(command("solve", "--help")[1].split())
+    assert f"{digs.LIMIT}, or {plans.LIMIT} for" in " ".join(command("solve", "--help")[1].split())
     piles = models.numbered_deal(5)
     assert agents.solve(piles, True, limit=100_000) == agents.solve(piles, True)
 
@@ -156,7 +231,7 @@ def test_ctrl_c_stops_a_search_that_has_no_limit():
 
 
 def test_past_the_limit_the_agent_and_the_hints_still_win(monkeypatch, command):
-    monkeypatch.setattr(solver, "shortest_plan", functools.partial(plans.shortest_plan, limit=3))
+    monkeypatch.setattr(solver, "LIMIT", 3)
     finals = final_infos("pile-on", "solver", "PileOnSmall-v0", 10, solvable_only=True)
     assert finals["is_success"].all()
     monkeypatch.undo()
@@ -175,4 +250,6 @@ def test_the_command(command):
     assert "Unsolvable" in command("solve", "--deal", 352)[1]
     counts = json.loads(command("solve", "--deals", "301-400", "--json")[1])
     assert (counts["deals"], counts["solvable"]) == (100, 98)
+    deep = json.loads(command("solve", "--deal=1", "--ranks=16", "--capacity=5", "--json")[1])
+    assert deep["piles"] == models.numbered_deal(1, 16, 2, 5)
     assert "41.20 moves" in command("solve", "--deals", "1-5", "--optimal")[1]

@@ -5,17 +5,19 @@ import numpy as np
 from ....envs.core.arrays import Array, Ints
 from ....envs.kernels.jit import allocating_kernel
 from ....envs.pile_on import rules
-from ....envs.pile_on.solvability import MAX_BREAKS, find_digs
+from ....envs.pile_on.digs import LIMIT, UNDECIDED, WINNABLE
+from ....envs.pile_on.solvability import search
 
 
 @allocating_kernel
 def losing_moves(starts: Array, actions: Ints, lengths: Ints, wanted: Array) -> Ints:
     """For each wanted game, the first move (from 1) after which it cannot be won; else -1.
 
-    The games must be solvable at the start, and their first `lengths` actions legal.
+    The games must be solvable at the start, and their first `lengths` actions legal. A game
+    with an undecided position among its last gets -1.
     """
-    positions = np.empty(actions.shape[1] + 1, rules.STATE)
-    order = np.empty(MAX_BREAKS, np.int64)
+    positions = np.empty(actions.shape[1] + 1, starts.dtype)
+    order = np.empty(len(positions[0].cards), np.int64)
     found = np.full(len(starts), -1)
     for row in range(len(starts)):
         if not wanted[row]:
@@ -23,11 +25,13 @@ def losing_moves(starts: Array, actions: Ints, lengths: Ints, wanted: Array) -> 
         positions[0] = starts[row]
         for index in range(lengths[row]):
             positions[index + 1] = positions[index]
-            source, target, count = rules.decode(starts[row].places, actions[row, index])
+            source, target, count = rules.move_of(starts[row], actions[row, index])
             rules.move(positions[index + 1], source, target, count)
         # Backwards, since positions near a dead end are the quickest to refute.
-        played = lengths[row]
-        while played and not find_digs(positions, played, order):
-            found[row] = played
-            played -= 1
+        for played in range(lengths[row], 0, -1):
+            label = search(positions, played, order, LIMIT)[0]
+            if label != WINNABLE:
+                found[row] = -1 if label == UNDECIDED else played
+            if label in (WINNABLE, UNDECIDED):
+                break
     return found

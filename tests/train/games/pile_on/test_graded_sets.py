@@ -1,10 +1,14 @@
 """The files of grades and of hard deals are what the code builds."""
 
+import gymnasium
+import models
 import numpy as np
+import pytest
 
+from pilegym import agents
 from pilegym.envs.pile_on.deals import numbered_games
 from pilegym.envs.pile_on.solvability import solvable
-from pilegym.seeds import FOLDER, HARD_FILE, PILE_ON_DEALS
+from pilegym.seeds import FOLDER, HARD_FILE, PILE_ON_DEALS, WINNABLE_FILES, winnable_deals
 from pilegym.train import evaluate
 from pilegym.train.games.pile_on import sets
 from pilegym.train.jobs import Workers
@@ -12,9 +16,23 @@ from pilegym.train.jobs import Workers
 
 def test_the_first_rows_are_built_again(tmp_path):
     built = list(sets.rebuild(tmp_path, Workers(2), 120, 3))
-    assert [len(path.read_text().splitlines()) for path in built] == [121, 121, 4]
+    assert [len(path.read_text().splitlines()) for path in built] == [121, 121, 4, 4, 4]
     for path in built:
         assert (FOLDER / path.name).read_text().startswith(path.read_text())
+
+
+@pytest.mark.parametrize("table", WINNABLE_FILES["pile_on_frontier_v1.csv"])
+def test_frontier_deals_are_won_within_the_step_limit(table):
+    numbers, (ranks, spaces, capacity) = winnable_deals()[table], table
+    assert len(np.unique(numbers)) == 1000
+    env = gymnasium.make(
+        "PileOn-v0", ranks=ranks, spaces=spaces, capacity=capacity, illegal="raise"
+    )
+    for deal in numbers[::-100].tolist():
+        piles = models.piles_in(env.reset(options={"deal": deal})[0])
+        *before, last = (env.step(models.action_of(piles, move)) for move in agents.solve(piles))
+        assert last[4]["is_success"]
+        assert not any(step[3] for step in before)
 
 
 def test_the_hard_set_agrees_with_an_independent_solver():
