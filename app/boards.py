@@ -1,7 +1,8 @@
 """Reading a Pile-On board as people type it, and as programs print it.
 
-Each rank has four cards, so a wrong reading all but never gives a table. Readings are therefore
-tried in turn: the words as cards, then without a table's other columns, then as any labels.
+All ranks have equally many cards, so a wrong reading seldom gives a table. The words are read as
+cards, then as any labels, each with and without a table's other columns. Readings that disagree
+on the capacity are refused.
 """
 
 import csv
@@ -10,13 +11,14 @@ import re
 import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
-from itertools import chain, dropwhile, zip_longest
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, dropwhile, product, zip_longest
+from statistics import median
 from typing import Any, BinaryIO
 
-from pilegym.envs.core.cards import RANK_LETTERS, RANKS
-from pilegym.envs.pile_on.deals import Piles, check_piles, check_size
-from pilegym.envs.pile_on.rules import PILE
+from pilegym.envs.core.cards import RANK_LETTERS, SUITS, rank_names
+from pilegym.envs.pile_on.deals import Piles, check_piles
+from pilegym.envs.pile_on.table import MAX_RANKS, Table
 from pilegym.train.io.files import decode_text
 
 Card = tuple[int, str]  # the rank, or 0 for a written zero; and the suit, or ""
@@ -24,6 +26,7 @@ Slots = list[list[str]]  # what is written in each pile
 
 MAX_BYTES = 64 * 1024
 _USUAL_SPACES = 2
+_FEW_PILES = 4  # whose cards may well count up, as pile numbers do
 _SHAPES = 'a board is one list of piles, each a list of cards, alone or under the key "piles"'
 _INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufe0e\ufe0f\ufeff\x1a]")
 _FENCE = re.compile(r"^```\w*[ \t]*$", re.MULTILINE)  # of a board pasted from Markdown
@@ -35,14 +38,15 @@ _BETWEEN = re.compile(r"""[\s,;|/"'“”‘’\[\]()]+""")  # noqa: RUF001
 _DECIMAL = re.compile(r"[0-9]+\.[0-9]*(E[-+]?[0-9]+)?|[0-9]+E[-+][0-9]+")
 _NUMBERS = {"1": "A", "11": "J", "12": "Q", "13": "K"}  # only where they stand alone
 _SUITS = dict(zip("CDHS♣♦♥♠♧♢♡♤", "CDHS" * 3, strict=True))
-_LABEL = re.compile(r"^\s*(?:(?:PILE|PLACE)\s*)?\d+\s*(?::|\)|\.\s)")
+_LABEL = re.compile(r"^\s*(?:(?:PILE|PLACE|TUBE)\s*)?\d+\s*(?::|\)|\.\s)")
 _COMMENT = re.compile(f"(?!{FAILED_CELL.pattern})#.*")
 _BETWEEN_PILES = (r"[\])]", r"[|/]", ";", "\t", ",", " {2,}", " ")  # tried in turn
 _CARDLIKE = re.compile(rf"[0-9]+|(?:{CARD.pattern})+|{BLANK.pattern}|{FAILED_CELL.pattern}")
 _DELIMITERS = "\t;,|"
 _CELLS = re.compile(rf"""[ "']*[{_DELIMITERS}][ "']*""")
 # An underline, or a header that numbers the slots
-_RULER = re.compile(r"\s*[-_=]{5,}\s*|\D+0\W+1\W+2\W+3\W*|\W*[A-Z]{3,}\W+1\W+2\W+3\W+4\W*")
+_RULER = re.compile(r"\s*[-_=]{5,}\s*|(\D+0|\W*[A-Z]{3,})\W+1\W+2\W+3(\W+[4-8])*\W*")
+_NUMBERS_HEADER = re.compile(r"(?mi)^\W*(pile|place|tube|index|id|no|row)\b(?!-)")
 _SAYS_TOP_FIRST = re.compile(r"\bTOP\W+(CARDS? )?(FIRST|DOWN|(TO\W+)?(THE )?BOTTOM)\b")
 _ENV_TEXT = re.compile(r"(?sm)^ *(0[: ].*)^ *step \d+, \d+ breaks(?:, won|, lost)?\s*\Z")
 
@@ -61,35 +65,45 @@ def parse_board(text: str, spaces: int | None = None) -> Piles:
     board could mean something else, a line on stderr says how it was read.
     """
     text = _FENCE.sub("", _INVISIBLE.sub("", unicodedata.normalize("NFKC", text)))
-    check_order(text)
     listed, complete = listed_piles(text)
-    if listed is None:
-        check_gaps(text)
-
-    def table(piles: Piles, note: str) -> Piles:
-        checked = check_piles(_with_spaces(piles, spaces, complete))
-        if note:
-            print(f"pilegym: {note}", file=sys.stderr)
-        return checked
-
-    try:
-        written = typed_piles(text) if listed is None else as_cards(listed)
-        return table(*as_ranks(written))
-    except ValueError as error:
-        doubt = doubtful_title(text) if listed is None else ""
-        failure = ValueError(f"{error} ({doubt})") if doubt else error
-    if listed is None and (narrower := without_other_columns(text)):
-        rest, dropped = narrower
+    rest, dropped = without_other_columns(text) if listed is None or "[" not in text else ("", "")
+    sources = [(text, listed, doubtful_title(text) if listed is None else "")]
+    numbered = "pile numbers" in dropped
+    if dropped:
+        announced = numbered and _NUMBERS_HEADER.search(text)
+        sources = [*([] if announced else sources), (rest, None, dropped)]
+    found: dict[int, tuple[Piles, str]] = {}  # by capacity
+    failure = None
+    for read, (source, slots, remark) in product((read_cards, read_labels), sources):
+        if source is rest and found and not (numbered and len(body(rest)) > _FEW_PILES):
+            continue
         try:
-            return table(*as_ranks(typed_piles(rest)))
+            if reading := read(source, slots):
+                piles = check_piles(_with_spaces(reading[0], spaces, complete and source is text))
+                found.setdefault(Table.of_piles(piles).capacity, (piles, reading[1]))
+                if len(found) == 1 and Table.of_piles(piles).classic:
+                    break
         except ValueError as error:
-            rows = rest.strip().split("\n")
-            if 2 * sum(bool(CARD.search(row)) for row in rows) > len(rows):
-                failure = ValueError(f"{error} ({dropped})")
-    slots = [words(line) for line in body(text).values()] if listed is None else listed
-    if labelled := relabelled(slots):
-        return table(*labelled)
-    raise failure
+            rows = source.strip().split("\n")
+            carded = 2 * sum(bool(CARD.search(row)) for row in rows) > len(rows)
+            if source is text or carded or not failure:
+                failure = ValueError(f"{error} ({remark})") if remark else error
+    if not found:
+        raise failure or ValueError("the board has no cards")
+    if len(found) > 1:
+        raise ValueError(
+            f"the board can be read with {' or '.join(map(str, sorted(found)))} cards a pile: "
+            "write it as JSON, or put a colon after each pile's number"
+        )
+    capacity, (piles, note) = found.popitem()
+    check_order(text, capacity)
+    if listed is None:
+        check_gaps(text, capacity)
+    if max(map(len, piles)) < capacity != SUITS:
+        note = f"{note}; " * bool(note) + f"no pile is full, as each rank has {capacity} cards"
+    if note:
+        print(f"pilegym: {note}", file=sys.stderr)
+    return piles
 
 
 def _with_spaces(piles: Piles, spaces: int | None, complete: bool) -> Piles:
@@ -102,7 +116,7 @@ def _with_spaces(piles: Piles, spaces: int | None, complete: bool) -> Piles:
             return piles
         spaces = extra if written else _USUAL_SPACES
     else:
-        check_size(RANKS, spaces)
+        Table.checked(spaces=spaces)
         if extra > spaces or (written and extra != spaces):
             raise ValueError(
                 f"the board has {len(piles)} places for {ranks} ranks, which makes {extra} spaces, "
@@ -125,8 +139,6 @@ def cards_in(word: str, where: str) -> list[Card]:
         return []
     if word == "0":
         return [(0, "")]
-    if re.fullmatch("1[4-9]", word):
-        raise ValueError(f"{where}: there is no rank {word}; a table has at most {RANKS} ranks")
     if FAILED_CELL.match(word):
         raise ValueError(f"{where} has {word[:20]!r} in place of a card")
     number = re.fullmatch(r"(1[123]?)([^\w]|[CDHS])?", word)
@@ -141,113 +153,166 @@ def cards_in(word: str, where: str) -> list[Card]:
     ]
 
 
+def label_in(word: str, _: str) -> list[str]:
+    return [] if BLANK.fullmatch(word) else [word]
+
+
+def usual_copies(cards: Iterable[object]) -> int:
+    """The capacity, even if a few cards are wrong."""
+    return round(median(Counter(cards).values() or [SUITS]))
+
+
 def has_gap(filled: Sequence[object]) -> bool:
     """Whether something lies above an empty slot."""
     return not all(filled[: sum(map(bool, filled))])
 
 
-def as_ranks(piles: list[list[Card]]) -> tuple[Piles, str]:
-    """The piles without their suits and their padding zeros, and a note if that is a guess."""
+def read_cards(text: str, listed: Slots | None) -> tuple[Piles, str]:
+    """The piles without their suits, and a note if that is a guess."""
+    piles = typed_piles(body(text), cards_in) if listed is None else as_cards(listed)
     if not any(piles):
+        lines = dict(enumerate(text.split("\n"), 1))
+        number = max(
+            lines.keys() - body(text).keys(), key=lambda n: len(words(lines[n])), default=0
+        )
+        if number and words(line := lines[number].strip()):
+            raise ValueError(f"no line is a pile of cards: line {number} has {line[:30]!r}")
         raise ValueError("the board has no cards")
-    homes: dict[Card, int] = {}
+    decks = -(usual_copies(rank for rank, _ in chain(*piles)) // -SUITS)
+    for (rank, suit), count in Counter(chain(*piles)).items():
+        if suit and count > decks:
+            homes = (f"pile {at}" for at, pile in enumerate(piles) if (rank, suit) in pile)
+            raise ValueError(
+                f"{RANK_LETTERS[rank]}{suit} is in {' and '.join(homes)}, {count} times"
+            )
+    return without_zeros([[rank for rank, _ in pile] for pile in piles])
+
+
+def without_zeros(piles: Piles) -> tuple[Piles, str]:
+    """The piles without their padding, and a note if that could be a rank."""
     for place, pile in enumerate(piles):
-        if has_gap([rank for rank, _ in pile]):
+        if has_gap(pile):
             raise ValueError(
                 f"pile {place} has a card above an empty slot: {TOP_FIRST}, and count ranks from 1"
             )
-        for rank, suit in pile:
-            if suit and (rank, suit) in homes:
-                name = RANK_LETTERS[rank] + suit
-                raise ValueError(f"{name} is in pile {homes[rank, suit]} and again in pile {place}")
-            homes[rank, suit] = place
-    in_doubt = list(chain(*piles)).count((0, "")) == PILE
-    note = "the four zeros are read as empty slots; if they are cards, count ranks from 1"
-    return [[rank for rank, _ in pile if rank] for pile in piles], note * in_doubt
+    in_doubt = list(chain(*piles)).count(0) == usual_copies(filter(None, chain(*piles)))
+    note = "the zeros are read as empty slots; if they are cards, count ranks from 1"
+    return [list(filter(None, pile)) for pile in piles], note * in_doubt
 
 
-def relabelled(piles: Slots) -> tuple[Piles, str] | None:
+def read_labels(text: str, listed: Slots | None) -> tuple[Piles, str] | None:
     """The piles with ranks for labels, and a key to them; or None if they hold no labels."""
-    counts = Counter(chain(*piles))
-    # Zero is a label unless it pads the piles, from above or from below.
-    zeros = [[label != "0" for label in pile] for pile in piles]
-    pads = not any(map(has_gap, zeros)) or not any(has_gap(each[::-1]) for each in zeros)
-    labels = [each for each in counts if not (BLANK.fullmatch(each) or (each == "0" and pads))]
-    if all(map(str.isdecimal, labels)):
-        labels.sort(key=lambda label: (len(label), label))
-    ranks = [[labels.index(each) + 1 if each in labels else 0 for each in pile] for pile in piles]
-    copies, deepest = {counts[each] for each in labels}, max(map(len, piles), default=0)
-    if deepest < 2 or not labels or any(map(FAILED_CELL.match, labels)):
+    rows = body(text)
+    counts = Counter(chain(*(map(words, rows.values()) if listed is None else listed)))
+    counts = Counter({word: count for word, count in counts.items() if label_in(word, "")})
+    if usual_copies(counts.elements()) < 2 or any(map(FAILED_CELL.match, counts)):
         return None
-    if copies == {deepest} != {PILE}:
-        raise ValueError(f"a pile holds {PILE} cards, and those of this board hold {deepest}")
-    if len(labels) > RANKS and copies == {PILE}:
-        raise ValueError(f"the board has {len(labels)} ranks, and a table has at most {RANKS}")
-    wrong = [f"{counts[each]} of {each[:20]!r}" for each in labels if counts[each] != PILE]
-    if wrong or deepest > PILE or any(map(has_gap, ranks)):
-        if _share_of_cards(labels) >= 0.5 or counts.total() < 2 * len(counts):
-            return None  # cards with a slip, or no board at all
-        if wrong:
-            raise ValueError(f"each rank needs {PILE} cards, but there are {', '.join(wrong[:5])}")
-    key = (f"{label[:20]!r} is {RANK_LETTERS[rank]}" for rank, label in enumerate(labels, 1))
-    return as_ranks([[(rank, "") for rank in pile] for pile in ranks])[0], ", ".join(key)
+    are_cards = _share_of_cards(list(counts)) >= 0.5 and "14" not in counts
+    try:
+        piles = typed_piles(rows, label_in) if listed is None else listed
+        # Zero is a label unless it pads the piles, from above or from below.
+        zeros = [[label != "0" for label in pile] for pile in piles]
+        pads = not any(map(has_gap, zeros)) or not any(has_gap(each[::-1]) for each in zeros)
+        labels = [each for each in counts if not (each == "0" and pads)]
+        if all(map(str.isdecimal, labels)):
+            labels.sort(key=lambda label: (len(label), label))
+        copies = usual_copies(card for card in chain(*piles) if card in labels)
+        if wrong := [
+            f"{counts[each]} of {each[:20]!r}" for each in labels if counts[each] != copies
+        ]:
+            raise ValueError(
+                f"each rank needs {copies} cards, but there are {', '.join(wrong[:5])}"
+            )
+        if len(labels) > MAX_RANKS:
+            raise ValueError(f"the board has {len(labels)} ranks; a table has at most {MAX_RANKS}")
+        ranks = {label: rank for rank, label in enumerate(labels, 1)}
+        bare, doubt = without_zeros([[ranks.get(each, 0) for each in pile] for pile in piles])
+    except ValueError:
+        if are_cards:
+            return None  # with a slip, which `read_cards` names better
+        raise
+    names = rank_names(len(labels))
+    key = [
+        f"{label[:20]!r} is {names[rank]}" for label, rank in ranks.items() if label != str(rank)
+    ]
+    return (bare, ", ".join(key + [doubt] * bool(doubt and "0" in counts))) if labels else None
 
 
 # Lines of text: as typed, or saved from a spreadsheet
 
 
-def check_order(text: str) -> None:
-    """Refuse a board whose title or header does not put the bottom first and the top last."""
+def check_order(text: str, capacity: int) -> None:
+    """Refuse a title or header that states another capacity, or does not put the bottom first."""
     for number, line in enumerate(text.upper().split("\n"), 1):
-        cells = _cells(line)
-        names = cells if len(cells) >= PILE else line.split()
+        if (said := re.search(r'CAPACITY"?\s*[:= ]\s*(\d)\b', line)) and int(said[1]) != capacity:
+            raise ValueError(
+                f"line {number} gives a capacity of {said[1]}, but a rank has {capacity} cards"
+            )
+        cells, last = _cells(line), capacity - 1
+        names = cells if len(cells) >= capacity else line.split()
         top, bottom = (names.index(end) if end in names else None for end in ("TOP", "BOTTOM"))
-        if len(cells) >= PILE and top is not None:
-            wrong = top < PILE - 1 if bottom is None else top - bottom != PILE - 1
+        if len(cells) >= capacity and top is not None:
+            wrong = top < last if bottom is None else top - bottom != last
         else:
-            wrong = bool(_SAYS_TOP_FIRST.search(line)) or (top, bottom) == (0, PILE - 1)
-        if wrong or re.findall(r"\b(?:CARD|SLOT|LEVEL)[ _]?(\d)", line) == list("4321"):
+            wrong = bool(_SAYS_TOP_FIRST.search(line)) or (top, bottom) == (0, last)
+        levels = re.findall(r"\b(?:CARD|SLOT|LEVEL)[ _]?(\d)", line)
+        if wrong or levels == list("87654321"[-capacity:]):
             raise ValueError(f"line {number} puts the cards in another order: {TOP_FIRST}")
 
 
-def check_gaps(text: str) -> None:
-    """Refuse four slots with an empty one under a card. A dash before each line is a bullet."""
+def check_gaps(text: str, capacity: int) -> None:
+    """Refuse a line of slots with an empty one under a card. A dash before each is a bullet."""
+    if capacity > SUITS and re.match(rf"\s*[-_]{{{capacity}}}\s*\n", text):
+        raise ValueError("the first line may be a rule or a space: write a space as one dash")
     rows, slots = body(text), {}
     for number, row in rows.items():
         cells = _cells(row) if len(_cells(row)) > 1 else words(row)
         slots[number] = [not BLANK.fullmatch(cell) for cell in cells]
     bullets = not any(filled[0] for filled in slots.values())
     for number, filled in slots.items():
-        single = all(len(CARD.findall(word)) <= 1 for word in words(rows[number]))
-        if single and len(filled) == PILE + bullets and has_gap(filled[bullets:]):
+        several = any(re.fullmatch(f"({CARD.pattern}){{2,}}", word) for word in words(rows[number]))
+        single = not several or "14" in words(text)
+        if single and len(filled) == capacity + bullets and has_gap(filled[bullets:]):
             raise ValueError(f"line {number} has a card above an empty slot: {TOP_FIRST}")
 
 
-def body(text: str, labelled: bool = True) -> dict[int, str]:
-    """The lines by number, less comments, labels such as `3:`, and titles that a pile follows."""
+def body(text: str, numbered: bool = True) -> dict[int, str]:
+    """The lines by number, less comments, numbers such as `3:`, and titles that a pile follows."""
     found: dict[int, str] = {}
     for number, line in enumerate(text.upper().split("\n"), 1):
         bare = re.sub(r"\[\s*\]", "[-]", _COMMENT.sub("", line))
-        bare = _LABEL.sub("", bare) if labelled else bare
+        bare = _LABEL.sub("", bare) if numbered else bare
         if words(bare):
             found[number] = bare
-    return dict(dropwhile(lambda line: _is_title(line[1]), found.items())) or found
+    # On a board of names every line is wordy, and only a title has a word that occurs once.
+    counts = Counter(words(" ".join(found.values())))
+    named = 2 * sum(count for word, count in counts.items() if _is_title(word)) > counts.total()
+    once = {word for word, count in counts.items() if count == 1 and label_in(word, "")}
+    piles = {
+        n
+        for n, line in found.items()
+        if named and once.isdisjoint(words(line)) and not _RULER.fullmatch(line)
+    }
+    return (
+        dict(dropwhile(lambda row: row[0] not in piles and _is_title(row[1]), found.items()))
+        or found
+    )
 
 
-def typed_piles(text: str) -> list[list[Card]]:
-    rows = body(text)
-    lines = [_line(row, f"line {number}") for number, row in rows.items()]
-    skipped = [each for each in enumerate(text.split("\n"), 1) if each[0] not in rows]
-    number, longest = max(skipped, key=lambda each: len(words(each[1])), default=(0, ""))
-    if words(longest) and not any(chain(*lines)):
-        raise ValueError(f"no line is a pile of cards: line {number} has {longest.strip()[:30]!r}")
+def typed_piles(rows: dict[int, str], read: Callable[[str, str], list[Any]]) -> list[list[Any]]:
+    """The piles in these lines. `read` gives a word's cards, and is told where it stands."""
+    cards = {word: read(word, f"line {n}") for n, row in rows.items() for word in words(row)}
+    written = (card for row in rows.values() for word in words(row) for card in cards[word])
+    ranks = (card if isinstance(card, str) else card[0] for card in written)
+    capacity = usual_copies(rank for rank in ranks if rank)
+    lines = [_line(row, f"line {number}", cards, capacity) for number, row in rows.items()]
     # Where no line holds two piles, separate cards on a line are one pile.
     if all(_stand_apart(line) or sum(map(bool, line)) == 1 for line in lines):
-        return [pile for line in lines for pile in _one_pile(line)]
+        return [pile for line in lines for pile in _one_pile(line, capacity)]
     return list(chain(*lines))
 
 
-def without_other_columns(text: str) -> tuple[str, str] | None:
+def without_other_columns(text: str) -> tuple[str, str]:
     """A table less its columns of pile numbers and of notes, if it has any; and which those are."""
     lines = [_COMMENT.sub("", line) for line in text.upper().split("\n")]
     delimiter = max(_DELIMITERS, key="".join(lines).count)
@@ -262,11 +327,14 @@ def without_other_columns(text: str) -> tuple[str, str] | None:
     columns = list(map(list, zip_longest(*rows.values(), fillvalue="")))
     dropped = {at: "notes" for at, cells in enumerate(columns) if _share_of_cards(cells) < 0.5}
     numbered = [at for at, cells in enumerate(columns) if cells in (counting[:-1], counting[1:])]
-    # A few cards can count up too.
-    if numbered and (len(rows) > PILE or len(columns) - len(dropped) != PILE):
+    if numbered and (len(rows) > _FEW_PILES or len(columns) - len(dropped) != SUITS):
         dropped[numbered[0]] = "pile numbers"
-    if not dropped or len(rows) < 2:
-        return None
+    # Other labels look like notes, and piles of them like a header.
+    headers = [
+        line for line in lines[: min(rows, default=0)] if words(line) and not _is_title(line)
+    ]
+    if not 0 < len(dropped) <= len(columns) / 2 or len(rows) < 2 or len(headers) > 1:
+        return "", ""
     kept = [""] * len(lines)
     for number, cells in rows.items():
         row = ",".join(cell for at, cell in enumerate(cells) if at not in dropped)
@@ -295,39 +363,39 @@ def _share_of_cards(cells: list[str]) -> float:
     return sum(found) / len(found) if found else 1
 
 
-def _line(text: str, where: str) -> list[list[Card]]:
+def _line(text: str, where: str, cards: dict[str, list[Any]], capacity: int) -> list[list[Any]]:
     """The cards of each word, or of each group of words that makes a pile."""
-    found = [cards_in(word, where) for word in words(text)]
-    if not _stand_apart(found) or sum(map(len, found)) <= PILE:
+    found = [cards[word] for word in words(text)]
+    if not _stand_apart(found) or sum(map(len, found)) <= capacity:
         return found
     for separator in _BETWEEN_PILES:
         groups = [words(group) for group in re.split(separator, text) if words(group)]
-        if 1 < max(map(len, groups)) <= PILE:
-            return [[card for word in group for card in cards_in(word, where)] for group in groups]
+        if 1 < max(map(len, groups)) <= capacity:
+            return [[card for word in group for card in cards[word]] for group in groups]
     raise ValueError(
-        f"{where} has {sum(map(len, found))} separate cards, so it is unclear where its piles "
-        "end; write one pile a line, or join each pile's cards (JQT7)"
+        f"{where} has {sum(map(len, found))} separate cards and a rank has {capacity}, so it is "
+        "unclear where its piles end; write one pile a line, or put | between piles"
     )
 
 
-def _stand_apart(line: list[list[Card]]) -> bool:
+def _stand_apart(line: list[list[Any]]) -> bool:
     return all(len(word) <= 1 for word in line)
 
 
-def _one_pile(line: list[list[Card]]) -> list[list[Card]]:
-    """Separate cards are one pile. Dashes alone are as many spaces, but four are one empty pile."""
+def _one_pile(line: list[list[Any]], capacity: int) -> list[list[Any]]:
+    """Separate cards are one pile. Dashes alone are as many spaces, unless they fill a pile."""
     cards = list(chain(*line))
-    return [cards] if _stand_apart(line) and (cards or len(line) == PILE) else line
+    return [cards] if _stand_apart(line) and (cards or len(line) == capacity) else line
 
 
 def _is_title(line: str) -> bool:
     """A title has a word that is far from any cards. A slip in a pile, or a failed cell, is not."""
     found = words(FAILED_CELL.sub("", line))
     wordy = any(
-        len(re.findall(r"[^\W\dACDHJKQST]|[:=]", word)) >= 2 or word in ("DEAL", "TEST")
+        len(re.findall(r"[^\W\dACDHJKQST]|[:=]", word)) >= 2 or word in ("CARD", "DEAL", "TEST")
         for word in found
     )
-    full_piles = sum(len(CARD.findall(word)) == PILE and not CARD.sub("", word) for word in found)
+    full_piles = sum(len(CARD.findall(word)) >= SUITS and not CARD.sub("", word) for word in found)
     return (wordy and full_piles <= 1) or bool(_RULER.fullmatch(line))
 
 
@@ -339,7 +407,8 @@ def listed_piles(text: str) -> tuple[Slots | None, bool]:
     if shown := _ENV_TEXT.search(text):
         if ":" in shown[1]:
             return [fan.split() for fan in re.split(r"\d+:", shown[1])[1:]], True
-        columns = zip(*map(str.split, shown[1].strip().split("\n")[1:]), strict=False)
+        blocks = (block.splitlines()[1:] for block in re.split(r"\n\s*\n", shown[1].strip()))
+        columns = chain(*(zip(*map(str.split, rows), strict=False) for rows in blocks))
         return list(map(list, columns)), True
     try:
         parsed, failure = _json(text), None
@@ -362,6 +431,8 @@ def as_cards(piles: Slots) -> list[list[Card]]:
     found = []
     for place, pile in enumerate(piles):
         slots = [cards_in(word, f"pile {place}") for word in words(" ".join(pile))]
+        if len(slots) > 1 and not _stand_apart(slots):
+            raise ValueError(f"pile {place} has an entry that is not one card")
         # A blank counts as a zero only under a card, where both are refused.
         found.append([(0, "")] * has_gap(slots) + list(chain(*slots)))
     return found
@@ -403,12 +474,13 @@ def _slots(pile: Any) -> list[str]:
 
 
 def _observation(text: str) -> Slots | None:
-    """Numbers with zeros among them, which come singly or in fours, by lines or by brackets."""
+    """Numbers with zeros among them, which come singly or in whole piles, by lines or brackets."""
     bracketed = re.findall(r"\[([^\[\]]*)\]", text)
-    groups = list(map(words, bracketed or body(text, labelled=False).values()))
+    groups = list(map(words, bracketed or body(text, numbered=False).values()))
     numbers = list(chain(*groups))
     singly = not bracketed and len(numbers) == len(groups)
-    in_fours = all(group and len(group) % PILE == 0 for group in ([numbers] if singly else groups))
-    if in_fours and "0" in numbers and all(map(str.isdecimal, numbers)):
-        return [numbers[at : at + PILE] for at in range(0, len(numbers), PILE)]
+    size = usual_copies(number for number in numbers if number != "0")
+    whole = all(group and len(group) % size == 0 for group in ([numbers] if singly else groups))
+    if whole and size > 1 and "0" in numbers and all(map(str.isdecimal, numbers)):
+        return [numbers[at : at + size] for at in range(0, len(numbers), size)]
     return None

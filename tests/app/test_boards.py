@@ -2,6 +2,9 @@
 
 import io
 import json
+import string
+from collections import Counter
+from itertools import chain
 
 import gymnasium
 import models
@@ -94,9 +97,10 @@ def test_the_shortest_files_are_decoded_too(text):
 
 
 @pytest.mark.parametrize("layout", ["fans", "columns"])
-@pytest.mark.parametrize(("ranks", "spaces"), [(13, 2), (3, 1), (9, 4)])
-def test_what_the_env_shows_is_read_all_through_a_game(layout, ranks, spaces):
-    env = gymnasium.make("PileOn-v0", ranks=ranks, spaces=spaces, layout=layout, render_mode="ansi")
+@pytest.mark.parametrize("size", [(13, 2, 4), (3, 1, 4), (9, 4, 4)])
+def test_what_the_env_shows_is_read_all_through_a_game(layout, size):
+    options = dict(zip(("ranks", "spaces", "capacity"), size, strict=True))
+    env = gymnasium.make("PileOn-v0", **options, layout=layout, render_mode="ansi")
     observation, info = env.reset(seed=0)
     for _ in range(6):
         for text in (env.render(), str(observation), saved(observation)):
@@ -120,6 +124,75 @@ def test_any_labels_are_read_and_a_line_says_how(text, note, capsys):
     assert parse_board(text, 1) == [[1, 2, 1, 2], [2, 1, 2, 1], []]
     said = capsys.readouterr().err
     assert note in said if note else not said
+
+
+def rows(piles, between=" ", form="{cards}", pad=0):
+    cells = (between.join(pile + [""] * (pad - len(pile))) or "-" for pile in piles)
+    return "\n".join(form.format(n=n, cards=each) for n, each in enumerate(cells, 1))
+
+
+LEVEL_FORMS = {
+    "json": lambda piles, _: json.dumps({"capacity": len(piles[0]), "tubes": piles}),
+    "lines": lambda piles, _: rows(piles),
+    "no spaces": lambda piles, _: rows(piles[:-2], ", "),
+    "one line": lambda piles, _: rows(piles).replace("\n", " | "),
+    "labels": lambda piles, _: rows(piles, form="Tube {n}: {cards}"),
+    "header": lambda piles, n: f"bottom,{'middle,' * (n - 2)}top\n" + rows(piles[:-2], ","),
+}
+NAMES = {
+    "numbers": [str(rank) for rank in range(1, 65)],
+    "numbers from 0": [str(rank) for rank in range(64)],
+    "letters": [*string.ascii_lowercase, *"αβγδεζηθικλμνξπρστυφχψω", *"бгджзийлпфцчшщэ"],
+    "colours": [
+        tint + hue
+        for tint in ("", "pale", "dark", "deep", "light", "neon", "hot", "dull")
+        for hue in ("red", "green", "blue", "pink", "teal", "jade", "grey", "tan")
+    ],
+}
+
+
+@pytest.mark.parametrize("form", LEVEL_FORMS)
+@pytest.mark.parametrize("names", NAMES)
+def test_levels_of_any_size_are_read(names, form):
+    for ranks, capacity in [(16, 5), (64, 8), (26, 4), (13, 8), (9, 6), (7, 3), (20, 2), (5, 5)]:
+        piles = models.numbered_deal(ranks, ranks, 2, capacity)
+        text = LEVEL_FORMS[form]([[NAMES[names][r - 1] for r in pile] for pile in piles], capacity)
+        for title in ("", "Level 12\n"):
+            read = parse_board(title + text)
+            assert list(map(len, read)) == list(map(len, piles))
+            pairs = set(zip(chain(*read), chain(*piles), strict=True))
+            assert len(pairs) == len({rank for rank, _ in pairs}) == ranks
+            assert read == piles or names != "numbers"
+
+
+@pytest.mark.parametrize("form", LEVEL_FORMS)
+@pytest.mark.parametrize("names", NAMES)
+def test_a_level_with_one_wrong_ball_is_refused(names, form):
+    for ranks, capacity in [(16, 5), (64, 8), (9, 6), (7, 3), (20, 2)]:
+        piles = models.numbered_deal(ranks, ranks, 2, capacity)
+        piles[1][1] = piles[1][1] % ranks + 1
+        text = LEVEL_FORMS[form]([[NAMES[names][r - 1] for r in pile] for pile in piles], capacity)
+        with pytest.raises(ValueError, match=f"each rank needs {capacity} cards|ranks from 1"):
+            parse_board(text)
+
+
+@pytest.mark.parametrize(("ranks", "capacity"), [(13, 4), (16, 5), (9, 3)])
+def test_pile_numbers_are_never_taken_for_a_further_card(ranks, capacity):
+    piles = models.numbered_deal(1, ranks, 2, capacity)
+    cells = [list(map(str, pile)) for pile in piles]
+    assert parse_board(rows(cells, ",", "{n},{cards}", capacity)) == piles
+    doubtful = rows(cells[:-2], ",", "{n},{cards}")
+    assert parse_board("tube,balls\n" + doubtful) == piles
+    if (ranks, capacity + 1) != (9, 4):
+        with pytest.raises(ValueError, match=f"with {capacity} or {capacity + 1} cards a pile"):
+            parse_board(doubtful)
+
+
+def test_two_decks_and_numbers_that_look_like_joined_cards(capsys):
+    assert parse_board("AH2HAH2HAS 2SAS2S2CAC") == [[1, 2, 1, 2, 1], [2, 1, 2, 2, 1], [], []]
+    assert parse_board("[[22,33,22,33],[33,22,33,22],[]]") == [[1, 2, 1, 2], [2, 1, 2, 1], []]
+    assert parse_board("A2A2 2A2A A2A2 2A2A -")[-1] == []
+    assert "each rank has 8 cards" in capsys.readouterr().err
 
 
 def test_four_zeros_on_top_are_padding_and_a_line_says_so(capsys):
@@ -146,7 +219,7 @@ def test_spaces_and_short_piles():
         ("1212 2121", "write A, J, Q and K"),
         ("AH2CAH2D 2HAS2SAC", "AH is in pile 0"),
         ("A 2 A 2 2 A 2 A", "unclear where its piles end"),
-        ("A2A2 2A2A - - - - -", "3 to 6 places"),
+        ("A2A2 2A2A" + " -" * 9, "3 to 10 places"),
         ('{"piles": [[1, 2]', "JSON"),
         ('{"board": 1}', "piles"),
         ('{"one": [[1]], "other": [[2]]}', "2 lists"),
@@ -161,15 +234,13 @@ def test_spaces_and_short_piles():
         ("[[1,2,1,2],[0,0,1,2],[0,0,2,1]]", "pile 1 .* not top first"),
         ("[[1,2,1,2],[null,null,1,2],[null,null,2,1]]", "pile 1 .* not top first"),
         ('[["x","y","x","y"],["","","x","y"],["","","y","x"]]', "pile 1 .* not top first"),
-        (
-            json.dumps([["red", "blue"] * 2 + ["red"], ["blue", "red"] * 2 + ["blue"]]),
-            "4 .* hold 5",
-        ),
-        (json.dumps([["red", "blue"], ["blue", "red"], []]), "holds 4 cards, .* hold 2"),
-        ("[[0,1,0,1,0],[1,0,1,0,1],[]]", "holds 4 cards, .* hold 5"),
-        ("red blue red\nblue red blue", "holds 4 cards, .* hold 3"),
+        ('{"capacity": 4, "piles": [[1,2,1,2],[2,1,2,1],[1,2],[]]}', "capacity of 4, but .* 5"),
+        ("top,b,c,d,bottom\nx,y,x,y,x\ny,x,y,x,y", "line 1 .* not top first"),
+        ("red,blue,red\n,,blue\n,red,blue", "line 2 .* not top first"),
+        ("-----\nA2A2A\n2A2A2\n-----", "a rule or a space"),
+        (str([[1, 2] * 4 + [1], [2, 1] * 4 + [2], []]), "9 cards"),
         ("red blue red blue\nblue red blue blue", "3 of 'RED', 5 of 'BLUE'"),
-        ("red blue red blue red\nblue red blue", "pile 0 has 5 cards"),
+        ("red blue red blue red\nblue red blue", "line 1 has 5 separate cards"),
         (json.dumps([PILES, PILES]), "not read: a board is one list of piles"),
         (json.dumps([{"tubes": PILES}] * 2, indent=1), "not read: a board is"),
         (json.dumps([{"colours": pile} for pile in PILES]), "not read: a board is"),
@@ -177,9 +248,8 @@ def test_spaces_and_short_piles():
         (f"{json.dumps({'piles': PILES})}\n" * 2, "more after the first JSON value"),
         ("4\nRGRG\nGRGR", "line 2: 'RGRG' is not a card"),
         ("RGRG\nGRGR", "line 1: 'RGRG' is not a card"),
-        (str([[n, (n + 1) % 14] * 2 for n in range(14)]), "14 ranks, and a table has at most 13"),
-        ("\n".join(f"{n} {n} {n} {n}" for n in range(1, 15)), "at most 13"),
-        ("1 2 1 2\n2 1 2 14", "line 2: .* at most 13"),
+        (str([[n, (n + 1) % 65] * 2 for n in range(65)]), "65 ranks; a table has at most 64"),
+        ("1 2 1 2\n2 1 2 14\n3 3 3 3", "3 of '1', 1 of '14'"),
         ("1,2,oops,2\n2,1,2,1", "line 1 was taken for a title"),
         ("NaN,2,1,2\n2,1,2,1", "line 1 has 'NAN'"),
         ("1,2,1,2\n#REF!,1,2,1", "line 2 has '#REF!'"),
@@ -214,7 +284,7 @@ def test_any_input_gives_a_board_or_a_value_error(data):
         piles = read_board(io.BytesIO(data))
     except ValueError:
         return
-    assert sum(map(len, piles)) % 4 == 0
+    assert len(set(Counter(chain(*piles)).values())) == 1
 
 
 def test_the_command_reads_files_and_standard_input(command, tmp_path, monkeypatch):
@@ -228,7 +298,7 @@ def test_the_command_reads_files_and_standard_input(command, tmp_path, monkeypat
     ("text", "cause"),
     [
         ("4 2\nRGRG\nGRGR\n", "line 2: 'RGRG' is not a card"),
-        ("tubes:\n- [red, green, red, green]\n- []\n", r"line 2 has '- \[red"),
+        ("tubes:\n- [red, green, red, green]\n- []\n", "pile 0 has 4 cards"),
         ("#f00 #0f0 #f00 #0f0\n#0f0 #f00 #0f0 #f00\n", "line 1 has '#f00"),
         ("[[1, 2, 1, 2], [2, 1, 2, 1], []]\n" * 2, "more after the first JSON value"),
     ],
