@@ -1,13 +1,12 @@
 """Pile-On as the relational network sees it. Every place is a pile, empty or not."""
 
-import math
 from typing import Any
 
-import numpy as np
 import torch
 from gymnasium import spaces
 from torch import Tensor
 
+from ...envs.pile_on.table import Table
 from ..neural.relational import Graph, Layout
 
 
@@ -17,9 +16,9 @@ class PileOnLayout(Layout):
     pile_inputs = 0
     rank_inputs = 1
 
-    def __init__(self, ranks: int, capacity: int, compact: bool) -> None:
-        self.ranks, self.variants = ranks, 1 if compact else capacity
-        self.slots = self.most_variants = capacity
+    def __init__(self, table: Table, actions: int) -> None:
+        self.ranks, self.variants = table.ranks, actions // table.places**2
+        self.slots = self.most_variants = table.capacity
 
     def graph(self, observations: Tensor) -> Graph:
         cards = torch.unflatten(observations.long(), 1, (-1, self.slots))
@@ -31,14 +30,5 @@ class PileOnLayout(Layout):
 
 def layout(observations: spaces.Space[Any], actions: spaces.Discrete) -> PileOnLayout | None:
     """The layout of the table with these spaces, or None if they are not Pile-On's."""
-    if not isinstance(observations, spaces.MultiDiscrete) or observations.nvec.ndim != 1:
-        return None
-    size, count, ranks = len(observations.nvec), int(actions.n), int(observations.nvec.max()) - 1
-    readings = [(count // size, False), (math.isqrt(count), True)]  # places, and whether compact
-    # A few compact tables of capacity 2 have the sizes of a plain one of capacity 4.
-    for places, compact in readings[:: -1 if observations.dtype == np.int8 else 1]:
-        if places > ranks and size % places == 0 and (capacity := size // places) > 1:
-            found = PileOnLayout(ranks, capacity, compact)
-            if count == places**2 * found.variants:
-                return found
-    return None
+    table = Table.of_spaces(observations, int(actions.n))
+    return PileOnLayout(table, int(actions.n)) if table else None

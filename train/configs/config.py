@@ -12,7 +12,7 @@ import tomli_w
 
 from ...agents.extras import require_extra
 from ...envs.core import checks
-from ...envs.games import GAMES, SUITE, find_env
+from ...envs.games import FRONTIER, GAMES, SUITE, find_env
 from ..games.registry import all_algorithms, find_algorithms
 from ..io.files import decode_text
 from ..learning.algorithms import Algorithm
@@ -90,6 +90,11 @@ class TrainConfig(Settings):
         if "groups" in vars(self):  # or the run would ignore a value that reads back as if set
             raise AttributeError(f"a config cannot be changed: use config.replace({name}=...)")
         super().__setattr__(name, value)
+
+    @property
+    def on_its_own_table(self) -> bool:
+        """Whether the settings leave the options of the run's id as they are."""
+        return self.tables() == TrainConfig(self.game).tables()
 
     def replace(self, **settings: Any) -> "TrainConfig":
         """A copy in which these settings differ, and no others."""
@@ -236,7 +241,7 @@ def _choose(game: str, given: Mapping[str, Any]) -> tuple[Algorithm, str, str]:
     """The algorithm, the policy and the track, from which all other defaults follow."""
     env, fields = find_env(game), fields_of(RunSettings)
     algorithms = find_algorithms(env.game)
-    only_raw = env.id in SUITE or all(each.track == "raw" for each in algorithms)
+    only_raw = env.id in SUITE + FRONTIER or all(each.track == "raw" for each in algorithms)
     track = checked(fields["track"], given.get("track", "raw" if only_raw else "auto"))
     fitting = {each.name: each for each in algorithms if (each.track == "raw") == (track == "raw")}
     if (name := checked(fields["algorithm"], given.get("algorithm", "ppo"))) not in fitting:

@@ -14,8 +14,10 @@ import torch
 from ...agents.base import Agent
 from ...agents.loading import find_weights, load
 from ...agents.neural.weights import Tensors, flat, nested, unpack
+from ...envs.games import FRONTIER
 from ..configs.config import TrainConfig
 from ..episodes.matches import Match
+from ..games.deal_sets import scored_options
 from ..games.registry import find_task
 from ..learning.learner import Metrics
 from ..learning.model import find_device
@@ -139,6 +141,8 @@ class Trainer:
     def validate(self, agent: Agent) -> float:
         """The mean score over the run's tables, on deals that are kept for validation."""
         config, tables = self.config, self.config.tables()
+        if config.env.id in FRONTIER and config.on_its_own_table:
+            tables = [scored_options(config.env.id)]
         task, opponent = find_task(config.env.game), self.learner.validation_opponent()
         if opponent is None and task.usual_opponent:
             opponent = load(task.game, task.usual_opponent)

@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from ....envs.pile_on.table import MAX_CAPACITY, MAX_RANKS, MAX_SPACES, MIN_CAPACITY, MIN_RANKS
 from ...learning.algorithms import GENERIC_DEFAULTS, Defaults
 from ...learning.settings import EnvSettings, setting
 
@@ -12,12 +13,14 @@ SMALL_SUITE_TABLES = ((4, 1), (6, 1))
 
 @dataclass(frozen=True)
 class TableSettings(EnvSettings):
-    ranks: int = setting(13, "Play with this many ranks.", 2, 13)
-    spaces: int = setting(2, "Play with this many spaces.", 1, 4)
+    ranks: int = setting(13, "Play with this many ranks.", MIN_RANKS, MAX_RANKS)
+    spaces: int = setting(2, "Play with this many spaces.", 1, MAX_SPACES)
+    capacity: int = setting(
+        4, "A pile holds this many cards, and a rank has as many.", MIN_CAPACITY, MAX_CAPACITY
+    )
 
     def tables(self) -> list[dict[str, Any]]:
-        small = (self.ranks, self.spaces) in SMALL_SUITE_TABLES
-        return [asdict(self) | ({"hold_out": True} if small else {})]
+        return [asdict(self) | {"hold_out": True}]
 
 
 @dataclass(frozen=True)
