@@ -1,7 +1,7 @@
 """Train the suite's baseline `sb3`: stock MaskablePPO with its `MlpPolicy`.
 
     python benchmarks/sb3_baseline.py results/sb3
-    python benchmarks/suite_data.py ship sb3 results/sb3
+    python benchmarks/suite_data.py ship sb3 results/sb3 --protocol suite-v1 --overwrite
 
 A second call goes on after the last finished run. The models are kept in the folder `models`.
 """
@@ -36,7 +36,7 @@ def train(folder, task, seed):
     for steps in suite.CURVE:
         model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
         score = suite.record(
-            folder, task, model, seed=seed, steps=model.num_timesteps, overwrite=True
+            folder, task, model, seed=seed, steps=model.num_timesteps, track="raw", overwrite=True
         )
         model.save(folder / f"models/{task}_{seed}_{steps}.zip")
         print(f"{task}, seed {seed}, {steps:,} steps: normalised score {score:.3f}", flush=True)

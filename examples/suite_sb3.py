@@ -32,7 +32,7 @@ for task in tasks:
         for steps in (point for point in suite.CURVE if point <= args.steps):
             model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
             # A function `f(observation, action_mask) -> action` can stand in the model's place.
-            score = suite.record(args.out, task, model, seed=seed, steps=model.num_timesteps)
+            score = suite.record(args.out, task, model, seed=seed, steps=steps, track="raw")
             print(f"{task}, seed {seed}, {steps:,} steps: normalised score {score:.3f}")
 
 comparison = suite.compare(args.out, *suite.baselines(), tasks=tasks, steps=args.steps)

@@ -12,6 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from ...agents.features import describe, encode
+from ...envs.core import checks
 from ...envs.core.arrays import Array, Masks
 from ...envs.core.display import METADATA
 from ...envs.core.engine import Engine, Outputs
@@ -34,6 +35,10 @@ class BatchVecEnv(VecEnv):
         self._created = time.time()
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
+
+    def seed(self, seed: int | None = None) -> Sequence[int | None]:
+        """Game i gets the seed `seed * 2**32 + i`. With `seed + i`, runs would share deals."""
+        return super().seed(None if seed is None else checks.seed(seed) * 2**32)
 
     def reset(self) -> Array:
         keys = {key for options in self._options for key in options}
@@ -144,7 +149,7 @@ def make_vec_env(
 
     Args:
         env_id: Any of pilegym's Gymnasium ids, such as `"PileOn-v0"`.
-        seed: Game i goes as a single env with `seed + i`, from the first reset on.
+        seed: Game i goes as a single env with `seed * 2**32 + i`. A model's own seed replaces it.
         features: Whether to show the observations as `agents.features.Features` does.
         **options: The batch env's options.
     """
