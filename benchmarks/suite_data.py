@@ -12,19 +12,23 @@ import argparse
 import csv
 import gzip
 import io
+import json
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from scipy import stats
 
 from pilegym import agents
-from pilegym.train import evaluate, suite
+from pilegym.train import Evaluation, evaluate, suite
 from pilegym.train.io.files import write_atomically
-from pilegym.train.suite.folders import read_folder
+from pilegym.train.suite.folders import OMITTED, read_file, read_folder, save
 from pilegym.train.suite.protocol import Point, check_tasks
 from pilegym.train.suite.sources import BASELINES, read_curves, result_files
 
 BEAM_BUDGET = 16
+FIXED_SEEDS = 3  # of an agent that does not learn, whose scores hardly vary
+LARGEST_WHOLE = 48_000  # bytes of a shipped Pile-On file that keeps its lost games
 
 
 def mean_score(task, name, seeds):
@@ -44,7 +48,7 @@ def references(_, task):
 
 def record(args, task):
     """An agent that does not learn, or `beam` with the final weights of each seed's run."""
-    for seed in args.seed or range(suite.SEEDS):
+    for seed in args.seed or range(suite.SEEDS if args.name == "beam" else FIXED_SEEDS):
         point, agent = Point(task, seed, suite.STEPS if args.name == "beam" else 0), args.name
         if (args.folder / point.file_name).exists():
             continue
@@ -60,19 +64,38 @@ def record(args, task):
         print(f"{point}: normalised score {score:.3f}", flush=True)
 
 
+def without_losses(path):
+    """A file's wins, which alone need a proof, and its first game, so that it is never empty."""
+    header, entry = map(json.loads, path.read_text().splitlines())
+    whole, point = read_file(path)
+    ((_, games),) = whole.games.items()
+    kept = np.union1d(np.flatnonzero(games["score"]), [0])
+    header["deals"] = entry["games"] = ",".join(map(str, games["deal"][kept]))
+    entry |= {key: [entry[key][row] for row in kept] for key in ("moves", "scores")}
+    share = len(kept) / len(games["deal"])  # so that the means a game stay those of all games
+    entry["effort"] = {key: round(total * share) for key, total in entry["effort"].items()}
+    with tempfile.TemporaryDirectory() as folder:
+        part = Path(folder, "part.jsonl")
+        part.write_text(f"{json.dumps(header)}\n{json.dumps(entry)}\n")
+        omitted = {OMITTED: len(games["deal"]) - len(kept)}
+        save(Evaluation.load(part), point, part, whole.extra["settings"], True, **omitted)
+        return part.read_bytes()
+
+
 def ship(args, task):
     """Keep the final results with every move, and only the scores of the earlier points."""
     target = BASELINES / args.name
-    if len(result_files(target, [task])) == suite.SEEDS and not args.overwrite:
-        return print(f"{task}: shipped already")
     results = read_folder(args.folder, [task]) if result_files(args.folder, [task]) else None
     ends = {point.steps for point in results.points} if results else {suite.STEPS}
     curve = sorted(ends) if ends in ({0}, {suite.STEPS}) else suite.CURVE
-    points = [Point(task, seed, steps) for seed in range(suite.SEEDS) for steps in curve]
+    seeds = range(suite.SEEDS if curve[-1] else FIXED_SEEDS)
+    points = [Point(task, seed, steps) for seed in seeds for steps in curve]
     if missing := [point for point in points if not results or point not in results.points]:
         return print(f"{task}: not shipped, since it lacks {missing[0]}")
-    rows = [row for row in read_curves() if row[:2] != [args.name, task]]
     finals = [point for point in points if point.steps == curve[-1]]
+    if len(result_files(target, [task])) == len(finals) and not args.overwrite:
+        return print(f"{task}: shipped already")
+    rows = [row for row in read_curves() if row[:2] != [args.name, task]]
     rows += [[args.name, *p, round(results.points[p].score, 6)] for p in points if p not in finals]
     table = io.StringIO()
     header = ["baseline", "task", "seed", "steps", "score"]
@@ -80,6 +103,8 @@ def ship(args, task):
     write_atomically(BASELINES / "curves.csv", table.getvalue())
     for point in finals:
         packed = gzip.compress((args.folder / point.file_name).read_bytes(), mtime=0)
+        if len(packed) > LARGEST_WHOLE and task.startswith("PileOn"):
+            packed = gzip.compress(without_losses(args.folder / point.file_name), mtime=0)
         write_atomically(target / f"{point.file_name}.gz", packed)
     size = sum(path.stat().st_size for path in result_files(target, [task]))
     return print(f"{task}: shipped {size:,} bytes")

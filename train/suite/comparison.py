@@ -18,7 +18,7 @@ from ..games.registry import find_task
 from ..io.files import check_writable, write_atomically
 from ..io.tables import TextTable, main_results, show, tables_as_text
 from ..stats import aggregates, intervals
-from .folders import ResultsFolder, read_file, read_folder
+from .folders import OMITTED, ResultsFolder, read_file, read_folder
 from .protocol import (
     PROTOCOL_OF,
     PROTOCOLS,
@@ -152,7 +152,7 @@ def _departures(agents: Sequence[ResultsFolder], tasks: Sequence[str], steps: in
     if len(tasks) < (count := len(check_tasks(None, PROTOCOL_OF[tasks[0]]))):
         found.append(f"{len(tasks)} of {count} tasks")
     for each in agents:
-        if (seeds := len(each.grid(tasks, steps))) < SEEDS:
+        if (seeds := len(each.grid(tasks, steps))) < SEEDS and each.final_steps:
             found.append(f"{each.name} has {seeds} of {SEEDS} seeds")
         if steps < each.final_steps:
             found.append(f"{each.name} is scored part-way through {each.final_steps:,} steps")
@@ -282,6 +282,8 @@ def _compare_files(sources: Mapping[str, Source]) -> Comparison:
 def _conditions(evaluation: Evaluation, point: Point | None) -> dict[str, Any]:
     """What two results files must share."""
     summary, row = evaluation.summary, evaluation.summary["results"][0]
+    if point and OMITTED in evaluation.extra:
+        raise ValueError(f"the file of {point} omits its lost games: compare the folders")
     opponent = row["opponent"]
     if opponent and not {*opponent.split(", ")} <= {*names(summary["env"])}:
         if not row["opponent_digest"]:

@@ -15,11 +15,11 @@ from ...agents.loading import RUN_WEIGHTS, load, name_of, names, seed_runs
 from ...envs.core import checks
 from ...envs.core.arrays import Array, Ints
 from ...envs.core.paths import user_path
-from ...envs.games import find_env
+from ...envs.games import suite_deals
 from ..episodes.matches import MAX_SEED
 from ..evaluation.evaluate import Evaluation, evaluate
 from ..evaluation.results import blaming
-from ..games.deal_sets import MAX_DEALS
+from ..games.deal_sets import MAX_DEALS, scored_options
 from ..games.registry import find_task
 from ..io.files import check_writable
 from ..io.progress import progress_bar
@@ -36,6 +36,7 @@ from .sources import (
 )
 
 SETTINGS_FILE = "settings.json"  # marks a folder of `pilegym suite`
+OMITTED = "omitted_losses"  # counts the lost games that a large shipped file leaves out
 
 Fingerprints = Mapping[str, Sequence[float]]  # of a user's network class, by task
 
@@ -175,9 +176,10 @@ def save(
     path: Path,
     settings: Mapping[str, Any] | None = None,
     overwrite: bool = False,
+    **more: int,
 ) -> None:
-    _check_protocol(evaluation, point)
-    header = {"protocol": PROTOCOL_OF[point.task], **point._asdict(), "settings": settings}
+    header = {"protocol": PROTOCOL_OF[point.task], **point._asdict(), "settings": settings, **more}
+    _check_protocol(evaluation, point, header)
     evaluation.save(path, overwrite, extra=header | {"checksum": _checksum(evaluation, header)})
 
 
@@ -209,7 +211,7 @@ def validation_deals(task: str, count: int = 1000) -> Ints:
     They are chosen as the task's test deals are, and none is a test deal in disguise.
     """
     task, count = check_task(task), checks.whole_number("count", count, 1, MAX_DEALS)
-    return find_task(task).validation_deals(count, find_env(task).options)
+    return find_task(task).validation_deals(count, scored_options(task))
 
 
 def read_folder(
@@ -286,7 +288,7 @@ def read_file(path: Path, verify: bool = True) -> tuple[Evaluation, Point | None
         )
         if header["protocol"] != (protocol := PROTOCOL_OF[point.task]):
             raise ValueError(f"its protocol is {header['protocol']!r}, not {protocol}")
-        _check_protocol(evaluation, point)
+        _check_protocol(evaluation, point, header)
         if header.pop("checksum", None) != _checksum(evaluation, header):
             raise ValueError("it was changed after it was recorded: its checksum does not match")
     return evaluation, point
@@ -294,15 +296,16 @@ def read_file(path: Path, verify: bool = True) -> tuple[Evaluation, Point | None
 
 def mean_score(evaluation: Evaluation) -> float:
     (games,) = evaluation.games.values()
-    return float(games["score"].mean())
+    return float(games["score"].sum() / (len(games["score"]) + evaluation.extra.get(OMITTED, 0)))
 
 
-def _check_protocol(evaluation: Evaluation, point: Point) -> None:
+def _check_protocol(evaluation: Evaluation, point: Point, header: Mapping[str, Any]) -> None:
     summary = evaluation.summary
     agent, *others = summary["results"]
     if summary["env"] != point.task or summary["set"] != f"{point.task}-test":
         raise ValueError(f"its games are not those of the test set of {point.task}")
-    if not summary["whole_set"]:
+    omitted = header.get(OMITTED, 0) * summary["deal_count"] / agent["games"]  # in deals
+    if summary["deal_count"] + omitted != len(suite_deals(point.task)):
         raise ValueError(f"it lacks games of the test set of {point.task}")
     if others or agent["opponent"] != find_task(point.task).usual_opponent:
         raise ValueError(f"its players are not one agent at the table of {point.task}")

@@ -39,7 +39,7 @@ _FRONTIER_REFERENCES = {
     "PileOn13x2Sparse-v0": (0.01, 1.0),
     "PileOn26x3-v0": (0.0, 1.0),
     "PileOn20x2-v0": (0.0, 1.0),
-    "PileOn13x2Deep6-v0": (0.0, 1.0),
+    "PileOn13x2Deep6-v0": (0.0001, 1.0),
     "PileOn13x2Deep8-v0": (0.0, 1.0),
     "PileOnTransfer-v0": (0.0, 1.0),
 }

@@ -32,7 +32,7 @@ def first_legal(observations, masks):
     return masks.argmax(1)
 
 
-@pytest.mark.parametrize("task", suite.TASKS)
+@pytest.mark.parametrize("task", [*suite.TASKS, *suite.FRONTIER[:5]])
 def test_a_policy_sees_the_tasks_env_and_random_scores_zero(task, tmp_path):
     env, rng = gymnasium.make(task), np.random.default_rng(0)
 
@@ -185,6 +185,7 @@ TAMPERING = {
     "a move": (lambda h, g: g["moves"].__setitem__(0, "z"), "move 1 is not possible"),
     "a missing game": (drop_a_game, "on deal .* is missing"),
     "a smaller set": (drop_a_deal, "lacks games of the test set"),
+    "made-up losses": (lambda h, g: h["extra"].update(omitted_losses=-500), "lacks games"),
     "a repeated game": (repeat_a_game, "on deal .* stored twice"),
     "the set": (lambda h, g: h.update(set="pile-on-v1"), "set"),
     "the table": (lambda h, g: h["options"].update(spaces=2), "spaces"),
@@ -264,13 +265,15 @@ def test_a_name_that_is_a_baseline_and_a_folder_is_refused(folders, monkeypatch)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", suite.baselines())
-def test_a_shipped_baseline_follows_the_whole_protocol(name):
-    assert "Not the full protocol" not in suite.verify(name)
-    summary = suite.compare(name).summary
-    (row,) = summary["agents"]
-    assert (summary["departures"], row["track"]) == ([], "raw")
-    assert tuple(point["steps"] for point in row["curve"]) == suite.CURVE
+@pytest.mark.parametrize(
+    ("name", "protocol"),
+    [(name, each) for each in suite.PROTOCOLS for name in suite.baselines(each)],
+)
+def test_a_shipped_baseline_follows_the_whole_protocol(name, protocol):
+    assert "Not the full protocol" not in suite.verify(name, protocol)
+    (row,) = suite.compare(name, protocol=protocol).summary["agents"]
+    curves = {"raw": suite.CURVE, "rules": (0,), "planning": (row["steps"],)}
+    assert tuple(point["steps"] for point in row["curve"]) == curves[row["track"]]
 
 
 @pytest.mark.parametrize("task", [SMALL, STEAL])
