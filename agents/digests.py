@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 
-def digest(*parts: Any, code: bool = True) -> str | None:
+def digest(*parts: Any) -> str | None:
     """A SHA-256 of torch modules, arrays, numbers and names. None if any part is something else."""
     total = hashlib.sha256()
     for contents in _contents(parts):

@@ -32,7 +32,7 @@ class ExternalAgent(StatefulAgent):
         self.handmade_inputs = bool(self._declared("handmade_inputs", bool))
 
     def effort(self, state: Array | None, counter: str) -> int:
-        return int(getattr(self.policy, counter, 0))
+        return _total(self.policy, counter)
 
     @property
     def _declarer(self) -> Any:
@@ -41,6 +41,12 @@ class ExternalAgent(StatefulAgent):
     def _digest(self) -> str | None:
         function = self.policy.function if isinstance(self.policy, Declared) else self.policy
         return digest(function) if is_module(function) else None
+
+
+def _total(policy: Any, counter: str) -> int:
+    """A policy's running total. If it is a method, its object keeps that."""
+    owner = getattr(policy.function if isinstance(policy, Declared) else policy, "__self__", None)
+    return int(getattr(policy, counter, getattr(owner, counter, 0)))
 
 
 class UserAgent(ExternalAgent):
@@ -92,7 +98,7 @@ class UserAgent(ExternalAgent):
         return np.array(found, float)
 
     def effort(self, state: Array | None, counter: str) -> int:
-        return sum(int(getattr(player, counter, 0)) for player in self._players(state, 1))
+        return sum(_total(player, counter) for player in self._players(state, 1))
 
     def _choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         if len(masks) == 1 and self._actor is None:  # the caller's own game, which needs no reset

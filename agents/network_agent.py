@@ -86,6 +86,11 @@ class NetworkAgent(LogitsAgent):
                 self._in_float64 = weights, copy.deepcopy(network).double()
             network = self._in_float64[1]
         scores = network.score(*network.tensors(network._encode(observations)))
+        if network.scores_all_actions and (width := scores.logits.shape[1]) != masks.shape[1]:
+            raise ValueError(
+                f"this network has {width} actions, not {masks.shape[1]}: "
+                "it was trained on a table of another size"
+            )
         logits = scores.masked(masks).cpu().numpy()
         if np.isnan(logits).any():
             raise ValueError("the network gave a logit that is not a number")

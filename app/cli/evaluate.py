@@ -11,7 +11,7 @@ import typer
 from pilegym.envs.core.paths import user_path
 from pilegym.envs.games import GAMES
 from pilegym.train.io.files import check_writable, real_path
-from pilegym.train.io.tables import print_tables, printable
+from pilegym.train.io.tables import printable
 from pilegym.train.jobs import Workers
 
 from . import shared
@@ -72,7 +72,7 @@ def evaluate(
         Path | None, shared.path_option("Write the results file, with every game's moves.")
     ] = None,
     csv: Annotated[Path | None, shared.path_option("Write a row per game to this file.")] = None,
-    report: shared.ReportOption = None,
+    report: Annotated[Path | None, shared.path_option("Write an HTML page to this file.")] = None,
     journal: Annotated[
         Path | None,
         shared.path_option("Keep each finished game in this file, and go on from those in it."),
@@ -87,8 +87,8 @@ def evaluate(
     overwrite: shared.OverwriteFlag = False,
 ) -> None:
     """Play agents on the benchmark deals, and print their results with 95% intervals."""
-    from pilegym.train.evaluation import printout
     from pilegym.train.evaluation.evaluate import ScoreWarning, check_report, evaluate
+    from pilegym.train.evaluation.printout import print_summary
 
     for path in filter(None, (out, csv)):
         check_writable(path, overwrite)
@@ -133,18 +133,12 @@ def evaluate(
         if as_json:
             shared.print_json(result.summary)
         else:
-            print(printout.headline(result.summary))
-            print_tables(printout.tables(result.summary))
-            if notes := printout.notes(result.summary):  # so that a saved table has them too
-                print(notes)
+            print_summary(result.summary)
 
 
 def _lineup(text: str) -> str | list[str]:
-    return (
-        text
-        if "," not in text or user_path(text).exists()
-        else list(map(str.strip, text.split(",")))
-    )
+    is_one = "," not in text or user_path(text).exists()
+    return text if is_one else list(map(str.strip, text.split(",")))
 
 
 def rebuild_sets(

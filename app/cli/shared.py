@@ -7,7 +7,6 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -30,7 +29,6 @@ GameArgument = Annotated[
 ]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 OverwriteFlag = Annotated[bool, typer.Option("--overwrite", help="Replace what is there.")]
-ReportOption = Annotated[Path | None, path_option("Write an HTML page to this file.")]
 TrackOption = Annotated[str | None, typer.Option(help="Declare this track where none is named.")]
 HistoryFlag = Annotated[
     bool, typer.Option("--history", help="Show your policy the history in Steal the Pile.")

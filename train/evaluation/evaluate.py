@@ -1,5 +1,6 @@
 """The benchmark: agents on the same fixed deals, with intervals."""
 
+import io
 import json
 import os
 import warnings
@@ -24,9 +25,9 @@ from ..games.task import Columns, joined
 from ..io.files import check_writable, write_atomically
 from ..jobs import Workers
 from .games_csv import as_csv
-from .players import load_players
+from .players import default_agents, load_players
 from .playing import play
-from .printout import as_text
+from .printout import print_summary
 from .results import Pairing, Results, blaming, chunks
 from .selection import select
 from .summary import FORMAT_VERSION, summarise
@@ -54,7 +55,8 @@ class Evaluation:
     _results: Results | None = field(default=None, repr=False, compare=False)
 
     def __str__(self) -> str:
-        return as_text(self.summary)
+        print_summary(self.summary, text := io.StringIO())
+        return text.getvalue().rstrip()
 
     @property
     def extra(self) -> dict[str, Any]:
@@ -187,6 +189,7 @@ def evaluate(
     batch_size = checks.whole_number("batch_size", batch_size, 1, 100_000)
     workers = Workers.of(workers)
     loading: dict[str, Any] = {"deterministic": deterministic, "budget": budget, "trust": trust}
+    agents = default_agents(task.game, selection.setup.options) if agents is None else agents
     players = load_players(
         task, agents, opponents, track, cross_play=env_id not in WITH_OWN_SET, **loading
     )
@@ -202,11 +205,9 @@ def evaluate(
     }
     results = Results(selection, header)
     journal, transcript = (user_path(path) if path else None for path in (journal, transcript))
-    resume = checks.flag("resume", resume)
+    files = journal, checks.flag("resume", resume), transcript
     try:
-        with play(
-            results, players.loaded, journal, resume, transcript, batch_size, workers, progress
-        ):
+        with play(results, players.loaded, *files, batch_size, workers, progress):
             evaluation = _evaluation(results, workers)
             for warning in evaluation.summary["warnings"]:
                 warnings.warn(warning, ScoreWarning, stacklevel=2)
@@ -263,5 +264,5 @@ def _read_summary(path: Path) -> dict[str, Any] | None:
         for key in ("results", "differences", "across_runs"):  # the first release had no tracks
             summary[key] = [{"track": UNDECLARED} | row for row in summary[key]]
         upgraded: dict[str, Any] = {"ratings": [], "warnings": []} | summary
-        as_text(upgraded)  # fail now on what it lacks
+        print_summary(upgraded, io.StringIO())  # fail now on what it lacks
         return upgraded

@@ -16,7 +16,7 @@ from ...agents.tracks import UNDECLARED, check_track
 from ...envs.core import checks
 from ...envs.games import Game
 from ..games.registry import find_task
-from ..games.task import Task
+from ..games.task import Options, Task
 
 _MAY_DIFFER = ("seed", "device", "threads")  # among the runs of one config
 
@@ -28,9 +28,12 @@ class Players(NamedTuple):
     groups: dict[str, list[str]]  # for each folder of seeds, the names of its runs
 
 
-def default_agents(game: Game) -> list[str]:
+def default_agents(game: Game, options: Options | None = None) -> list[str]:
     usable = [name for name in shipped(game) if has_extra("torch") or not needs_torch(game, name)]
-    return [name for name in usable if name not in find_task(game).slow_agents]
+    task = find_task(game)
+    return [
+        name for name in usable if name not in task.slow_agents + task.unfit_agents(options or {})
+    ]
 
 
 def load_players(
@@ -47,7 +50,7 @@ def load_players(
     game, usual = task.game, task.usual_opponent
     if usual is None and opponents is not None:
         raise ValueError(f"{task.title} is a game for one, and takes no opponents")
-    given = _named(default_agents(game) if agents is None else agents)
+    given = _named(agents)
     facing = [] if usual is None else _named(usual if opponents is None else opponents)
     cross_play = cross_play and usual is not None and opponents is None
     sources: dict[str, Any] = {}

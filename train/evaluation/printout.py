@@ -1,15 +1,16 @@
 """An evaluation's summary as a headline and tables, for the terminal and the report alike."""
 
+from typing import TextIO
+
 from ..games.registry import find_task
 from ..io.tables import (
-    Result,
     Summary,
     TextTable,
     main_results,
+    print_tables,
     printable,
     results_table,
     show,
-    tables_as_text,
 )
 
 _HELPS = {
@@ -25,12 +26,11 @@ _HELPS = {
 }
 
 
-def as_text(summary: Summary) -> str:
-    return f"{headline(summary)}\n{tables_as_text(tables(summary))}{notes(summary)}".rstrip()
-
-
-def notes(summary: Summary) -> str:
-    return "".join(f"\nWarning: {printable(warning)}" for warning in summary["warnings"])
+def print_summary(summary: Summary, file: TextIO | None = None) -> None:
+    print(headline(summary), file=file)
+    print_tables(tables(summary), file)
+    for warning in summary["warnings"]:
+        print(f"\nWarning: {printable(warning)}", file=file)
 
 
 def headline(summary: Summary) -> str:
@@ -51,22 +51,20 @@ def tables(summary: Summary) -> list[TextTable]:
     task, opponent = find_task(summary["game"]), summary["results"][0]["opponent"]
     style, against = task.style, f" against {opponent}" if opponent else ""
 
-    def main(key: str) -> list[Result]:
-        return [row for row in summary[key] if row["opponent"] == opponent]
-
     difference = {
         "minus": ("baseline", "s"),
         "its track": ("baseline_track", "s"),
         "difference": ("difference", f"+{style}"),
     }
-    across = [{**row, "runs": len(row["runs"])} for row in main("across_runs")]
+    across = [{**row, "runs": len(row["runs"])} for row in main_results(summary, "across_runs")]
+    differences = main_results(summary, "differences")
     found = [
         *task.tables(summary),
         _cross_play(summary, task.score, style),
         results_table(
             "Ratings, on the Elo scale", summary["ratings"], {"rating": ("rating", ".0f")}
         ),
-        results_table(f"Paired differences{against}", main("differences"), difference),
+        results_table(f"Paired differences{against}", differences, difference),
         results_table(
             f"Across training runs{against}",
             across,

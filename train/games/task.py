@@ -89,6 +89,10 @@ class Task(ABC):
         """Those that an env with these options would deal; with `hold_out`, less any test deal."""
         return deals
 
+    def unfit_agents(self, options: Options) -> tuple[str, ...]:
+        """The shipped agents that cannot play with these options."""
+        return ()
+
     def options(self, given: Options) -> dict[str, Any]:
         """All options of an evaluation, checked."""
         checks.known_keys(f"option of the {self.game.name} benchmark", given, self.defaults)

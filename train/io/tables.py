@@ -5,7 +5,7 @@ import shlex
 import subprocess
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import rich.table
 from rich import box
@@ -42,10 +42,9 @@ def show(estimate: Any, style: str) -> str:
     return f"{estimate['mean']:{style}} [{low}, {high}]"
 
 
-def main_results(summary: Summary) -> list[dict[str, Any]]:
-    """The results against the first opponent."""
-    results = summary["results"]
-    return [row for row in results if row["opponent"] == results[0]["opponent"]]
+def main_results(summary: Summary, key: str = "results") -> list[dict[str, Any]]:
+    """The rows under `key` that are against the first opponent."""
+    return [row for row in summary[key] if row["opponent"] == summary["results"][0]["opponent"]]
 
 
 def results_table(title: str, rows: Iterable[Result], metrics: Headings) -> TextTable:
@@ -63,8 +62,8 @@ def scores_table(title: str, summary: Summary, metrics: Headings) -> TextTable:
     return results_table(title, rows, {**metrics, **{key: (key, "d") for key in forfeits}})
 
 
-def print_tables(tables: Iterable[TextTable], console: Console | None = None) -> None:
-    console = console or Console()
+def print_tables(tables: Iterable[TextTable], file: TextIO | None = None) -> None:
+    console = Console(file=file, force_terminal=False, force_jupyter=False) if file else Console()
     if not console.is_terminal:
         console.width = 500  # a file or a pipe gets whole lines
     for table in tables:
@@ -79,6 +78,5 @@ def print_tables(tables: Iterable[TextTable], console: Console | None = None) ->
 
 
 def tables_as_text(tables: Iterable[TextTable]) -> str:
-    text = io.StringIO()
-    print_tables(tables, Console(file=text, force_terminal=False, force_jupyter=False))
+    print_tables(tables, text := io.StringIO())
     return text.getvalue()

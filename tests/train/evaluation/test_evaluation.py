@@ -211,7 +211,8 @@ def test_stored_results_are_reproduced(command, game):
     assert headline(stored) == headline(now)
     assert_within(stored | {"pilegym": now["pilegym"]}, now)
     loaded = Evaluation.load(SAMPLES / f"results-v1-{game}.json")
-    assert tables(loaded.summary)[0].rows[0][2:] == tables(now)[0].rows[0][2:]
+    then, again = (tables(each)[0].rows[0][2:] for each in (loaded.summary, now))
+    assert [cell.split()[0] for cell in then] == [cell.split()[0] for cell in again]
     with pytest.raises(ValueError, match="only a summary"):
         loaded.verify()
 

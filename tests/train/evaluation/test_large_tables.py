@@ -10,10 +10,11 @@ import pytest
 import torch
 
 from pilegym import agents
-from pilegym.envs.games import FRONTIER, suite_deals
+from pilegym.agents.neural.mlp import MlpNetwork
+from pilegym.envs.games import FRONTIER, PILE_ON, suite_deals
 from pilegym.envs.pile_on.deals import numbered_games
 from pilegym.envs.pile_on.solvability import solvable
-from pilegym.train import Evaluation, evaluate
+from pilegym.train import Evaluation, NetworkAgent, evaluate
 from pilegym.train.games.deal_sets import scored_options
 from pilegym.train.games.pile_on import task
 from pilegym.train.games.registry import find_task
@@ -102,6 +103,19 @@ def test_a_frontier_id_plays_its_own_deals_under_its_own_limit(env_id):
 def test_a_set_is_played_on_no_other_table(env_id, options):
     with pytest.raises(ValueError, match="is played with"):
         evaluate(env_id, "random", **options)
+
+
+def test_the_default_agents_are_those_that_can_play_the_table():
+    rows = evaluate("pile-on", ranks=5, capacity=5, deals=1).summary["results"]
+    assert [row["agent"] for row in rows] == ["random", "greedy", "tips", "relational"]
+    with pytest.raises(ValueError, match=r"student.*capacity"):
+        evaluate("pile-on", "student", ranks=5, capacity=5, deals=1)
+
+
+def test_a_network_is_refused_on_another_table_with_as_many_slots():
+    agent = NetworkAgent(PILE_ON, MlpNetwork(8, 1, 24, 12, 144), observation_size=24)  # 4 x 2
+    with pytest.raises(ValueError, match="has 144 actions, not 288"):
+        evaluate("pile-on", agent, ranks=10, capacity=2, deals=1)
 
 
 def test_the_transfer_names_a_policy_that_is_tied_to_its_training_table():

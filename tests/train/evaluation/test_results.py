@@ -79,13 +79,16 @@ def test_a_users_planner_reports_its_search_and_is_on_the_planning_track(tmp_pat
             self.network_evaluations += 2
             return mask.argmax()
 
+        def rows(self, observations, masks):
+            return list(map(self.act, observations, masks))
+
     def search(_, masks):
         search.simulated_steps += 10 * len(masks)
         search.network_evaluations += 2 * len(masks)
         return masks.argmax(1)
 
     search.simulated_steps = search.network_evaluations = 0
-    for policy in (Planner(), agents.batched(search, budget=16)):
+    for policy in (Planner(), *(agents.batched(f, budget=16) for f in (search, Planner().rows))):
         evaluate(STEAL, policy, deals=2).save(tmp_path / "results", overwrite=True)
         [row] = Evaluation.load(tmp_path / "results").summary["results"]
         keys = "track", "budget", "simulated_steps", "network_evaluations"

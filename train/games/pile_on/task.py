@@ -77,6 +77,9 @@ class PileOnTask(Task):
             warnings.warn(message, stacklevel=3)
         return _kept(deals, table, winnable, hold_out)
 
+    def unfit_agents(self, options: Options) -> tuple[str, ...]:
+        return () if Table.of_options(options).classic else ("ppo", "ppo-reward", "student")
+
     def options(self, given: Options) -> dict[str, Any]:
         options = super().options(given)
         mask = checks.one_of("mask", options["mask"], ("legal", "useful"))
