@@ -3,7 +3,7 @@
 import copy
 import numbers
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,7 @@ class Agent:
     useful_only = False
     handmade_inputs = False
     trained_on_test_deals = False
+    trained_on: Sequence[Mapping[str, Any]] = ()  # the options of each env that it learned in
     trained_steps: int | None = None  # what its weights file or model says
     form: str | None = "plain"
     stateless = True

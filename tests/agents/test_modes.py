@@ -16,6 +16,7 @@ from pilegym.envs.games import PILE_ON
 from pilegym.train import NetworkAgent, evaluate, make_vec_env, play_out
 
 TABLE = {"ranks": 3, "spaces": 2}
+pytestmark = pytest.mark.filterwarnings("ignore:This table is too small")
 
 
 def network(sharpness):

@@ -25,7 +25,7 @@ from ..games.task import Columns, joined
 from ..io.files import check_writable, write_atomically
 from ..jobs import Workers
 from .games_csv import as_csv
-from .players import default_agents, load_players
+from .players import default_agents, identity, load_players
 from .playing import play
 from .printout import print_summary
 from .results import Pairing, Results, blaming, chunks
@@ -184,12 +184,12 @@ def evaluate(
             and `hand` for Steal the Pile. `compact=True` or `history=True` shows your policy that.
     """
     selection = select(game, deals, set, options)
-    task, env_id, *_ = selection.setup
+    task, env_id, *_ = setup = selection.setup
     seed = checks.whole_number("seed", seed, 0, MAX_SEED)
     batch_size = checks.whole_number("batch_size", batch_size, 1, 100_000)
     workers = Workers.of(workers)
     loading: dict[str, Any] = {"deterministic": deterministic, "budget": budget, "trust": trust}
-    agents = default_agents(task.game, selection.setup.options) if agents is None else agents
+    agents = default_agents(task.game, setup.options) if agents is None else agents
     players = load_players(
         task, agents, opponents, track, cross_play=env_id not in WITH_OWN_SET, **loading
     )
@@ -200,7 +200,7 @@ def evaluate(
         "agents": players.agents,
         "opponents": players.lineups,
         "groups": players.groups,
-        "identities": {name: agent.identity() for name, agent in players.loaded.items()},
+        "identities": {name: identity(each, setup) for name, each in players.loaded.items()},
         "extra": {},
     }
     results = Results(selection, header)

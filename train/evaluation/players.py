@@ -15,8 +15,9 @@ from ...agents.modes import in_mode
 from ...agents.tracks import UNDECLARED, check_track
 from ...envs.core import checks
 from ...envs.games import Game
-from ..games.registry import find_task
+from ..games.registry import Setup, find_task
 from ..games.task import Options, Task
+from .selection import deal_sets
 
 _MAY_DIFFER = ("seed", "device", "threads")  # among the runs of one config
 
@@ -89,6 +90,14 @@ def load_players(
     loaded |= {n: load(game, source, **loading) for n, source in sources.items() if n not in loaded}
     distinct = [list(lineup) for lineup in dict.fromkeys(map(tuple, lineups))]
     return Players(loaded, names, distinct or [[]], groups)
+
+
+def identity(agent: Agent, setup: Setup) -> dict[str, Any]:
+    """An agent's identity, in which `trained_on_test_deals` also looks at this table's test set."""
+    task, found = setup.task, agent.identity()
+    test_deals = next(iter(deal_sets(setup).values())).numbers()
+    met = any(task.may_meet(each, test_deals, setup.options) for each in agent.trained_on)
+    return found | {"trained_on_test_deals": found["trained_on_test_deals"] or met}
 
 
 def _named(sources: Any) -> list[tuple[str, Any]]:

@@ -256,10 +256,11 @@ class Results:
 
 def _check_identity(name: str, stored: dict[str, Any], now: dict[str, Any], asked: bool) -> None:
     """Refuse another player, and unless `asked` one that cannot be told from another."""
-    # Without `identified`, a digest may be a guess from code, and a user's budget was not noted.
-    known = stored.get("identified") and now["identified"]
-    unknown = ("identified", *(() if known else ("digest",)))
-    unknown += ("budget",) * ("identified" not in stored and stored["budget"] is None)
+    unknown = {"identified", "trained_on_test_deals"}  # which follow from the digest
+    if not (stored.get("identified") and now["identified"]):  # without the key, it may be a guess
+        unknown.add("digest")
+    if "identified" not in stored and stored["budget"] is None:  # a user's was not noted then
+        unknown.add("budget")
     for key, value in stored.items():
         if key not in unknown and now.get(key) != value:
             raise ValueError(

@@ -89,6 +89,10 @@ class Task(ABC):
         """Those that an env with these options would deal; with `hold_out`, less any test deal."""
         return deals
 
+    def may_meet(self, env_options: Options, deals: Ints, options: Options) -> bool:
+        """Whether training in an env with `env_options` may meet these games of an evaluation."""
+        return False
+
     def unfit_agents(self, options: Options) -> tuple[str, ...]:
         """The shipped agents that cannot play with these options."""
         return ()

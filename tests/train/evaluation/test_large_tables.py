@@ -107,7 +107,7 @@ def test_a_set_is_played_on_no_other_table(env_id, options):
 
 def test_the_default_agents_are_those_that_can_play_the_table():
     rows = evaluate("pile-on", ranks=5, capacity=5, deals=1).summary["results"]
-    assert [row["agent"] for row in rows] == ["random", "greedy", "tips", "relational"]
+    assert [row["agent"] for row in rows] == ["random", "greedy", "tips"]
     with pytest.raises(ValueError, match=r"student.*capacity"):
         evaluate("pile-on", "student", ranks=5, capacity=5, deals=1)
 

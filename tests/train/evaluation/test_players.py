@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -96,6 +97,32 @@ def test_seeds_of_one_config_are_averaged_and_test_deals_are_owned_up_to(seeds):
     summary = Evaluation.load(folder / "results").summary
     assert [row["trained_on_test_deals"] for row in summary["results"]] == [False, True]
     assert len(summary["across_runs"][0]["runs"]) == 2
+
+
+SMALL = {"ranks": 4, "spaces": 1, "solvable_only": True, "hold_out": True}
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "game", "options", "marked"),
+    [
+        ({"ranks": 3, "spaces": 1, "hold_out": True}, "pile-on", {"ranks": 3, "spaces": 1}, True),
+        ({"ranks": 3, "spaces": 1}, "pile-on", {"ranks": 6}, False),
+        ({"ranks": 5, "hold_out": True}, "pile-on", {"ranks": 5}, False),
+        ({"ranks": 5}, "pile-on", {"ranks": 5}, True),
+        (SMALL, "PileOn4x1-v0", {}, False),
+        (SMALL, "pile-on", {"ranks": 4, "spaces": 1}, True),
+        ({"ranks": 3, "hand": 2}, "StealThePileTiny-v0", {}, True),
+        ({"players": 2}, STEAL, {}, False),
+    ],
+)
+def test_a_result_is_marked_where_training_could_meet_its_test_set(
+    trained_on, game, options, marked
+):
+    agent = agents.load(game, "greedy")
+    agent.trained_on = [trained_on]
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        [row] = evaluate(game, agent, deals=1, **options).summary["results"]
+    assert row["trained_on_test_deals"] == bool(warned) == marked
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,8 @@ from ....envs.games import PILE_ON
 from ....envs.pile_on.deals import numbered_games
 from ....envs.pile_on.digs import UNDECIDED, WINNABLE
 from ....envs.pile_on.engine import PileOnEngine
-from ....envs.pile_on.holdout import can_hold_out
+from ....envs.pile_on.holdout import can_hold_out, may_meet
+from ....envs.pile_on.options import PileOnOptions
 from ....envs.pile_on.render import render
 from ....envs.pile_on.solvability import solvability, solvable
 from ....envs.pile_on.table import Table
@@ -74,11 +75,16 @@ class PileOnTask(Task):
         table, winnable = Table.of_options(env_options), env_options.get("solvable_only", False)
         if hold_out and not winnable and not can_hold_out(table):
             message = "This table is too small to hold its test deals out, so these include some."
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=4)
         return _kept(deals, table, winnable, hold_out)
 
+    def may_meet(self, env_options: Options, deals: Ints, options: Options) -> bool:
+        trained = PileOnOptions(**env_options)
+        return trained.table == Table.of_options(options) and may_meet(trained, deals)
+
     def unfit_agents(self, options: Options) -> tuple[str, ...]:
-        return () if Table.of_options(options).classic else ("ppo", "ppo-reward", "student")
+        one_deck = () if Table.of_options(options).classic else ("ppo", "ppo-reward", "student")
+        return one_deck + ("relational",) * ("capacity" in self.table(options))
 
     def options(self, given: Options) -> dict[str, Any]:
         options = super().options(given)
@@ -203,7 +209,7 @@ class PileOnTask(Task):
 
 
 def _kept(deals: Ints, table: Table, winnable: bool, hold_out: bool) -> Ints:
-    pool = PileOnEngine(**table.sizes, solvable_only=winnable, hold_out=hold_out).pool
+    pool = PileOnEngine(**table._asdict(), solvable_only=winnable, hold_out=hold_out).pool
     return deals if pool is None else deals[pool.accepts(numbered_games(deals, *table))]
 
 

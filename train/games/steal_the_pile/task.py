@@ -1,5 +1,6 @@
 """Steal the Pile as a benchmark."""
 
+import math
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
@@ -21,6 +22,8 @@ from ...jobs import Workers
 from ...stats import intervals
 from ..task import Columns, Ends, Opponents, Options, Task, as_rows
 from . import sets
+
+_COUNTLESS = 10**12  # decks, with ranks renamed. A million games meet a test deck once in 200 runs.
 
 
 class StealThePileTask(Task):
@@ -54,6 +57,13 @@ class StealThePileTask(Task):
         usual = Table.checked(table.players)
         small = [name for name in ("ranks", "hand") if table.sizes[name] != usual.sizes[name]]
         return {name: table.sizes[name] for name in ("players", "decks", *small)}
+
+    def may_meet(self, env_options: Options, deals: Ints, options: Options) -> bool:
+        """No deck is held out, and a small game has few enough for chance to deal the test's."""
+        table = Table.of(options)
+        alike = math.factorial(table.deck_size // table.ranks) ** table.ranks
+        orders = math.factorial(table.deck_size) // alike // math.factorial(table.ranks)
+        return Table.of(env_options) == table and orders < _COUNTLESS
 
     def options_for(self, forms: Collection[str]) -> dict[str, Any]:
         return {"history": "history" in forms}
