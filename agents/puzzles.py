@@ -18,6 +18,7 @@ from ..envs.pile_on.rules import PILE, RANK_BITS
 from ..envs.pile_on.simulator import PileOnSimulator
 from ..envs.pile_on.solvability import solvable
 from ..envs.pile_on.solver import SearchLimitError, shortest_plan
+from ..envs.pile_on.table import Table
 
 __all__ = ["dataset", "score_answer"]
 
@@ -110,7 +111,7 @@ def _puzzle(games: Array) -> dict[str, Any] | None:
         return None
     piles = deals.piles_of(games[0])
     observation = games["cards"][0, : len(piles) * PILE] & RANK_BITS
-    moves = [prose.move(len(piles), action) for action in actions.tolist()]
+    moves = [prose.move(Table.of_piles(piles), action) for action in actions.tolist()]
     return {
         "question": f"{prose.rules(observation)}\n\n{prose.table(observation)}\n\n{_INSTRUCTION}",
         "answer": "\n".join(["<answer>", *moves, "</answer>"]),

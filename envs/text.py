@@ -18,7 +18,6 @@ from .games import Game, Prose, find_game, game_of
 
 __all__ = ["AECAsText", "AsText", "parse_move", "to_text"]
 
-_LONGEST_PROMPT = 20_000
 _INSTRUCTION = 'End your answer with a line that holds "Move:" and one of them, and nothing else.'
 
 
@@ -82,8 +81,9 @@ def _checked(game: str | Game, observation: Any, action_mask: Any) -> tuple[Pros
     return game.hooks.prose, seen[0], mask
 
 
-def _space() -> spaces.Text:
-    return spaces.Text(_LONGEST_PROMPT, min_length=0, charset=string.printable)
+def _space(actions: Any) -> spaces.Text:
+    """Room for any prompt of a game with this action space, whose legal moves it lists."""
+    return spaces.Text(max(20_000, 10 * int(actions.n)), min_length=0, charset=string.printable)
 
 
 def _action(game: Game, answer: Any, observation: Array, mask: Array) -> tuple[int, bool]:
@@ -105,7 +105,10 @@ class AsText(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         RecordConstructorArgs.__init__(self)
         gymnasium.Wrapper.__init__(self, env)
         self._game = game_of(env)
-        self.observation_space, self.action_space = _space(), _space()
+        self.observation_space, self.action_space = (
+            _space(env.action_space),
+            _space(env.action_space),
+        )
         self._seen: tuple[Array, Array] | None = None
 
     def reset(
@@ -133,8 +136,9 @@ class AECAsText(BaseWrapper):  # type: ignore[misc]
     def __init__(self, env: Any) -> None:
         super().__init__(env)
         self._game = game_of(env)
-        self.observation_spaces = {agent: _space() for agent in env.possible_agents}
-        self.action_spaces = {agent: _space() for agent in env.possible_agents}
+        actions = env.action_space(env.possible_agents[0])
+        self.observation_spaces = {agent: _space(actions) for agent in env.possible_agents}
+        self.action_spaces = {agent: _space(actions) for agent in env.possible_agents}
         self._offender: str | None = None  # whose last answer named no move
 
     @property

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from pilegym.envs.games import SUITE, suite_deals
+from pilegym.envs.games import FRONTIER, SCORED_ON, SUITE, find_env, suite_deals
 from pilegym.train.io.files import check_writable
 
 from . import shared
 
-_TABLE = ("ranks", "spaces", "mask", "players", "decks", "hand")
+_TABLE = ("ranks", "spaces", "capacity", "mask", "players", "decks", "hand")
 _FOR_PLAYERS = ("agent", "deal", "seed", "budget", "deterministic")
 _IN_THE_FILE = (*_TABLE, *_FOR_PLAYERS, "opponent", "seat")
 _FOR_ALL = (*_FOR_PLAYERS, "replay", "row", "gif")
@@ -32,17 +32,18 @@ def play(
         ),
     ] = None,
     replay: Annotated[
-        Path | None, typer.Option(help="Watch a game from this file of `eval --csv` or `--out`.")
+        Path | None, shared.path_option("Watch a game from this file of `eval --csv` or `--out`.")
     ] = None,
     row: Annotated[
         int | None, typer.Option(help="Watch this row of --replay.  [default: the first one lost]")
     ] = None,
     gif: Annotated[
-        Path | None, typer.Option(help="Save the watched game to this file instead of showing it.")
+        Path | None, shared.path_option("Save the watched game to this file instead of showing it.")
     ] = None,
     delay: Annotated[float, typer.Option(help="Wait this many seconds for each move.")] = 0.7,
     ranks: shared.RanksOption = None,
     spaces: shared.SpacesOption = None,
+    capacity: shared.CapacityOption = None,
     layout: Annotated[
         str | None, typer.Option(help="Lay Pile-On out in fans or columns.  [default: fans]")
     ] = None,
@@ -73,19 +74,22 @@ def play(
 ) -> None:
     """Play a game in the terminal, watch an agent play, or replay a game of an evaluation."""
     from pilegym.envs.core import colour
-    from pilegym.terminal import registry, sitting
-    from pilegym.train.episodes.playback import Film
+    from pilegym.terminal import interactive, registry
+    from pilegym.train.episodes.playback import Playback
     from pilegym.train.evaluation import recordings
     from pilegym.train.games.registry import find_setup
 
     flags = shared.given(
         **{"deal": deal, "agent": agent, "replay": replay, "row": row, "gif": gif, "seed": seed},
-        **{"ranks": ranks, "spaces": spaces, "layout": layout, "mask": mask, "budget": budget},
+        **{"ranks": ranks, "spaces": spaces, "capacity": capacity, "layout": layout, "mask": mask},
         **{"players": players, "decks": decks, "opponent": opponent or None, "seat": seat},
         **{"hand": hand, "open_hands": open_hands or None, "deterministic": deterministic},
+        budget=budget,
     )
     _check_flags(game, flags)
-    setup = find_setup(game, {name: flags[name] for name in _TABLE if name in flags})
+    env_id = find_env(game).id
+    scored_on = SCORED_ON.get(env_id, env_id)  # as in `pilegym eval`
+    setup = find_setup(scored_on, {name: flags[name] for name in _TABLE if name in flags})
     recordings.check_place(setup, deal, seat or 0, seed or 0)
     if not 0 <= delay <= 60:
         raise ValueError(f"--delay takes 0 to 60 seconds, not {delay:g}")
@@ -93,22 +97,24 @@ def play(
         if gif.suffix.lower() != ".gif":
             raise ValueError(f"--gif needs a file name that ends in .gif, not {gif}")
         check_writable(gif, overwrite)
-    if deal is None and setup.env_id in SUITE:  # whose deals can all be won
-        flags["deal"] = secrets.choice(suite_deals(setup.env_id).tolist())
+    if deal is None and scored_on in SUITE + FRONTIER:  # whose deals can all be won
+        flags["deal"] = secrets.choice(suite_deals(scored_on).tolist())
     if replay:
         recording = recordings.read(replay, row, setup)
     else:
         opponents = recordings.seat_opponents(setup, opponent, budget=budget, trust=trust)
         if agent is None:
-            registry.sit_down(sitting.Sitting(setup, flags, opponents, delay, []))
+            registry.play_interactively(
+                interactive.InteractiveGame(setup, flags, opponents, delay, [])
+            )
             return
         recording = recordings.record(setup, agent, opponents, flags, trust)
-    film = Film(recording, flags)
+    playback = Playback(recording, flags)
     if gif is None:
-        sitting.watch(film, delay)
+        interactive.watch(playback, delay)
     else:
-        film.write_gif(gif, delay)
-        colour.show(f"{film.title}\n{film.closing}\nSaved as {gif}")
+        playback.write_gif(gif, delay)
+        colour.show(f"{playback.title}\n{playback.closing}\nSaved as {gif}")
 
 
 def _check_flags(game: str, flags: dict[str, Any]) -> None:

@@ -11,14 +11,15 @@ from pilegym.envs.pile_on import deals, rules, stepping
 from pilegym.envs.pile_on.render import text
 from pilegym.envs.pile_on.solvability import solvable
 from pilegym.envs.pile_on.solver import LIMIT, SearchLimitError, solve
+from pilegym.envs.pile_on.table import Table
 from pilegym.train.games.deal_sets import random_deal
 
 from . import prompt
-from .sitting import Sitting
+from .interactive import InteractiveGame
 
 _HELP = """\
 Gather each rank in one pile. Top cards of one rank move onto a card of that
-rank or into a space, and a pile holds at most four. The top card is the last
+rank or into a space, and a pile holds at most {capacity}. The top card is the last
 one shown.
 
   3 13      move as many cards as can go from place 3 to place 13
@@ -41,15 +42,12 @@ _HINT_LIMIT = LIMIT // 5  # a player is waiting
 _HOW_TO_MOVE = "move with two places, as in 3 13"
 
 
-def play(sitting: Sitting) -> None:
-    _Patience(sitting).run()
-
-
-class _Patience:
-    def __init__(self, sitting: Sitting) -> None:
-        layout = sitting.flags.get("layout", "fans")
-        self._layout, self._sitting = checks.one_of("layout", layout, ("fans", "columns")), sitting
-        self._deal(sitting.flags.get("deal"))
+class PileOnTerminal:
+    def __init__(self, game: InteractiveGame) -> None:
+        layout = game.flags.get("layout", "fans")
+        self._layout, self._game = checks.one_of("layout", layout, ("fans", "columns")), game
+        self._table = Table.of_options(game.setup.options)
+        self._deal(game.flags.get("deal"))
 
     def run(self) -> None:
         self._show()
@@ -71,7 +69,7 @@ class _Patience:
             case "quit":
                 return False
             case "help":
-                colour.show(_HELP)
+                colour.show(_HELP.format(capacity=self._table.capacity))
             case "hint":
                 colour.show(self._advice(with_move=True))
             case "check":
@@ -90,12 +88,10 @@ class _Patience:
     def _deal(self, number: int | None) -> None:
         while True:
             chosen = random_deal() if number is None else number
-            games = deals.numbered_games(
-                [chosen], **self._sitting.setup.task.table(self._sitting.setup.options)
-            )
+            games = deals.numbered_games([chosen], *self._table)
             if number is not None or not (games["won"][0] or games["lost"][0]):
                 break
-        self._sitting.deals.append(chosen)
+        self._game.deals.append(chosen)
         self._history: list[Array] = [games]
 
     def _move(self, numbers: list[int]) -> None:
@@ -104,14 +100,14 @@ class _Patience:
         games = self._history[-1].copy()
         if games["won"][0] or games["lost"][0]:
             raise ValueError("the game is over: undo, restart, deal or quit")
-        places = int(games["places"][0])
+        places, capacity = self._table.places, self._table.capacity
         source, target = (checks.whole_number("a place", n, 0, places - 1) for n in numbers[:2])
         most = int(rules.most_cards(games.view(np.recarray)[0], source, target))
-        count = checks.whole_number("the number of cards", [*numbers, most or 1][2], 1, rules.PILE)
+        count = checks.whole_number("the number of cards", [*numbers, most or 1][2], 1, capacity)
         if count > most:
             reason = text.explain_illegal(deals.piles_of(games[0]), source, target, count)
             raise ValueError(f"not allowed: {reason}")
-        action = np.array([rules.encode(places, source, target, count)])
+        action = np.array([rules.encode(places, source, target, count, capacity)])
         stepping.advance(games, action, False, False)
         self._history.append(games)
 
@@ -138,16 +134,16 @@ class _Patience:
             return "You have won already."
         if not with_move:
             return f"It can still be won, in {counted(len(plan), 'move')} {bound}."
-        source, target, count = plan[0]
-        return f"Move {text.describe_move(piles, *plan[0])}: type {source} {target} {count}"
+        move = text.Move(*plan[0])
+        return "Move {}: type {} {} {}".format(text.describe_move(piles, move.source, move), *move)
 
     def _show(self) -> None:
-        game = self._history[-1][0]
-        title = colour.paint(f"Pile-On, deal {self._sitting.deals[-1]}", "bold")
-        colour.show(f"\n{title}\n\n{text.draw_in_colour(game, self._layout)}")
-        if game["won"]:
+        state = self._history[-1][0]
+        title = colour.paint(f"Pile-On, deal {self._game.deals[-1]}", "bold")
+        colour.show(f"\n{title}\n\n{text.draw_in_colour(state, self._layout)}")
+        if state["won"]:
             colour.show("Well played. Type deal for another game, or quit.")
-        elif game["lost"]:
+        elif state["lost"]:
             colour.show("Type check to see where it went wrong, or undo, restart, deal or quit.")
 
 

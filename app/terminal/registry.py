@@ -2,18 +2,22 @@
 
 from pilegym.envs.games import PILE_ON, STEAL_THE_PILE
 
-from . import pile_on, steal_the_pile
-from .sitting import Sitting, play
+from .interactive import InteractiveGame, play_as_text
+from .pile_on import PileOnTerminal
+from .steal_the_pile import StealThePileTerminal
 
-_OWN = {PILE_ON: pile_on.play, STEAL_THE_PILE: steal_the_pile.play}
 
-
-def sit_down(sitting: Sitting) -> None:
+def play_interactively(game: InteractiveGame) -> None:
     try:
-        _OWN.get(sitting.setup.task.game, play)(sitting)
+        if game.setup.task.game == PILE_ON:
+            PileOnTerminal(game).run()
+        elif game.setup.task.game == STEAL_THE_PILE:
+            StealThePileTerminal(game).run()
+        else:
+            play_as_text(game)
     except KeyboardInterrupt:
         print()
         raise
     finally:
-        for deal in sitting.deals[-1:]:
+        for deal in game.deals[-1:]:
             print(f"Goodbye. To play this deal again, add --deal {deal}")

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from pilegym.envs.core import checks, colour
-from pilegym.envs.core.cards import RANK_LETTERS, RANK_NAMES, RANKS, rank_in_words
+from pilegym.envs.core.cards import RANK_LETTERS, RANK_NAMES, RANK_SPELLINGS, rank_in_words
 from pilegym.envs.steal_the_pile import rules
 from pilegym.envs.steal_the_pile.render import text
 from pilegym.envs.steal_the_pile.render.scene import Scene, scene_of
 
 from . import prompt
-from .sitting import Sitting
+from .interactive import InteractiveGame
 
 _HELP = """\
 Play one card a turn. If it matches an open card or the top of any pile, it
@@ -25,32 +25,23 @@ the open cards, and the most cards win.
   K open    steal the open King
   K own     add it to your own pile
   quit      leave (q alone is the Queen)"""
-_RANKS = {
-    spelling.lower(): rank
-    for rank in range(1, RANKS + 1)
-    for spelling in (RANK_LETTERS[rank], RANK_NAMES[rank], str(rank))
-}
 _SUIT = re.compile("(?<=^[2-9atjqk])[cdhs]$|(?<=^10)[cdhs]$")
 _PLACES = {"open": "open", "centre": "open", "center": "open", "own": "own", "mine": "own"}
 
 
-def play(sitting: Sitting) -> None:
-    _Round(sitting).run()
-
-
-class _Round:
+class StealThePileTerminal:
     """One engine plays the opponents. A second follows it move by move, to be shown."""
 
-    def __init__(self, sitting: Sitting) -> None:
-        task, _, options, _ = sitting.setup
-        self._sitting, self._players = sitting, task.seats(options)
-        self._seat, self._played = int(sitting.flags.get("seat", 0)), sitting.deal()
-        deal, seat = np.array(sitting.deals), np.array([self._seat])
-        self._shown = task.deal(deal, seat, sitting.deals, (), options)
+    def __init__(self, game: InteractiveGame) -> None:
+        task, _, options, _ = game.setup
+        self._game, self._players = game, task.seats(options)
+        self._seat, self._played = int(game.flags.get("seat", 0)), game.deal()
+        deal, seat = np.array(game.deals), np.array([self._seat])
+        self._shown = task.deal(deal, seat, game.deals, (), options)
 
     def run(self) -> None:
-        colour.show(colour.paint(f"Steal the Pile, deal {self._sitting.deals[0]}", "bold"))
-        names = ["you", *(name for name, _ in self._sitting.opponents)]
+        colour.show(colour.paint(f"Steal the Pile, deal {self._game.deals[0]}", "bold"))
+        names = ["you", *(name for name, _ in self._game.opponents)]
         for seat in range(self._players):
             colour.show(f"player_{seat}: {names[seat - self._seat]}")
         lines = prompt.typed_words()
@@ -58,12 +49,12 @@ class _Round:
             if scene.turn == self._seat:
                 if (action := self._own_action(lines)) is None:
                     return
-                with self._sitting.opponents_move():
+                with self._game.opponents_move():
                     self._played.step([action])
             elif colour.is_watched():
-                time.sleep(self._sitting.delay)
-            game, illegal = self._played.games[0], self._shown.observe().masks.argmin()
-            self._shown.step([[*game["history"][: game["moves"]], illegal][scene.moves]])
+                time.sleep(self._game.delay)
+            state, illegal = self._played.games[0], self._shown.observe().masks.argmin()
+            self._shown.step([[*state["history"][: state["moves"]], illegal][scene.moves]])
             if move := self._scene().last:
                 colour.show(text.describe_move(move))
         self._show_end()
@@ -80,7 +71,7 @@ class _Round:
         colour.show(f"Your move: {', '.join(choices)}. Also: help, quit.")
         for words in lines:
             try:
-                if rank := _RANKS.get(_SUIT.sub("", words[0])):
+                if rank := RANK_SPELLINGS.get(_SUIT.sub("", words[0])):
                     return self._action(rank, words[1:])
                 commands = prompt.HELP | prompt.QUIT
                 if prompt.command(words[0], commands, f"play a card, as in {choices[0]}") == "quit":

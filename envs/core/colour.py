@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.style import Style
 from rich.text import Text
 
-from .cards import SUIT_LETTERS, SUIT_SYMBOLS, Card
+from .cards import NO_SUIT, SUIT_LETTERS, SUIT_SYMBOLS, Card, rank_colours
 
 _AS_LETTERS = str.maketrans(SUIT_SYMBOLS, SUIT_LETTERS.lower())
 
@@ -17,6 +17,9 @@ def paint(text: str, style: str) -> str:
 
 def face(card: Card, marked: bool = False) -> str:
     """A card, three columns wide. It has its own background, so it reads in any colour scheme."""
+    if card.suit == NO_SUIT:
+        paper, ink = rank_colours(card.rank)
+        return paint(f"{card.rank:>2}{'*' if marked else ' '}", f"{ink} on {paper}")
     ink, paper = "red3" if card.red else "grey0", "gold1" if marked else "grey100"
     return paint(f"{card} ", f"{ink} on {paper}")
 

@@ -6,13 +6,14 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ..core.arrays import Array
-from ..core.cards import Card
+from ..core.cards import NO_SUIT, Card, rank_colours
 from . import faces
 from .faces import FINE, HEIGHT, RADIUS, WIDTH
 
 FELT, DARK, WHITE, PALE = "#1f6b4a", "#123d2c", "#ffffff", "#c4ded1"
 MARK = "#ffc53d"  # kept for the last move
 CAPTION = 56  # the height of the strip under the table
+TILE = 34  # the side of a card that has no suit
 
 _BLOCK = 16  # video codecs want sizes that are multiples of this
 _MARGIN = 16
@@ -40,6 +41,11 @@ class Canvas:
 
     def card(self, x: int, y: int, card: Card | None, shadow: bool = True) -> None:
         """A card's face, or for None a card face down."""
+        if card and card.suit == NO_SUIT:
+            paper, ink = rank_colours(card.rank)
+            self.box(x, y, (TILE, TILE), RADIUS, paper, WHITE)
+            self.text(x + TILE // 2, y + TILE // 2, str(card.rank), ink, centred=True)
+            return
         if shadow:
             self.box(x - 1, y, (WIDTH + 2, HEIGHT + 2), RADIUS + 1, "#00000030")
         self._paste(faces.back() if card is None else faces.face(card), x, y)

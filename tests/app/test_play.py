@@ -52,6 +52,19 @@ def test_pile_on_is_won_with_the_solvers_moves(play):
     assert "You have won already" in printed
 
 
+def test_a_large_table_is_played_explained_and_won(play):
+    moves = agents.solve(numbered_deal(2, ranks=16, spaces=3, capacity=5))
+    lines = ["help", "0 16 6", "0 1", *(" ".join(map(str, move)) for move in moves)]
+    printed = play("pile-on --deal 2 --ranks 16 --spaces 3 --capacity 5", lines)
+    for said in ("a pile holds at most 5.", "from 1 to 5, not 6", "Not allowed", "Well played"):
+        assert said in printed
+    assert re.search(r"Move 1: 1 card of rank \d+ from", printed)
+
+
+def test_the_transfer_task_is_played_on_the_table_that_it_is_scored_on(play):
+    assert "0 of 20 piles finished" in play("PileOnTransfer-v0")
+
+
 def test_following_the_hints_wins_in_the_fewest_moves(play):
     lines = []
     for _ in agents.solve(numbered_deal(5, ranks=4), optimal=True):
@@ -188,7 +201,9 @@ def test_playing_against_a_run_of_ones_own(play, tmp_path):
     [
         ("chess", "game must be one of"),
         ("pile-on --deal 0", "deal must be"),
-        ("pile-on --spaces 5", "spaces must be"),
+        ("pile-on --spaces 9", "spaces must be"),
+        ("pile-on --capacity 9", "capacity must be"),
+        ("steal-the-pile --capacity 5", "--capacity is not for"),
         ("pile-on --layout rows", "layout must be"),
         ("pile-on --players 3", "--players is not for pile-on"),
         ("pile-on --gif x.gif", "add --agent"),

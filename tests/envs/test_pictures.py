@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -11,13 +12,14 @@ import numpy as np
 import pytest
 from gymnasium.wrappers import HumanRendering, RecordVideo
 from pettingzoo.test import render_test
-from PIL import ImageColor
+from PIL import Image, ImageColor
 
 from pilegym import agents
 from pilegym.envs import steal_the_pile_v0
-from pilegym.envs.core.cards import RANKS, Card
+from pilegym.envs.core.cards import RANKS, Card, rank_colours
 from pilegym.envs.drawing import faces
 from pilegym.envs.drawing.canvas import MARK
+from pilegym.envs.pile_on.render import render
 from pilegym.envs.pile_on.render.text import cards_of
 from pilegym.envs.steal_the_pile.render.scene import scene_of
 
@@ -124,6 +126,51 @@ def test_a_numbered_deal_shows_its_true_suits_and_they_follow_the_cards():
     assert " ".join(str(pile[0]) for pile in piles[:8]) == "J♦ 2♦ 9♥ J♣ 5♦ 7♥ 7♣ 5♥"
     assert [str(card) for card in piles[13]] == ["7♦"]
     assert shows(env.render(), piles[13][0])
+
+
+LARGE = [(26, 3, 4), (13, 2, 8), (13, 8, 5), (64, 8, 8), (14, 1, 2)]
+
+
+def after_a_move(ranks, spaces, capacity):
+    """A game whose first top card has gone to the last space, and its slots by place."""
+    env = gymnasium.make("PileOn-v0", ranks=ranks, spaces=spaces, capacity=capacity)
+    env.reset(seed=0)
+    observation, *_ = env.step((ranks + spaces - 1) * capacity)
+    return env.unwrapped.engine.games[0], observation.reshape(-1, capacity).tolist()
+
+
+@pytest.mark.parametrize("table", LARGE)
+@pytest.mark.parametrize("mode", ["ansi", "human"])
+def test_any_table_fits_a_terminal_and_shows_each_card_in_its_place(table, mode):
+    game, slots = after_a_move(*table)
+    names = ".A23456789TJQK" if table[0] <= RANKS else [".", *range(1, 65)]
+    expected = [[str(place), *(str(names[r]) for r in pile)] for place, pile in enumerate(slots)]
+    for layout in ("fans", "columns"):
+        shown = re.sub(r"\x1b\[[0-9;]*m", "", render(game, mode, layout))
+        assert max(map(len, shown.splitlines())) <= 80
+        cards, caption = re.split("step |Move 1: ", shown)
+        assert mode == "ansi" or f"from 0 to {len(slots) - 1}" in caption
+        rows = [words for line in cards.splitlines() if (words := re.findall(r"[\w.]+", line))]
+        if layout == "columns":
+            blocks = (rows[at : at + table[2] + 1] for at in range(0, len(rows), table[2] + 1))
+            rows = [column for block in blocks for column in zip(*block, strict=True)]
+        assert list(itertools.chain(*rows)) == list(itertools.chain(*expected))
+
+
+@pytest.mark.parametrize("table", LARGE)
+@pytest.mark.parametrize("layout", ["fans", "columns"])
+def test_any_table_fits_a_screen_and_each_numbered_rank_has_its_colour(table, layout):
+    game, _ = after_a_move(*table)
+    frame = render(game, "rgb_array", layout)
+    assert max(frame.shape) <= 1600
+    assert marked(frame).any()
+    if table[0] <= RANKS:
+        assert all(shows(frame, pile[-1]) for pile in cards_of(game)[1 : table[0]])
+        return
+    pixels = {colour: count for count, colour in Image.fromarray(frame).getcolors(frame.size)}
+    papers = {ImageColor.getrgb(rank_colours(rank)[0]) for rank in range(1, table[0] + 1)}
+    assert len(papers) == table[0]
+    assert all(700 < pixels[paper] / table[2] < 34 * 34 for paper in papers)
 
 
 def test_only_the_last_move_of_pile_on_is_marked():

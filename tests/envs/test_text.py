@@ -17,6 +17,8 @@ STEAL = "steal-the-pile"
 FORMS = [
     ("pile-on", "PileOn-v0", {}),
     ("pile-on", "PileOnCompact-v0", {}),
+    ("pile-on", "PileOn-v0", {"ranks": 16, "spaces": 3, "capacity": 5}),
+    ("pile-on", "PileOn13x2Deep8-v0", {}),
     (STEAL, "StealThePile-v0", {"players": 4}),
     (STEAL, "StealThePileTiny-v0", {"history": True}),
 ]
@@ -209,6 +211,25 @@ def test_no_draft_is_played_whatever_marks_the_thinking(opening, closing, marked
 )
 def test_spellings_in_pile_on(answer, move):
     assert parsed("PileOn-v0", answer) == (move and (move[0] * 15 + move[1]) * 4 + move[2] - 1)
+
+
+def test_the_prompt_of_a_large_table_has_its_capacity_and_numbers_for_ranks():
+    piles = [[rank % 30 + 1] + [rank] * 6 for rank in range(1, 31)] + [[]] * 2
+    env = AsText(gymnasium.make("PileOn-v0", ranks=30, capacity=7))
+    prompt, _ = env.reset(options={"piles": piles})
+    assert "at most 7 cards" in prompt
+    assert "Pile 9: 11 10 10 10 10 10 10\n" in prompt
+    assert "Ten" not in prompt
+    assert env.step("Move: from 29 to 30 (8 cards)")[-1]["unparsable"]
+    assert "Pile 31: 30 30 30 30 30 30\n" in env.step("Move: from 29 to 31")[0]
+
+
+def test_a_long_prompt_lies_in_the_space():
+    piles = [[rank % 32 + 1] + [rank] * 7 for rank in range(1, 33)] + [[]] * 8
+    env = AsText(gymnasium.make("PileOn-v0", ranks=32, spaces=8, capacity=8))
+    prompt, _ = env.reset(options={"piles": piles})
+    assert len(prompt) > 40_000
+    assert prompt in env.observation_space
 
 
 def test_a_compact_move_takes_no_other_number_of_cards_than_was_named():

@@ -21,6 +21,7 @@ _ROUNDING = 0.0051  # a spreadsheet may save a win share with two decimals
 _PAUSE = 3.0  # seconds on the last position, and on each that has a note
 _SHORTEST = 0.02  # browsers slow down a GIF that is faster than this
 _PALETTE_FRAMES = 6
+_MOST_PIXELS = 2 * 10**9  # Pillow keeps all frames of a GIF in memory, in a byte a pixel
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Recording:
     claims: Mapping[str, float] = field(default_factory=dict, compare=False)  # columns of that file
 
 
-class Film:
+class Playback:
     """Every position of a recorded game, with notes on the moves that decided it."""
 
     def __init__(self, recording: Recording, flags: Options | None = None) -> None:
@@ -84,12 +85,17 @@ class Film:
         # One palette for all, so that each frame after the first is stored as its changes alone
         spread = np.linspace(0, self.length - 1, _PALETTE_FRAMES, dtype=int).tolist()
         sample = Image.fromarray(np.concatenate(list(map(frame, spread))))
+        if sample.width * sample.height // _PALETTE_FRAMES * self.length > _MOST_PIXELS:
+            raise ValueError(
+                f"{self.length - 1:,} moves on a table of this size are too many for a GIF; "
+                "leave --gif out to watch them"
+            )
         palette = sample.quantize(method=Image.Quantize.FASTOCTREE)
-        first, *rest = (
+        frames = (
             Image.fromarray(frame(each)).quantize(palette=palette, dither=Image.Dither.NONE)
             for each in positions
         )
         times = [round(1000 * max(delay, _PAUSE if at in notes else _SHORTEST)) for at in positions]
         data = io.BytesIO()
-        first.save(data, "GIF", save_all=True, append_images=rest, duration=times, loop=0)
+        next(frames).save(data, "GIF", save_all=True, append_images=frames, duration=times, loop=0)
         write_atomically(path, data.getvalue())

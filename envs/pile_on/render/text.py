@@ -1,14 +1,22 @@
 """Pile-On as text, and what a picture of it shows."""
 
+import math
+from collections.abc import Iterator
 from itertools import chain, takewhile
 from typing import NamedTuple
 
 from ...core.arrays import State
-from ...core.cards import RANK_LETTERS, RANKS, Card, counted, rank_in_words, rank_names
-from ..deals import Piles, piles_of
-from ..rules import PILE, RANK_BITS, decode
+from ...core.cards import NO_SUIT, RANKS, Card, counted, rank_in_words, rank_names
+from ..deals import Piles, piles_of, suits_of
+from ..rules import decode
+from ..table import Table
 
 FANS_IN_A_ROW = 4
+_COLUMNS_IN_A_ROW = 20
+_LINE = 80  # characters
+_MOST_SPACED_ROWS = 10  # more rows of fans get no blank lines, so that they fit on a screen
+
+Cells = list[list[str]]  # each place's label, and then its slots
 
 
 class Move(NamedTuple):
@@ -19,63 +27,98 @@ class Move(NamedTuple):
 
 def cards_of(game: State) -> list[list[Card]]:
     """Each place's cards, bottom first."""
-    slots = game["cards"].reshape(-1, PILE)[: game["places"]].tolist()
-    return [[Card(card & RANK_BITS, card >> 4) for card in pile if card] for pile in slots]
+    piles = piles_of(game)
+    if _highest(piles) > RANKS:
+        return [[Card(rank, NO_SUIT) for rank in pile] for pile in piles]
+    return [list(map(Card, *pile)) for pile in zip(piles, suits_of(game), strict=True)]
 
 
 def last_move(game: State) -> Move | None:
     """The move of the last step, if that step moved anything."""
     if game["last_action"] < 0 or game["illegal"]:
         return None
-    return Move(*decode(int(game["places"]), int(game["last_action"])))
+    return Move(*decode(int(game["places"]), int(game["last_action"]), int(game["capacity"])))
 
 
 def compact(piles: Piles) -> str:
     """A position on one line, each pile bottom first: `JQT7 2KQ6 -`, or `1 14 3 | 5 6 7 | -`."""
-    names = rank_names(highest := max(chain(*piles)))
+    names = rank_names(highest := _highest(piles))
     within, between = ("", " ") if highest <= RANKS else (" ", " | ")
     return between.join(within.join(names[rank] for rank in pile) or "-" for pile in piles)
 
 
+def columns_in_a_row(places: int) -> int:
+    """As many as make the rows about equally long."""
+    return math.ceil(places / math.ceil(places / _COLUMNS_IN_A_ROW))
+
+
 def draw(game: State, layout: str) -> str:
     """The table as plain text. Places are numbered from 0, as in actions."""
-    piles = piles_of(game)
-    slots = [[RANK_LETTERS[rank] for rank in pile] + ["."] * (PILE - len(pile)) for pile in piles]
+    piles, capacity = piles_of(game), int(game["capacity"])
+    names, numbered = rank_names(_highest(piles)), _highest(piles) > RANKS
+    width = 2 if numbered or layout == "columns" else 1
+    slots = [[names[rank] for rank in pile] + ["."] * (capacity - len(pile)) for pile in piles]
+    cells = [[slot.rjust(width) for slot in pile] for pile in slots]
     if layout == "fans":
-        fans = [f"{place:>2}: {' '.join(pile)}" for place, pile in enumerate(slots)]
-        starts = range(0, len(fans), FANS_IN_A_ROW)
-        lines = ["   ".join(fans[start : start + FANS_IN_A_ROW]) for start in starts]
+        fans = [[f"{place:>2}:", *pile] for place, pile in enumerate(cells)]
+        table = "\n".join(_fans(fans, len(" ".join(fans[0])), "   "))
     else:
-        lines = [" ".join(f"{place:>2}" for place in range(len(piles)))]
-        lines += [" ".join(f"{pile[level]:>2}" for pile in slots) for level in range(PILE)]
+        columns = [[f"{place:>2}", *pile] for place, pile in enumerate(cells)]
+        table = _columns(columns, " ", underlined=numbered)
     ending = ", won" if game["won"] else ", lost" if game["lost"] else ""
-    return "\n".join([*lines, f"step {game['steps']}, {game['breaks']} breaks{ending}"]) + "\n"
+    return f"{table}\nstep {game['steps']}, {game['breaks']} breaks{ending}\n"
 
 
 def draw_in_colour(game: State, layout: str) -> str:
     """The table for a terminal of 80 columns."""
     from ...core import colour
 
-    move = last_move(game)
-    labels, slots = [], []
+    move, capacity, places = last_move(game), int(game["capacity"]), []
+    numbered = _highest(piles_of(game)) > RANKS  # then a place's number must not look like a card
+    colon = ":" * (numbered and layout == "fans")
     for place, pile in enumerate(cards_of(game)):
         moved = move is not None and place in (move.source, move.target)
-        labels.append(colour.paint(f"{place:>2}", "bold reverse" if moved else "bold"))
+        label = colour.paint(f"{place:>2}{colon}", "bold reverse" if moved else "bold")
         unmoved = len(pile) - (move.cards if move and place == move.target else 0)
         faces = [colour.face(card, level >= unmoved) for level, card in enumerate(pile)]
-        slots.append(faces + [colour.space()] * (PILE - len(pile)))
+        places.append([label, *faces] + [colour.space()] * (capacity - len(pile)))
     if layout == "fans":
-        fans = [" ".join([label, *pile]) for label, pile in zip(labels, slots, strict=True)]
-        starts = range(0, len(fans), FANS_IN_A_ROW)
-        table = "\n\n".join("  ".join(fans[start : start + FANS_IN_A_ROW]) for start in starts)
+        rows = _fans(places, 2 + len(colon) + 4 * capacity, "  ")
+        table = ("\n\n" if len(rows) <= _MOST_SPACED_ROWS else "\n").join(rows)
     else:
-        table = "\n".join(["  ".join(labels), *map(" ".join, zip(*slots, strict=True))])
+        table = _columns(places, "  ", underlined=numbered)
     return "\n".join([table, "", *caption(game)])
 
 
-def describe_move(piles: Piles, source: int, target: int, count: int) -> str:
-    """A move that is yet to be made."""
-    return _moving(piles[source][-1], source, target, count)
+def _fans(places: Cells, width: int, gap: str) -> list[str]:
+    """Lines with as many places as fit, where each takes `width` characters."""
+    in_a_row = min((_LINE + len(gap)) // (width + len(gap)), FANS_IN_A_ROW)
+    return [gap.join(map(" ".join, row)) for row in _rows(places, in_a_row)]
+
+
+def _columns(places: Cells, gap: str, underlined: bool) -> str:
+    blocks = []
+    for row in _rows(places, columns_in_a_row(len(places))):
+        labels, *levels = zip(*row, strict=True)
+        rule = [gap.join(["--"] * len(row))] * underlined
+        blocks.append("\n".join([gap.join(labels), *rule, *map(" ".join, levels)]))
+    return "\n\n".join(blocks)
+
+
+def _rows(places: Cells, in_a_row: int) -> Iterator[Cells]:
+    return (places[start : start + in_a_row] for start in range(0, len(places), in_a_row))
+
+
+def _highest(piles: Piles) -> int:
+    return max(chain(*piles))
+
+
+def describe_move(piles: Piles, top: int, move: Move) -> str:
+    """A move whose cards lie on top of the place `top`."""
+    rank, (source, target, count) = piles[top][-1], move
+    if _highest(piles) > RANKS:
+        return f"{counted(count, 'card')} of rank {rank} from {source} to {target}"
+    return f"{rank_in_words(rank, count)} from {source} to {target}"
 
 
 def caption(game: State) -> tuple[str, str]:
@@ -86,18 +129,19 @@ def caption(game: State) -> tuple[str, str]:
     elif move is None:
         happened = "The deal"
     else:
-        happened = f"Move {game['steps']}: {_moving(int(game['top'][move.target]), *move)}"
+        happened = f"Move {game['steps']}: {describe_move(piles_of(game), move.target, move)}"
     if game["won"]:
         return happened, "Won: every rank lies in one pile"
     if game["lost"]:
         return happened, "Lost: no useful move is left"
-    finished = int((game["run"] == PILE).sum())
+    finished = int((game["run"] == game["capacity"]).sum())
     breaks = counted(game["breaks"], "break")
     return happened, f"{finished} of {game['ranks']} piles finished, {breaks} left"
 
 
-def _moving(rank: int, source: int, target: int, count: int) -> str:
-    return f"{rank_in_words(rank, count)} from {source} to {target}"
+def run_of(pile: list[int]) -> int:
+    """How many cards of one rank lie on top."""
+    return len(list(takewhile(lambda rank: rank == pile[-1], reversed(pile))))
 
 
 def explain_illegal(piles: Piles, source: int, target: int, count: int) -> str:
@@ -107,11 +151,11 @@ def explain_illegal(piles: Piles, source: int, target: int, count: int) -> str:
         return f"cards cannot move from pile {source} onto itself"
     if not giving:
         return f"pile {source} is empty"
-    rank = RANK_LETTERS[giving[-1]]
-    run = len(list(takewhile(lambda card: card == giving[-1], reversed(giving))))
-    if count > run:
+    names = rank_names(_highest(piles))
+    if count > (run := run_of(giving)):
         return f"only cards of one rank move together, and pile {source} has {run} on top"
     if taking and taking[-1] != giving[-1]:
-        shown = RANK_LETTERS[taking[-1]]
+        rank, shown = names[giving[-1]], names[taking[-1]]
         return f"{rank} goes only onto {rank} or into a space, and pile {target} shows {shown}"
-    return f"a pile holds at most {PILE} cards, and pile {target} has {len(taking)}"
+    capacity = Table.of_piles(piles).capacity
+    return f"a pile holds at most {capacity} cards, and pile {target} has {len(taking)}"

@@ -7,19 +7,15 @@ from typing import Any
 import numpy as np
 
 from ...core.arrays import Array, Masks
-from ...core.cards import RANK_LETTERS, RANK_NAMES, RANKS, SUITS, counted
+from ...core.cards import RANK_LETTERS, RANK_SPELLINGS, RANKS, SUITS, counted
 from ..observation import decode_observation
 from ..rules import CENTRE, cards_a_hand, decode, encode
 
 _OWN_PILE = 1
-_RANKS = {
-    spelling.lower(): rank
-    for rank in range(1, RANKS + 1)
-    for spelling in (RANK_LETTERS[rank], RANK_NAMES[rank], str(rank))
-}
 _MOVE = re.compile(
-    rf"(?:play )?(?:an? |the )?(?P<rank>{'|'.join(_RANKS)}) (?:(?P<centre>in the cent(?:re|er))"
-    r"|on (?:your|my) pile|on the pile of opponent (?P<opponent>[1-9][0-9]?))"
+    rf"(?:play )?(?:an? |the )?(?P<rank>{'|'.join(RANK_SPELLINGS)}) "
+    r"(?:(?P<centre>in the cent(?:re|er))|on (?:your|my) pile"
+    r"|on the pile of opponent (?P<opponent>[1-9][0-9]?))"
 )
 
 
@@ -68,7 +64,7 @@ def read_move(words: str, observation: Array, mask: Masks) -> int | None:
         return None
     players = int(decode_observation(observation)["players"])
     target = CENTRE if found["centre"] else _OWN_PILE + int(found["opponent"] or 0)
-    action = encode(players, _RANKS[found["rank"]], target)
+    action = encode(players, RANK_SPELLINGS[found["rank"]], target)
     return action if target <= players and action < len(mask) else None
 
 

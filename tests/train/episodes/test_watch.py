@@ -11,7 +11,7 @@ from support import SAMPLES
 
 from pilegym.cli import main
 from pilegym.train import evaluate
-from pilegym.train.episodes.playback import Film
+from pilegym.train.episodes.playback import Playback
 from pilegym.train.evaluation.games_csv import read_game
 
 PILE_ON = SAMPLES / "pile_on_games.csv"
@@ -52,7 +52,7 @@ def edited(tmp_path, sample, **cells):
 
 
 @pytest.mark.parametrize(
-    ("sample", "row", "verdict"),
+    ("sample", "row", "closing"),
     [
         (PILE_ON, 1, "Lost after 6 moves. Move 3 threw the win away."),
         (PILE_ON, 2, "Won in 44 moves."),
@@ -63,9 +63,9 @@ def edited(tmp_path, sample, **cells):
         (STEAL_THE_PILE, 5, "Move 8 was illegal: player_1 forfeits."),
     ],
 )
-def test_the_samples_open_without_their_policies(watch, sample, row, verdict):
+def test_the_samples_open_without_their_policies(watch, sample, row, closing):
     game = rows_of(sample)[0]["game"]
-    assert watch(f"{game} --row {row} --replay", sample).endswith(f"\n{verdict}\n")
+    assert watch(f"{game} --row {row} --replay", sample).endswith(f"\n{closing}\n")
 
 
 def test_the_losing_move_is_pointed_out_where_it_is_made(watch):
@@ -91,7 +91,7 @@ def test_replays_of_pile_on_agree_with_the_evaluation(tmp_path, options):
     path = tmp_path / "games.csv"
     evaluate("pile-on", {"=tips": "tips", "any": "random"}, deals=8, **options).write_csv(path)
     for row in rows_of(path):
-        shown = Film(read_game(path, int(row["row"])))
+        shown = Playback(read_game(path, int(row["row"])))
         assert shown.length == int(row["moves"]) + 1
         assert shown.closing.startswith("Won") == (row["outcome"] == "won")
         assert ("cannot be won" in shown.closing) == (row["solvable"] == "0")
@@ -107,12 +107,12 @@ def test_replays_of_steal_the_pile_agree_with_the_evaluation(tmp_path, players, 
     result.write_csv(path)
     assert any(row["offender"] for row in rows_of(path)) == (agent is wild)
     for row in rows_of(path):
-        verdict = Film(read_game(path, int(row["row"]))).closing
+        closing = Playback(read_game(path, int(row["row"]))).closing
         if row["offender"]:
-            assert verdict.endswith(f"player_{row['offender']} forfeits.")
+            assert closing.endswith(f"player_{row['offender']} forfeits.")
         else:
-            assert f"with {row['cards']} card" in verdict
-            assert verdict.startswith({"0.0": "Lost", "1.0": "Won"}.get(row["score"], "Tied"))
+            assert f"with {row['cards']} card" in closing
+            assert closing.startswith({"0.0": "Lost", "1.0": "Won"}.get(row["score"], "Tied"))
 
 
 @pytest.mark.parametrize(
@@ -138,7 +138,7 @@ def test_other_hands_are_hidden_unless_opened(watch):
 
 @pytest.mark.parametrize(("sample", "row", "noted"), [(PILE_ON, 1, 3), (STEAL_THE_PILE, 6, 6)])
 def test_a_gif_has_every_position_and_pauses_on_the_fatal_move(watch, tmp_path, sample, row, noted):
-    path, shown = tmp_path / "new" / "game.gif", Film(read_game(sample, row))
+    path, shown = tmp_path / "new" / "game.gif", Playback(read_game(sample, row))
     game = rows_of(sample)[0]["game"]
     printed = watch(f"{game} --row {row} --delay 0.25 --replay", sample, "--gif", path)
     assert printed == f"{shown.title}\n{shown.closing}\nSaved as {path}\n"
@@ -209,7 +209,7 @@ def test_large_numbers_may_be_grouped(tmp_path, spelled):
         (PILE_ON, {"deal": "1.5"}, "line 2 has '1.5' in deal"),
         (PILE_ON, {"deal": "2"}, "deal 2, is damaged: move 1 is not possible"),
         (PILE_ON, {"score": "#REF!"}, "line 2 has '#REF!' in score"),
-        (PILE_ON, {"ranks": "14"}, "ranks must be"),
+        (PILE_ON, {"ranks": "65"}, "ranks must be"),
         (PILE_ON, {"actions": "4.13E+17"}, "'4.13E+17' in actions"),
         (PILE_ON, {"actions": "413 264"}, "move 3 is missing"),
         (PILE_ON, {"score": "1.0"}, "row 1, deal 1, is damaged: the file has score = 1, and"),

@@ -8,8 +8,8 @@ from tables import TINY, decoded
 from pilegym import agents
 from pilegym.envs.pile_on.deals import numbered_deal
 from pilegym.terminal import prompt
-from pilegym.terminal.registry import sit_down
-from pilegym.terminal.sitting import Sitting, play
+from pilegym.terminal.interactive import InteractiveGame, play_as_text
+from pilegym.terminal.registry import play_interactively
 from pilegym.train.games.registry import find_setup
 
 
@@ -21,7 +21,9 @@ def _try_every_move(monkeypatch):
 
 def test_a_small_game_is_played_to_its_end(capsys):
     opponent = agents.load("steal-the-pile", "counting", seed=0)
-    sit_down(Sitting(find_setup("steal-the-pile", TINY), {"deal": 1}, [("it", opponent)], 0, []))
+    play_interactively(
+        InteractiveGame(find_setup("steal-the-pile", TINY), {"deal": 1}, [("it", opponent)], 0, [])
+    )
     shown = "".join(capsys.readouterr())
     assert "You hold no King" in shown
     assert "Move 8" in shown
@@ -43,7 +45,7 @@ def test_each_seat_has_its_own_memory_and_the_envs_form(history):
 
     opponents = [("mine", agents.load("steal-the-pile", Counter()))]
     setup = find_setup("steal-the-pile", {"players": 3, "history": history})
-    sit_down(Sitting(setup, {"deal": 1}, opponents * 2, 0, []))
+    play_interactively(InteractiveGame(setup, {"deal": 1}, opponents * 2, 0, []))
     assert sorted(turns) == sorted([*range(1, 17)] * 2)
 
 
@@ -51,7 +53,7 @@ def test_any_game_with_text_can_be_played(monkeypatch, capsys):
     plan = agents.solve(numbered_deal(2, ranks=3))
     lines = ["what", *("from {} to {} ({} cards)".format(*move) for move in plan)]
     monkeypatch.setattr(prompt, "typed_lines", lambda: iter(lines))
-    play(Sitting(find_setup("pile-on", {"ranks": 3}), {"deal": 2}, [], 0, []))
+    play_as_text(InteractiveGame(find_setup("pile-on", {"ranks": 3}), {"deal": 2}, [], 0, []))
     shown = capsys.readouterr().out
     assert shown.count("is none of the legal moves") == 1
     assert shown.endswith("Your score is 1.\n")

@@ -10,7 +10,7 @@ import numpy as np
 from pilegym.agents.base import Agent
 from pilegym.envs.core import colour
 from pilegym.envs.core.engine import Engine
-from pilegym.train.episodes.playback import Film
+from pilegym.train.episodes.playback import Playback
 from pilegym.train.games.deal_sets import random_deal
 from pilegym.train.games.registry import Setup
 from pilegym.train.games.task import Ends, Options
@@ -18,7 +18,7 @@ from pilegym.train.games.task import Ends, Options
 from . import prompt
 
 
-class Sitting(NamedTuple):
+class InteractiveGame(NamedTuple):
     setup: Setup
     flags: Options  # those of `pilegym play` that were given
     opponents: Sequence[tuple[str, Agent]]  # one for each other seat, in playing order
@@ -44,13 +44,13 @@ class Sitting(NamedTuple):
             raise ValueError(f"{names} raised {type(error).__name__}: {error}") from error
 
 
-def play(sitting: Sitting) -> None:
-    task = sitting.setup.task
+def play_as_text(game: InteractiveGame) -> None:
+    task = game.setup.task
     if (prose := task.game.hooks.prose) is None:
         raise ValueError(f"{task.game.name} has no text to be played by; watch it with --agent")
-    engine, lines, actions, total = sitting.deal(), prompt.typed_lines(), [], np.zeros(1)
+    engine, lines, actions, total = game.deal(), prompt.typed_lines(), [], np.zeros(1)
     outputs = engine.observe()
-    colour.show(f"{task.title}, deal {sitting.deals[0]}\n\n{prose.rules(outputs.observations[0])}")
+    colour.show(f"{task.title}, deal {game.deals[0]}\n\n{prose.rules(outputs.observations[0])}")
     while not (outputs.terminated[0] or outputs.truncated[0]):
         seen, mask = outputs.observations[0], outputs.masks[0]
         moves = "; ".join(prose.moves(seen, mask))
@@ -64,20 +64,20 @@ def play(sitting: Sitting) -> None:
         else:
             return
         actions.append(action)
-        with sitting.opponents_move():
+        with game.opponents_move():
             outputs = engine.step([action])
         total += outputs.rewards
-    place = np.array(sitting.deals), np.array([sitting.flags.get("seat", 0)])
+    place = np.array(game.deals), np.array([game.flags.get("seat", 0)])
     score = task.columns(Ends(engine, *place, total, np.array([actions], np.int64)))["score"][0]
     colour.show(f"\n{prose.table(outputs.observations[0])}\nYour score is {score:g}.")
 
 
-def watch(film: Film, delay: float) -> None:
+def watch(playback: Playback, delay: float) -> None:
     """Each table goes under the last, so that one can scroll back to any move."""
-    for index in range(film.length):
+    for index in range(playback.length):
         if index and colour.is_watched():
             time.sleep(delay)
-        colour.show(f"\n{colour.paint(film.title, 'bold')}\n\n{film.draw(index, 'human')}")
-        if index in film.notes:
-            colour.show(colour.paint(film.notes[index], "bold red"))
-    colour.show(f"\n{colour.paint(film.closing, 'bold')}")
+        colour.show(f"\n{colour.paint(playback.title, 'bold')}\n\n{playback.draw(index, 'human')}")
+        if index in playback.notes:
+            colour.show(colour.paint(playback.notes[index], "bold red"))
+    colour.show(f"\n{colour.paint(playback.closing, 'bold')}")
