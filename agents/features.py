@@ -28,7 +28,8 @@ def encode_parts(game: str | Game, observations: Any) -> dict[str, Array]:
     Pile-On has `piles` (places, 72), `ranks` (13, 16), `links` (13, places * 4) and `moves`
     (places, places, 16), by source and target. Steal the Pile has `table` (24,), `ranks` (13, 24),
     `seats` (players, 20) and `moves` (actions, 20). `moves` is 0 but for the useful or legal ones.
-    A batch of observations, in any format, adds a first axis.
+    A batch of observations, in any format, adds a first axis. Pile-On's are made for at most 13
+    ranks, 4 spaces and a capacity of 4.
     """
     game, given = find_game(game), np.asarray(observations)
     if given.ndim not in (1, 2) or not given.size:

@@ -107,7 +107,7 @@ class MaskInObservation(SingleWrapper, RecordConstructorArgs):
 
 
 class OneHotCards(SingleWrapper, RecordConstructorArgs):
-    """Pile-On's cards as flat one-hot floats: `reshape(places, 4, ranks + 1)`, 0 for no card."""
+    """Pile-On's cards as one-hot floats: `reshape(places, capacity, ranks + 1)`, 0 for no card."""
 
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         RecordConstructorArgs.__init__(self)

@@ -164,10 +164,7 @@ class Engine(ABC):
                 self._advance(games, actions[rows])
             report(games, outputs if len(games) == self.num_games else outputs.rows(rows))
 
-        if self.num_games <= BLOCK and self.threads == 1:
-            run_block(slice(None))
-        else:
-            for_blocks(run_block, self.num_games, BLOCK, self.threads)
+        for_blocks(run_block, self.num_games, BLOCK, self.threads)
         return outputs
 
     def restart_ended(self, outputs: Outputs) -> tuple[Ints, Outputs]:

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from .registration import AfterMake, DefaultLimit
+
 BATCH_ONLY = ("max_episode_steps", "threads")
 
 
@@ -39,6 +41,7 @@ class JsonSpec:
     """Keeps an env's options as JSON values in its `spec`, which Minari and others store."""
 
     _spec: EnvSpec | None = None
+    default_limit: int | None = None  # the table's step limit, which replaces a `DefaultLimit`
 
     @property
     def spec(self) -> EnvSpec | None:
@@ -48,6 +51,9 @@ class JsonSpec:
     def spec(self, spec: EnvSpec | None) -> None:
         if spec is not None:
             spec.kwargs = {name: _as_json(value) for name, value in spec.kwargs.items()}
+            spec.additional_wrappers = spec.additional_wrappers or AfterMake()
+            if isinstance(spec.kwargs.get("max_episode_steps"), DefaultLimit):
+                spec.max_episode_steps = spec.kwargs["max_episode_steps"] = self.default_limit
         self._spec = spec
 
 

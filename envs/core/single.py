@@ -23,7 +23,6 @@ class SingleEnv(JsonSpec, gymnasium.Env[Array, Any]):
     """An engine of one game as a Gymnasium env."""
 
     metadata = METADATA
-    default_limit: int | None = None  # replaces a `DefaultLimit` of `gymnasium.make`
 
     def __init__(self, engine: Engine, render_mode: str | None) -> None:
         self.engine = engine

@@ -20,6 +20,9 @@ if hasattr(os, "register_at_fork"):
 
 def for_blocks(work: Callable[[slice], None], rows: int, block: int, threads: int) -> None:
     """Call `work` on slices of at most `block` rows that together cover `range(rows)`."""
+    if threads == 1 and rows <= block:
+        work(slice(0, rows))
+        return
     block = min(block, -(-rows // threads)) or 1
     # A deque hands out each item once, even without the GIL. Each thread stops at a None.
     blocks = deque([*range(0, rows, block), *[None] * threads])

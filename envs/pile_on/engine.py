@@ -16,7 +16,7 @@ from .pool import make_pool
 from .render import render, text
 from .states import PileOnStates
 
-_DEALT_TOGETHER = 64  # by a thread. Searches differ in length, so small blocks even the load out.
+_SOLVED_TOGETHER = 32  # deals that a thread takes at once: few, since searches differ in length
 
 
 class PileOnEngine(Engine):
@@ -75,7 +75,10 @@ class PileOnEngine(Engine):
                 raise ValueError(f"{name} is already {'won' if game['won'] else 'lost'}")
             given["key"] = games["key"][rows]
             raw(games)[rows] = raw(given)
-        block = _DEALT_TOGETHER if self.options.solvable_only and self.threads > 1 else BLOCK
+        if self.threads == 1:
+            self._deal_ended(games)
+            return
+        block = _SOLVED_TOGETHER if self.options.solvable_only else BLOCK
         for_blocks(lambda rows: self._deal_ended(games[rows]), len(games), block, self.threads)
 
     def _positions(self, each_piles: Any) -> Array:

@@ -1,6 +1,6 @@
 """Pile-On for Gymnasium."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from gymnasium.vector import AutoresetMode
@@ -10,7 +10,7 @@ from ..core.single import SingleEnv, Step
 from ..core.vector import BatchEnv
 from . import compact, stepping
 from .engine import PileOnEngine, WithPool
-from .options import PileOnOptions
+from .options import BatchKeywords, EnvKeywords, PileOnOptions
 
 
 class PileOnEnv(WithPool, SingleEnv):
@@ -39,9 +39,9 @@ class PileOnEnv(WithPool, SingleEnv):
 
     engine: PileOnEngine
 
-    def __init__(self, *values: Any, **options: Any) -> None:
-        options = by_name(PileOnOptions, values, options, without=BATCH_ONLY)
-        engine = PileOnEngine(max_episode_steps=None, **options)
+    def __init__(self, *values: Any, **options: Unpack[EnvKeywords]) -> None:
+        named = by_name(PileOnOptions, values, options, without=BATCH_ONLY)
+        engine = PileOnEngine(max_episode_steps=None, **named)
         super().__init__(engine, engine.options.render_mode)
         self.default_limit = engine.table.step_limit
 
@@ -86,7 +86,8 @@ class PileOnVectorEnv(WithPool, BatchEnv):
         num_envs: int = 1,
         *,
         autoreset_mode: AutoresetMode | str = "next-step",
-        **options: Any,
+        **options: Unpack[BatchKeywords],
     ) -> None:
         engine = PileOnEngine(num_envs, **by_name(PileOnOptions, (), options))
         super().__init__(engine, autoreset_mode, engine.options.render_mode)
+        self.default_limit = engine.table.step_limit

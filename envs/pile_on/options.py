@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, TypedDict
 
 from ..core import checks
 from ..core.cards import RANKS, SUITS
@@ -70,3 +71,28 @@ class PileOnOptions:
     @property
     def table(self) -> Table:
         return Table.checked(self.ranks, self.spaces, self.capacity)
+
+
+class EnvKeywords(TypedDict, total=False):
+    """The fields of `PileOnOptions` that a single env takes, for editors and type checkers."""
+
+    spaces: int
+    ranks: int
+    capacity: int
+    mask: Literal["legal", "useful"]
+    reward: Literal["progress", "sparse"]
+    solvable_only: bool
+    illegal: Literal["ignore", "raise"]
+    layout: Literal["fans", "columns"]
+    render_mode: Literal["ansi", "human", "rgb_array"] | None
+    compact: bool
+    deals: Sequence[int] | None
+    hold_out: bool
+    allow_test_deals: bool
+
+
+class BatchKeywords(EnvKeywords, total=False):
+    """All fields of `PileOnOptions`, as batches and simulators take them."""
+
+    max_episode_steps: int | None
+    threads: int

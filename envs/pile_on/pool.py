@@ -76,6 +76,17 @@ def _look_up(pool: Pool, shares: Array, numbers: Ints, count: int) -> None:
         numbers[i] = pool.listed[entry] if len(pool.listed) else pool.first + entry * pool.stride
 
 
+@inline
+def _holds(rising: Ints, wanted: int) -> bool:
+    """A binary search with no branch to mispredict."""
+    first, count = 0, len(rising)
+    while count > 1:
+        half = count >> 1
+        first += half & -(rising[first + half] <= wanted)
+        count -= half
+    return bool(rising[first] == wanted)
+
+
 @allocating_kernel
 def _deal_ended(games: Array, draws: int, work: int, fields: tuple[Any, ...]) -> bool:
     """Says whether that many draws for each game, and that much work for all, sufficed."""
@@ -105,8 +116,7 @@ def _deal_ended(games: Array, draws: int, work: int, fields: tuple[Any, ...]) ->
                 label, visited = search(games, row, order, pool.search_limit)
                 game.ended, work = label != WINNABLE, work - visited
             if pool.may_draw_held_out and not game.ended:
-                mark = fingerprint(game, colours)
-                game.ended = pool.held_out[np.searchsorted(pool.held_out[:-1], mark)] == mark
+                game.ended = _holds(pool.held_out, fingerprint(game, colours))
             rows[waiting] = row
             waiting += game.ended
     return waiting == 0

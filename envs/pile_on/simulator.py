@@ -1,6 +1,6 @@
 """Pile-On on games as values."""
 
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from ..core.states import States
 from ..kernels.prng import keys_from_seed
 from . import validity
 from .engine import PileOnEngine, WithPool
-from .options import PileOnOptions
+from .options import BatchKeywords, PileOnOptions
 
 
 class PileOnSimulator(WithPool, Simulator):
@@ -20,7 +20,7 @@ class PileOnSimulator(WithPool, Simulator):
 
     engine: PileOnEngine
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, **options: Unpack[BatchKeywords]) -> None:
         super().__init__(PileOnEngine(**by_name(PileOnOptions, (), options)))
 
     def determinize(self, observations: Any, seed: int | None = None) -> States:

@@ -79,7 +79,7 @@ def test_the_sb3_batch_matches_monitored_single_envs(env_id, options):
     options = options | {"max_episode_steps": 12}
     native = make_vec_env(env_id, 4, seed=7, **options)
     singles = DummyVecEnv([lambda: Monitor(gymnasium.make(env_id, **options))] * 4)
-    singles.seed(7)
+    singles.seed(7 * 2**32)
     assert np.array_equal(native.reset(), singles.reset())
     for name in ("observation_space", "action_space", "render_mode", "metadata"):
         assert native.get_attr(name, [1, 3]) == singles.get_attr(name, [1, 3])
