@@ -63,6 +63,14 @@ def leduc(choosing):
     return _turns(choosing, pettingzoo.make("aec", "classic/leduc_holdem-v4"))
 
 
+def dealer(_choosing, env_id, threads):
+    env = gymnasium.make_vec(env_id, GAMES, threads=threads)
+    env.reset(seed=0)
+    while True:
+        env.reset()
+        yield GAMES
+
+
 def _random_batch(choosing, env):
     games, generator = env.num_envs, np.random.default_rng(0)
     _, infos = env.reset(seed=0)

@@ -8,7 +8,7 @@ import players
 from timing import Stopwatch, fresh_process, print_table, ratios, steps_per_second, with_spread
 
 PLAIN, COMPACT = "PileOn-v0", "PileOnCompact-v0"
-IDS = (PLAIN, COMPACT, "StealThePile-v0")
+IDS = (PLAIN, COMPACT, "PileOn26x3-v0", "StealThePile-v0")
 SIZES = (4096, 40_000, 400_000)
 
 
@@ -28,6 +28,13 @@ def speed(games):
         ]
         for env_id in IDS
     }
+
+
+def dealing():
+    """The time of a solvable deal, and the gain from a second thread."""
+    cases = {threads: (players.dealer, "PileOn13x2-v0", threads) for threads in (1, 2)}
+    one, two = (rates[0] for rates in steps_per_second(cases, 11, 0.2).values())
+    return [with_spread([1e6 / rate for rate in one]), with_spread(ratios(two, one))]
 
 
 def resident_bytes():
@@ -57,6 +64,7 @@ def main():
             rows.append([env_id, f"{games:,}", *cells, *held])
     header = ["env", "games", "ns a step", "gain from 2 threads", "gain over PileOn-v0"]
     print_table([*header, "bytes a game", "growth, KiB"], rows)
+    print_table(["µs a deal of PileOn13x2-v0", "gain from 2 threads"], [dealing()])
 
 
 if __name__ == "__main__":

@@ -27,6 +27,7 @@ OURS = {
     "Pile-On `set_state`": ((players.restored, PLAIN), "Pile-On batch"),
     "compact batch": ((players.batch, COMPACT), SOLITAIRE, "Pile-On batch"),
     "compact batch, weighted pool": ((players.weighted_pool, COMPACT), "compact batch"),
+    "compact batch, 26 x 3": ((players.batch, "PileOn26x3-v0"), "compact batch"),
     "compact simulator": ((players.simulated, COMPACT), "compact batch"),
     "Steal the Pile, `env()`": ((players.steal_the_pile,), "PettingZoo Leduc hold'em"),
     "Steal batch": ((partial(players.batch, opponents="random"), STEAL), SOLITAIRE, CARTPOLE),

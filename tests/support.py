@@ -8,9 +8,10 @@ import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
+from hypothesis import strategies as st
 
 from pilegym import agents
-from pilegym.envs.games import SUITE
+from pilegym.envs.games import FRONTIER, SUITE
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "tests" / "samples"
@@ -28,8 +29,20 @@ ENVS = [
     ("StealThePile-v0", {"players": 7, "opponents": ["random", "greedy"], "reward": "cards"}),
     ("StealThePileTiny-v0", {}),
     ("StealThePileSmall-v0", {"players": 3, "hand": 3, "history": True}),
-    *((env_id, {}) for env_id in SUITE),
+    *((env_id, {}) for env_id in SUITE + FRONTIER),
+    ("PileOn-v0", {"ranks": 33, "spaces": 4, "capacity": 3}),
 ]
+# The options of any table of Pile-On. Small ones come often, since their games end soon.
+pile_on_tables = st.one_of(
+    st.fixed_dictionaries(
+        {"ranks": st.integers(2, ranks), "spaces": st.integers(1, spaces), "capacity": capacity}
+    )
+    for ranks, spaces, capacity in [
+        (13, 4, st.just(4)),
+        (7, 2, st.integers(2, 8)),
+        (64, 8, st.integers(2, 8)),
+    ]
+)
 
 with_registry = pytest.mark.skipif(
     not hasattr(pettingzoo, "make"), reason="PettingZoo has a registry from 1.27 on"
@@ -49,6 +62,13 @@ def python(code, **options):
 
 def random_action(mask, random):
     return int(random.choice(np.flatnonzero(mask))) if mask.any() else 0
+
+
+def any_position(table, random):
+    """Piles with the cards anywhere, which may be won or lost."""
+    slots = [*range(1, table["ranks"] + 1), *[0] * table["spaces"]] * table["capacity"]
+    piles = random.permutation(slots).reshape(-1, table["capacity"]).tolist()
+    return [[rank for rank in pile if rank] for pile in piles]
 
 
 def shuffled_deck(random, decks=1):

@@ -175,6 +175,22 @@ def step_in_child(env, pipe):
     pipe.send(list(first_legal_play(env, 3))[-1][0])
 
 
+def test_threads_deal_the_same_solvable_games():
+    plays = []
+    for threads in (1, 3):
+        env = gymnasium.make_vec("PileOn6x1-v0", 200, threads=threads, autoreset_mode="same-step")
+        plays.append([env.reset(seed=0)])
+        plays[-1] += [env.step(env.action_masks().argmax(1)) for _ in range(8)]
+    np.testing.assert_equal(*plays)
+    assert "final_obs" in plays[0][-1][-1]
+
+
+def test_a_batch_that_would_not_fit_in_memory_is_refused(monkeypatch):
+    monkeypatch.setattr("pilegym.envs.core.engine.MEMORY", 2**30)
+    with pytest.raises(ValueError, match=r"need 9 GiB.*at most 11,\d{3}"):
+        gymnasium.make_vec("PileOn-v0", 100_000, ranks=64, spaces=8, capacity=8)
+
+
 @both_games
 def test_threads_work_after_a_fork(env_id):
     env = gymnasium.make_vec(env_id, 64, threads=2)

@@ -10,6 +10,8 @@ from pettingzoo.test.state_test import test_state_space as check_state_space
 from support import ENVS, with_dict_observations, with_registry
 
 from pilegym.envs import simulator, steal_the_pile_v0
+from pilegym.envs.core.options import BATCH_ONLY, option_names
+from pilegym.envs.pile_on.options import BatchKeywords, EnvKeywords, PileOnOptions
 
 pytestmark = [pytest.mark.filterwarnings("error"), with_dict_observations]
 
@@ -49,10 +51,12 @@ def test_pettingzoo_registry():
     ("env_id", "option", "value"),
     [
         ("PileOn-v0", "spaces", 0),
-        ("PileOn-v0", "spaces", 5),
+        ("PileOn-v0", "spaces", 9),
         ("PileOn-v0", "spaces", True),
         ("PileOn-v0", "ranks", 1),
-        ("PileOn-v0", "ranks", 14),
+        ("PileOn-v0", "ranks", 65),
+        ("PileOn-v0", "capacity", 1),
+        ("PileOn-v0", "capacity", 9),
         ("PileOn-v0", "ranks", "9"),
         ("PileOn-v0", "mask", "all"),
         ("PileOn-v0", "reward", "win"),
@@ -81,3 +85,8 @@ def test_an_unknown_option_gets_the_list_of_options(make, env_id):
         TypeError, match=r"^unknown option 'rewrad'; did you mean 'reward'.*illegal"
     ):
         make(env_id, rewrad="win")
+
+
+def test_an_editor_is_shown_every_option():
+    assert sorted(BatchKeywords.__annotations__) == sorted(option_names(PileOnOptions))
+    assert sorted(EnvKeywords.__annotations__) == sorted(option_names(PileOnOptions, BATCH_ONLY))

@@ -8,7 +8,11 @@ import pytest
 from pilegym.agents.uniform import choose_uniformly
 from pilegym.envs.kernels.prng import below
 
-PILE_ON_SIZES = [(ranks, spaces) for ranks in range(2, 14) for spaces in range(1, 5)]
+PILE_ON_SIZES = [(ranks, spaces, 4) for ranks in range(2, 14) for spaces in range(1, 5)]
+PILE_ON_SIZES += [
+    (places - 2, 2, 2 + places % 7) for places in (*range(4, 19), 31, 32, 33, 48, 49, 65)
+]
+PILE_ON_SIZES += [(3, 1, 8), (64, 8, 8)]
 FENCE = 77
 
 
@@ -46,17 +50,18 @@ def assert_writes_its_rows_and_no_more(engine, expected, rows):
 @pytest.mark.parametrize("mask", ["legal", "useful"])
 def test_pile_on_masks_of_every_size(mask, compact):
     advised = models.legal_moves if mask == "legal" else models.useful_moves
-    for ranks, spaces in PILE_ON_SIZES:
+    for ranks, spaces, capacity in PILE_ON_SIZES:
         options = {"ranks": ranks, "spaces": spaces, "mask": mask, "compact": compact}
-        engine = engine_in_play("PileOn-v0", 12, 5, **options)
+        engine = engine_in_play("PileOn-v0", 12, 5, capacity=capacity, **options)
         outputs = engine.observe()
         for observation, allowed in zip(outputs.observations, outputs.masks, strict=True):
             piles = models.piles_in(observation)
             expected = np.zeros_like(allowed)
             actions = np.array([models.action_of(piles, move) for move in advised(piles)], int)
-            expected[actions // 4 if compact else actions] = 1
+            expected[actions // capacity if compact else actions] = 1
             assert np.array_equal(allowed, expected)
         assert_writes_its_rows_and_no_more(engine, outputs, slice(2, 3))
+        assert_writes_its_rows_and_no_more(engine, outputs, slice(2, 4))
 
 
 def test_a_large_batch_goes_like_its_parts():

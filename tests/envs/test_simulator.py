@@ -85,7 +85,7 @@ def test_a_restored_single_env_goes_on_as_the_original_up_to_its_step_limit(env_
     states = env.unwrapped.get_state()
     expected = play_on(env, mask, 1, steps=21)
     assert 2 in map(len, expected[:3]), "a reset follows the third step at the latest"
-    for other in (env, fresh, copy.deepcopy(env)):
+    for other in (env, fresh, copy.deepcopy(env), gymnasium.make(env.spec)):
         assert np.array_equal(other.unwrapped.set_state(states)[1]["action_mask"], mask)
         np.testing.assert_equal(play_on(other, mask, 1, steps=21), expected)
 
@@ -294,3 +294,14 @@ def test_stored_states_name_what_is_wrong_with_them(change, cause):
 def test_stored_states_keep_opening():
     states = pickle.loads((SAMPLES / "states-v1-pile-on.pickle").read_bytes())
     assert states == played(simulator("PileOn-v0"), 4, 7)
+
+
+@pytest.mark.parametrize(
+    ("name", "table"),
+    [("13x2x8", {"capacity": 8}), ("64x8x8", {"ranks": 64, "spaces": 8, "capacity": 8})],
+)
+def test_stored_states_of_large_tables_keep_opening(name, table):
+    states = pickle.loads((SAMPLES / f"states-v1-pile-on-{name}.pickle").read_bytes())
+    assert states == played(simulator("PileOn-v0", **table), 2, 7)
+    with pytest.raises(ValueError, match=r"not of pile-on with .*capacity=8"):
+        simulator("PileOn-v0").observe(states)

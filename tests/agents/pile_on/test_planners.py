@@ -8,8 +8,10 @@ import pickle
 import gymnasium
 import numpy as np
 import pytest
+from support import final_infos
 
 from pilegym import agents
+from pilegym.agents.features import Features
 from pilegym.agents.pile_on import beam, planning, rollout
 from pilegym.envs import Simulator
 from pilegym.train import evaluate
@@ -134,3 +136,23 @@ def test_the_planners_use_neither_the_solver_nor_the_inside_of_a_state(module):
     assert not homes & {"solver", "plans", "solvability", "difficulty", "optimised", "torch"}
     names = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
     assert not names & {"_games", "unwrap", "engine"}
+
+
+@pytest.mark.parametrize("compact", [False, True])
+@pytest.mark.parametrize("table", [{"ranks": 15, "spaces": 4}, {"ranks": 5, "capacity": 7}])
+def test_the_heuristics_and_planners_win_on_other_tables(table, compact):
+    players = ["greedy", "tips", PLANNERS["rollout"](1), agents.beam("random", 16)]
+    options = {"compact": compact, "illegal": "raise", "spaces": 3} | table
+    for player in players:
+        assert final_infos("pile-on", player, "PileOn-v0", 4, **options)["is_success"].any()
+
+
+@pytest.mark.parametrize("name", ["ppo", "ppo-reward", "student", "beam"])
+@pytest.mark.parametrize("table", [{"ranks": 14}, {"spaces": 5}, {"capacity": 3}])
+def test_the_engineered_networks_refuse_other_tables(name, table):
+    env = gymnasium.make("PileOn-v0", **table)
+    observation, info = env.reset(seed=0)
+    with pytest.raises(ValueError, match="is made for at most 13 ranks"):
+        agents.load("pile-on", name).act(observation, info["action_mask"])
+    with pytest.raises(ValueError, match="engineered features"):
+        Features(env)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import random_action
+from support import pile_on_tables, random_action
 
 from pilegym import agents
 from pilegym.envs import simulator
@@ -14,9 +14,10 @@ from pilegym.envs.pile_on import validity
 
 
 @pytest.mark.parametrize("mask", ["legal", "useful"])
-@given(ranks=st.integers(2, 13), spaces=st.integers(1, 4), seed=st.integers(0, 2**32))
-def test_an_action_moves_as_many_cards_as_fit(mask, ranks, spaces, seed):
-    options = {"ranks": ranks, "spaces": spaces, "mask": mask}
+@given(table=pile_on_tables, seed=st.integers(0, 2**32))
+def test_an_action_moves_as_many_cards_as_fit(mask, table, seed):
+    options = table | {"mask": mask}
+    ranks, spaces, capacity = table["ranks"], table["spaces"], table["capacity"]
     compact, plain = (gymnasium.make(name, **options) for name in ("PileOnCompact-v0", "PileOn-v0"))
     (seen, info), (observation, plain_info) = compact.reset(seed=seed), plain.reset(seed=seed)
     random, places = np.random.default_rng(seed), ranks + spaces
@@ -25,7 +26,7 @@ def test_an_action_moves_as_many_cards_as_fit(mask, ranks, spaces, seed):
         most = np.zeros(places**2, int)
         for source, target, count in models.legal_moves(models.piles_in(observation)):
             most[source * places + target] = count
-        as_plain = np.arange(places**2) * 4 + np.maximum(most, 1) - 1
+        as_plain = np.arange(places**2) * capacity + np.maximum(most, 1) - 1
         allowed, plain_allowed = info["action_mask"], plain_info["action_mask"]
         assert np.array_equal(allowed, plain_allowed[as_plain])
         action = random_action(allowed | (random.random() < 0.2), random)
@@ -36,7 +37,11 @@ def test_an_action_moves_as_many_cards_as_fit(mask, ranks, spaces, seed):
         assert to_given(np.array([action])) == as_plain[action]
         shown, masks, to_given = validity.to_form(seen[None], allowed[None], "plain")
         assert np.array_equal(np.flatnonzero(masks), as_plain[allowed == 1])
-        assert (shown.dtype, masks.dtype, masks.shape) == (np.int64, np.int8, (1, 4 * places**2))
+        assert (shown.dtype, masks.dtype, masks.shape) == (
+            np.int64,
+            np.int8,
+            (1, capacity * places**2),
+        )
         assert to_given(as_plain[[action]]) == action
 
         seen, *results, info = compact.step(action)
@@ -58,10 +63,11 @@ def can_be_won(sim, states):
     return len(states) > 0
 
 
-@pytest.mark.parametrize(("ranks", "spaces"), [(3, 1), (5, 1), (6, 1)])
-def test_the_same_deals_can_be_won(ranks, spaces):
+@pytest.mark.parametrize(("ranks", "capacity"), [(3, 4), (5, 4), (6, 4), (4, 5)])
+def test_the_same_deals_can_be_won(ranks, capacity):
     sims = [
-        simulator(name, ranks=ranks, spaces=spaces) for name in ("PileOnCompact-v0", "PileOn-v0")
+        simulator(name, ranks=ranks, spaces=1, capacity=capacity)
+        for name in ("PileOnCompact-v0", "PileOn-v0")
     ]
     deals = sims[0].reset(40, seed=0)
     compact, plain = ([can_be_won(sim, deal) for deal in deals] for sim in sims)

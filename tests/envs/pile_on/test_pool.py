@@ -8,12 +8,17 @@ import models
 import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
+from hypothesis import given, settings
+from support import pile_on_tables
 
 from pilegym import agents
 from pilegym.envs import simulator
-from pilegym.envs.games import SUITE, find_env, suite_deals
-from pilegym.envs.pile_on.deals import numbered_games
+from pilegym.envs.games import FRONTIER, SUITE, find_env, suite_deals
+from pilegym.envs.pile_on import holdout
+from pilegym.envs.pile_on.deals import games_at, numbered_games, slots_of
+from pilegym.envs.pile_on.options import PileOnOptions
 from pilegym.envs.pile_on.solvability import solvable
+from pilegym.envs.pile_on.table import Table
 
 POOL = [20_005, 20_017, 20_099]
 
@@ -137,6 +142,59 @@ def test_a_suite_id_deals_no_test_deal_even_renamed(deals):
         dealt = np.concatenate([env.reset(seed=0)[0], env.step(np.zeros(2000, int))[0]])
         twins[allow] = np.isin(up_to_symmetry(dealt), up_to_symmetry(tests)).sum()
     assert twins[False] == 0 < twins[True]
+
+
+@pytest.mark.parametrize("env_id", FRONTIER)
+def test_a_frontier_id_keeps_its_test_deals_out(env_id):
+    numbers, engine = suite_deals(env_id), simulator(env_id).engine
+    assert not engine.pool.accepts(numbered_games(numbers[:50], *engine.table)).any()
+    with pytest.raises(ValueError, match="test deals"):
+        gymnasium.make_vec(env_id, deals=numbers[-1:])
+
+
+@settings(max_examples=15)
+@given(table=pile_on_tables)
+def test_a_twin_of_a_test_deal_is_a_test_deal(table):
+    table, random = Table(**table), np.random.default_rng(0)
+    slots = slots_of(numbered_games([1, 77, 10_000], *table))
+    slots[:, : table.ranks] = slots[:, random.permutation(table.ranks)]
+    renamed = np.append(0, random.permutation(table.ranks) + 1)[slots]
+    assert holdout.is_test_deal(games_at(renamed.reshape(3, -1))).all()
+    if not holdout.twins_are_likely(table):
+        assert not holdout.is_test_deal(numbered_games(range(10_001, 10_101), *table)).any()
+
+
+def test_hold_out_covers_all_test_deals_of_a_small_table():
+    tests = up_to_symmetry(slots_of(numbered_games(range(1, 10_001), 4, 2)).reshape(10_000, -1))
+    for hold_out in (False, True):
+        env = gymnasium.make_vec("PileOn-v0", 2000, ranks=4, hold_out=hold_out)
+        assert np.isin(up_to_symmetry(env.reset(seed=0)[0]), tests).any() != hold_out
+
+
+@pytest.mark.parametrize(
+    ("options", "numbers", "meets"),
+    [
+        ({"ranks": 3, "spaces": 1, "hold_out": True}, range(1, 100), True),  # nothing would be left
+        ({"ranks": 5}, range(1, 100), True),
+        ({"ranks": 5, "hold_out": True}, range(1, 10_001), False),
+        ({"ranks": 5, "hold_out": True, "allow_test_deals": True}, range(1, 100), True),
+        (find_env("PileOn4x1-v0").options, suite_deals("PileOn4x1-v0"), False),
+        (find_env("PileOn4x1-v0").options, range(1, 10_001), True),
+        ({}, range(1, 10_001), False),
+        ({"deals": range(1, 50), "allow_test_deals": True}, range(1, 100), True),
+    ],
+)
+def test_it_is_known_when_training_may_meet_test_deals(options, numbers, meets):
+    assert holdout.may_meet(PileOnOptions(**options), numbers) is meets
+
+
+def test_solvable_only_works_on_large_tables_or_refuses():
+    table = {"ranks": 16, "capacity": 5}
+    observations, _ = gymnasium.make_vec("PileOn-v0", 30, solvable_only=True, **table).reset(seed=0)
+    assert solvable(games_at(observations.astype(np.int64))).all()
+    assert not solvable(numbered_games(range(1, 31), **table)).all()
+    with pytest.raises(ValueError, match="too rare, or too hard"):
+        gymnasium.make("PileOn-v0", ranks=30, spaces=1, solvable_only=True)
 
 
 @pytest.mark.parametrize("deals", [range(20_001, 2**31, 7), np.array(POOL), [*np.array(POOL)]])

@@ -1,28 +1,35 @@
 """Pile-On against the plain model."""
 
+from functools import partial
+
 import gymnasium
 import models
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from hypothesis import given
 from hypothesis import strategies as st
+from support import any_position, pile_on_tables
 
-import pilegym  # noqa: F401
+from pilegym.envs import simulator
+from pilegym.envs.pile_on.deals import numbered_deal
 
 seeds = st.integers(0, 2**32)
 
 
 @pytest.mark.parametrize("reward", ["progress", "sparse"])
 @pytest.mark.parametrize("mask", ["legal", "useful"])
-@given(ranks=st.integers(2, 13), spaces=st.integers(1, 4), seed=seeds)
-def test_random_play_agrees_with_the_model(mask, reward, ranks, spaces, seed):
-    env = gymnasium.make("PileOn-v0", ranks=ranks, spaces=spaces, mask=mask, reward=reward)
+@given(table=pile_on_tables, seed=seeds)
+def test_random_play_agrees_with_the_model(mask, reward, table, seed):
+    env = gymnasium.make("PileOn-v0", **table, mask=mask, reward=reward)
     random = np.random.default_rng(seed)
     observation, info = env.reset(seed=seed)
     piles = models.piles_in(observation)
-    assert [len(pile) for pile in piles] == [4] * ranks + [0] * spaces
+    assert [len(pile) for pile in piles] == [table["capacity"]] * table["ranks"] + [0] * table[
+        "spaces"
+    ]
     dealt_breaks, terminated = models.breaks(piles), False
-    for _ in range(80):
+    for _ in range(80 if table["ranks"] <= 13 else 12):
         advised = (models.legal_moves if mask == "legal" else models.useful_moves)(piles)
         expected = sorted(models.action_of(piles, move) for move in advised)
         assert np.flatnonzero(info["action_mask"]).tolist() == expected
@@ -46,13 +53,12 @@ def test_random_play_agrees_with_the_model(mask, reward, ranks, spaces, seed):
         assert terminated == (models.is_won(piles) or models.is_lost(piles))
 
 
-@given(ranks=st.integers(2, 8), spaces=st.integers(1, 2), seed=seeds)
-def test_any_position_is_refused_exactly_if_it_is_over(ranks, spaces, seed):
-    env = gymnasium.make("PileOn-v0", ranks=ranks, spaces=spaces)
-    random = np.random.default_rng(seed)
+@given(ranks=st.integers(2, 16), spaces=st.integers(1, 2), capacity=st.integers(2, 8), seed=seeds)
+def test_any_position_is_refused_exactly_if_it_is_over(ranks, spaces, capacity, seed):
+    table = {"ranks": ranks, "spaces": spaces, "capacity": capacity}
+    env, random = gymnasium.make("PileOn-v0", **table), np.random.default_rng(seed)
     for _ in range(10):
-        slots = random.permutation([*range(1, ranks + 1)] * 4 + [0] * 4 * spaces)
-        piles = models.piles_in(slots)
+        piles = any_position(table, random)
         if models.is_won(piles) or models.is_lost(piles):
             with pytest.raises(ValueError, match="won" if models.is_won(piles) else "lost"):
                 env.reset(options={"piles": piles})
@@ -72,10 +78,9 @@ def test_known_deals(number, text):
     assert models.piles_in(observation) == models.piles_from(text, spaces=2)
 
 
-@given(number=st.integers(1, 2**31 - 1), ranks=st.integers(5, 13))
-def test_numbered_deals(number, ranks):
-    observation, _ = gymnasium.make("PileOn-v0", ranks=ranks).reset(options={"deal": number})
-    assert models.piles_in(observation) == models.numbered_deal(number, ranks)
+@given(number=st.integers(1, 2**31 - 1), table=pile_on_tables)
+def test_numbered_deals(number, table):
+    assert numbered_deal(number, **table) == models.numbered_deal(number, **table)
 
 
 def test_shuffles_are_even():
@@ -104,6 +109,37 @@ def test_an_unwinnable_game_goes_on_until_step_200():
     assert ends == [(False, False)] * 199 + [(False, True)]
 
 
+def limit_of(env):
+    """The step at which illegal moves end a game."""
+    env.reset(seed=0)
+    action = np.zeros(env.action_space.shape, int)[()]
+    return next(step for step in range(1, 600) if np.any(env.step(action)[3]))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [gymnasium.make, gymnasium.make_vec, partial(gymnasium.make_vec, vectorization_mode="sync")],
+)
+@pytest.mark.parametrize(
+    ("env_id", "options", "limit"),
+    [
+        ("PileOn-v0", {"ranks": 26, "capacity": 2}, 200),
+        ("PileOn-v0", {"ranks": 14}, 224),
+        ("PileOnSmall-v0", {"capacity": 8}, 288),
+        ("PileOn26x3-v0", {}, 416),
+        ("PileOn26x3-v0", {"ranks": 9}, 200),
+        ("PileOn-v0", {"ranks": 26, "max_episode_steps": 200}, 200),
+        ("PileOn26x3-v0", {"max_episode_steps": 500}, 500),
+    ],
+)
+def test_the_step_limit_follows_the_table_unless_it_is_given(make, env_id, options, limit):
+    env = make(env_id, **options)
+    assert limit_of(env) == simulator(env_id, **options).engine.max_steps == limit
+    if not isinstance(make, partial):
+        assert limit_of(make(EnvSpec.from_json(env.spec.to_json()))) == limit
+    assert gymnasium.spec("PileOn-v0").max_episode_steps == 200
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -122,6 +158,10 @@ def test_an_unwinnable_game_goes_on_until_step_200():
         ({"piles": [[1, 3, 1, 3], [3, 1, 3, 1], []]}, "rank 3"),
         ({"piles": [[1, 2, 1, 2], [2, 1, 2, 1]]}, "spaces included"),
         ({"piles": [[1, 2, 1, 2], [2, 1, 2, 1], [], []]}, "3 places"),
+        ({"piles": [[1, 2, 1], [2, 1, 2], []]}, "4 cards a rank, but the piles 3"),
+        ({"piles": [[1, 2, 1, 2], [2, 1, 2, 1], [0]]}, "pile 2 is padded"),
+        ({"piles": [[1, 20, 1, 20], [20, 1, 20, 1], []]}, "pile 0 has rank 20"),
+        ({"piles": [[1], [2], []]}, "2 to 8 cards"),
     ],
 )
 def test_a_bad_reset_names_its_cause_and_changes_nothing(options, cause):
