@@ -31,6 +31,7 @@ class BeamAgent(Planner):
         self.form = "compact" if guide.form == "compact" else "plain"
         self.handmade_inputs, self.trained_steps = guide.handmade_inputs, guide.trained_steps
         self.trained_on_test_deals = guide.trained_on_test_deals
+        self.trained_on = guide.trained_on
 
     def _digest(self) -> str | None:
         return digest(type(self), self._guide.identity()["digest"])
