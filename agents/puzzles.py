@@ -2,61 +2,71 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from .. import seeds
 from ..envs.answers import final_lines
 from ..envs.core import checks
 from ..envs.core.arrays import Array
-from ..envs.core.cards import RANKS
 from ..envs.kernels.prng import derive_each, keys_from_seed
-from ..envs.pile_on import deals, pool
+from ..envs.pile_on import deals, holdout
+from ..envs.pile_on.options import PileOnOptions
+from ..envs.pile_on.pool import Pool, make_pool
 from ..envs.pile_on.render import prose
-from ..envs.pile_on.rules import PILE, RANK_BITS
 from ..envs.pile_on.simulator import PileOnSimulator
-from ..envs.pile_on.solvability import solvable
 from ..envs.pile_on.solver import SearchLimitError, shortest_plan
 from ..envs.pile_on.table import Table
 
 __all__ = ["dataset", "score_answer"]
 
-_MOST_MOVES = 200
 _FIRST_DEAL = 2**30  # far above the test and validation deals
-_INSTRUCTION = (
-    f"Win in at most {_MOST_MOVES} moves. End your reply with the solution in <answer></answer> "
-    'tags, with a move on each line and nothing else. Write a move as "from 0 to 2 (1 card)".'
-)
+_SEARCH_LIMIT = 1_000_000  # moves to try for a shortest win; past it the board is passed over
+_MOST_FAILURES = 4  # such boards, for each puzzle
+_MOST_REPEATS = 200  # winnable boards in a row that are twins of earlier ones or of test deals
 
 
-def dataset(size: int, ranks: int = 4, spaces: int = 2, seed: int = 0) -> list[dict[str, Any]]:
-    """Different boards that can be won. More ranks and fewer spaces make them harder.
+def dataset(
+    size: int, ranks: int = 4, spaces: int = 2, seed: int = 0, *, capacity: int = 4
+) -> list[dict[str, Any]]:
+    """Different boards that can be won. More cards and fewer spaces make them harder.
 
-    None is a test deal, even with its piles in another order or, from four ranks on, with its
-    ranks renamed. A larger data set begins with the smaller ones of its seed.
+    None is a test deal or another of the boards, even with its piles in another order and its ranks
+    renamed. A larger data set begins with the smaller ones of its seed. A table is refused if it
+    has too few such boards, or if their shortest solutions take too long to find.
 
     Args:
-        size: Up to 100,000. The limit is 1,000 where boards are scarce or slow to solve: with
-            three ranks, and with ten or more unless there are two spaces.
-        ranks: 3 to 13. With two, every board is a test deal.
-        spaces: 1 to 4 empty piles.
+        size: Up to 100,000. From 40 cards on the limit is 1,000, except with one deck or a part of
+            it and two spaces.
+        ranks: 2 to 64. With three ranks of four cards, every board is a test deal.
+        spaces: 1 to 8 empty piles.
         seed: Decides the boards.
+        capacity: 2 to 8 cards of each rank, and in a pile.
 
     Returns:
         Dicts as in Reasoning Gym: the `question`, a shortest solution as the `answer`, and
         `metadata` with the `piles` (bottom card first), the number of the `deal`, and the moves
         of that solution as `shortest`.
     """
-    ranks, spaces = deals.check_size(checks.whole_number("ranks", ranks, 3, RANKS), spaces)
-    most = 1000 if ranks == 3 or (ranks >= 10 and spaces != 2) else 100_000
-    size = checks.whole_number("size on this table", size, 0, most)
-    boards = _boards(ranks, spaces, checks.whole_number("seed", seed, 0))
-    return list(itertools.islice(filter(None, map(_puzzle, boards)), size))
+    table = Table.checked(ranks, spaces, capacity)
+    quick = table.cards < 40 or (table.classic and table.spaces == 2)
+    size = checks.whole_number("size on this table", size, 0, 100_000 if quick else 1000)
+    boards = _boards(table, checks.whole_number("seed", seed, 0))
+    if holdout.twins_are_likely(table):  # find out that they are too few before solving any
+        boards = itertools.chain(list(itertools.islice(boards, size)), boards)
+    puzzles: list[dict[str, Any]] = []
+    failures = 0
+    while len(puzzles) < size:
+        try:
+            puzzles.append(_puzzle(next(boards), table))
+        except SearchLimitError:
+            if (failures := failures + 1) > _MOST_FAILURES * (len(puzzles) + 1):
+                raise ValueError("shortest solutions take too long to find on this table") from None
+    return puzzles
 
 
 def score_answer(answer: str | None, entry: Mapping[str, Any]) -> float:
-    """1.0 for a whole, legal, winning solution of at most 200 moves, and 0.0 for any other text.
+    """1.0 for a whole, legal, winning solution within the step limit, and 0.0 for any other text.
 
     The solution must end the text, as a move must for `parse_move`. It has a move on each line and
     none after the win, and need not be a shortest one.
@@ -68,8 +78,7 @@ def score_answer(answer: str | None, entry: Mapping[str, Any]) -> float:
     piles = deals.check_piles(entry["metadata"]["piles"])
     if not isinstance(answer, str | None):
         raise ValueError(f"an answer is a str, not {type(answer).__name__}")
-    ranks = len({rank for pile in piles for rank in pile})
-    rules = PileOnSimulator(ranks=ranks, spaces=len(piles) - ranks, max_episode_steps=_MOST_MOVES)
+    rules = PileOnSimulator(**Table.of_piles(piles).sizes)
     game = rules.reset(options={"piles": piles})
     for line in final_lines(answer or "", "answer") or ():
         (observation,), (mask,) = rules.observe(game)
@@ -80,40 +89,47 @@ def score_answer(answer: str | None, entry: Mapping[str, Any]) -> float:
     return float(rules.won(game)[0])
 
 
-def _boards(ranks: int, spaces: int, seed: int) -> Iterator[Array]:
-    """Solvable numbered deals without end, each as an array of one game."""
-    tests = np.concatenate([np.arange(1, seeds.PILE_ON_DEALS + 1), seeds.hard_deals()])
-    held_out = set(_shapes(deals.numbered_games(tests, ranks, spaces)))
-    keys, seen = derive_each(keys_from_seed(seed, 1), 0) + np.arange(1000), set()
-    for batch in itertools.count():
-        numbers = _FIRST_DEAL + derive_each(keys, batch) % _FIRST_DEAL
-        games = deals.numbered_games(numbers, ranks, spaces)
-        games = games[solvable(games) & ~games["won"]]
-        for row, shape in enumerate(_shapes(games)):
-            board = (games["cards"][row] & RANK_BITS).tobytes()
-            if shape not in held_out and board not in seen:
-                seen.add(board)
+def _boards(table: Table, seed: int) -> Iterator[Array]:
+    """Winnable deals that are no twins of each other or of a test deal, each as one game."""
+    seen: set[int] = set()
+    repeats = 0
+    for games in _winnable_deals(table, seed):
+        marks, tests = holdout.fingerprints(games).tolist(), holdout.is_test_deal(games)
+        for row, mark in enumerate(marks):
+            repeats = repeats + 1 if tests[row] or mark in seen else 0
+            if repeats > _MOST_REPEATS:
+                raise ValueError(
+                    f"only {len(seen):,} winnable boards were found that are no twins of each "
+                    "other or of a test deal: ask for fewer, or for more ranks"
+                )
+            if not repeats:
+                seen.add(mark)
                 yield games[row : row + 1]
 
 
-def _shapes(games: Array) -> list[Any]:
-    """For each deal, a key that it shares with the deals that count as the same."""
-    if (games["ranks"] > 3).all():
-        return list(pool.fingerprints(games))
-    # With three ranks, nearly every board is a test deal once its ranks are renamed.
-    return [str(sorted(deals.piles_of(game))) for game in games]
-
-
-def _puzzle(games: Array) -> dict[str, Any] | None:
+def _winnable_deals(table: Table, seed: int) -> Iterator[Array]:
+    """Batches of numbered deals, without end."""
     try:
-        _, actions = shortest_plan(games)
-    except SearchLimitError:  # rare, and only with many spaces
-        return None
-    piles = deals.piles_of(games[0])
-    observation = games["cards"][0, : len(piles) * PILE] & RANK_BITS
-    moves = [prose.move(Table.of_piles(piles), action) for action in actions.tolist()]
+        pool = cast(Pool, make_pool(None, None, PileOnOptions(**table.sizes, solvable_only=True)))
+    except ValueError:
+        raise ValueError("winnable boards take too long to find here: add a space") from None
+    keys = derive_each(keys_from_seed(seed, 1), 0) + np.arange(1000 if table.classic else 50)
+    for batch in itertools.count():
+        games = deals.numbered_games(_FIRST_DEAL + derive_each(keys, batch) % _FIRST_DEAL, *table)
+        yield games[pool.accepts(games)]
+
+
+def _puzzle(games: Array, table: Table) -> dict[str, Any]:
+    _, actions = shortest_plan(games, _SEARCH_LIMIT)
+    (observation,), piles = deals.observations_of(games), deals.piles_of(games[0])
+    moves = [prose.move(table, action) for action in actions.tolist()]
+    task = (
+        f"Win in at most {table.step_limit} moves. End your reply with the solution in "
+        "<answer></answer> tags, with a move on each line and nothing else. Write a move as "
+        '"from 0 to 2 (1 card)".'
+    )
     return {
-        "question": f"{prose.rules(observation)}\n\n{prose.table(observation)}\n\n{_INSTRUCTION}",
+        "question": f"{prose.rules(observation)}\n\n{prose.table(observation)}\n\n{task}",
         "answer": "\n".join(["<answer>", *moves, "</answer>"]),
         "metadata": {"piles": piles, "deal": int(games["deal"][0]), "shortest": len(moves)},
     }

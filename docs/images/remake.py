@@ -9,8 +9,8 @@ from pilegym import agents
 from pilegym.envs.core.arrays import Array
 
 
-def pile_on(layout: str) -> Array:
-    env = gymnasium.make("PileOn-v0", layout=layout, render_mode="rgb_array")
+def pile_on(layout: str, env_id: str = "PileOn-v0") -> Array:
+    env = gymnasium.make(env_id, layout=layout, render_mode="rgb_array")
     return after_moves(env, "pile-on", "solver", 15, options={"deal": 1})
 
 
@@ -31,6 +31,7 @@ if __name__ == "__main__":
     pictures = {
         "pile-on": pile_on("fans"),
         "pile-on-columns": pile_on("columns"),
+        "pile-on-large": pile_on("columns", "PileOn26x3-v0"),
         "steal-the-pile": steal_the_pile(),
     }
     for name, pixels in pictures.items():

@@ -107,6 +107,18 @@ def test_a_journal_is_refused_after_a_change_of_retries():
         evaluate("pile-on", agents.from_text(str.upper), deals=2, journal="journal.jsonl")
 
 
+def test_a_journal_goes_on_only_for_the_model_that_the_digest_names():
+    def score(digest, deals):
+        policy = agents.from_text(lambda _: None, retries=0, digest=digest)
+        return evaluate("pile-on", policy, deals=deals, journal="journal.jsonl")
+
+    score("model-a", 1)
+    for other in ("model-b", None):
+        with pytest.raises(ValueError, match="digest"):
+            score(other, 2)
+    assert score("model-a", 2).summary["results"][0]["calls"] == 2
+
+
 def test_bad_arguments_and_answers():
     with pytest.raises(ValueError, match="retries must be"):
         agents.from_text(scripted, retries=-1)

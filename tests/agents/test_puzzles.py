@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 
 from pilegym import agents
 from pilegym.agents import puzzles
-from pilegym.envs.games import suite_deals
-from pilegym.envs.pile_on.deals import numbered_deal, numbered_games, piles_of
+from pilegym.envs.pile_on.deals import numbered_deal, numbered_games, slots_of
 
 ITEM = {"metadata": {"piles": [[1, 1, 2, 2], [2, 2, 1, 1], [], []]}}
 WIN = "from 0 to 2 (2 cards)\nfrom 1 to 0 (2 cards)\nfrom 2 to 1 (2 cards)"
@@ -31,15 +30,18 @@ def long_win(moves):
     return "\n".join(["<answer>", *lines, "1 to 0", "2 to 1", "</answer>"])
 
 
-@pytest.mark.parametrize(("ranks", "spaces"), [(3, 1), (4, 2), (6, 1), (13, 2)])
-def test_each_answer_is_a_shortest_solution_of_the_board_in_its_question(ranks, spaces):
-    items = puzzles.dataset(4, ranks, spaces, seed=1)
+@pytest.mark.parametrize("table", [(4, 2, 4), (6, 1, 4), (13, 2, 4), (3, 1, 7), (16, 2, 5)])
+def test_each_answer_is_a_shortest_solution_of_the_board_in_its_question(table):
+    ranks, spaces, capacity = table
+    items = puzzles.dataset(3, ranks, spaces, seed=1, capacity=capacity)
     assert json.loads(json.dumps(items)) == items
     for item in items:
         piles, deal, shortest = item["metadata"].values()
-        assert piles == numbered_deal(deal, ranks, spaces)
+        assert piles == numbered_deal(deal, *table)
+        assert f"at most {200 if ranks <= 13 else 320} moves" in item["question"]
         shown = re.findall(r"^Pile \d+: (.*?)(?:empty)?$", item["question"], re.MULTILINE)
-        assert [list(map("-A23456789TJQK".index, pile.split())) for pile in shown] == piles
+        rank_of = "-A23456789TJQK".index if ranks <= 13 else int
+        assert [list(map(rank_of, pile.split())) for pile in shown] == piles
         assert len(agents.solve(piles, optimal=True)) == shortest == item["answer"].count("from")
         assert puzzles.score_answer(item["answer"], item) == 1.0
         assert puzzles.score_answer(item["question"], item) == 0.0
@@ -51,25 +53,28 @@ def test_a_seed_decides_the_boards():
     assert not any(item in items for item in puzzles.dataset(5, seed=4))
 
 
-@pytest.mark.parametrize("ranks", [3, 4])
-def test_boards_differ_and_none_is_a_test_deal(ranks):
-    boards = [item["metadata"]["piles"][:ranks] for item in puzzles.dataset(1000, ranks, 1)]
-    assert len(set(map(str, boards))) == 1000
-    tests = [piles_of(game)[:ranks] for game in numbered_games(range(1, 10_001), ranks, 1)]
-    if ranks == 4:
-        suite = np.array(tests)[suite_deals("PileOn4x1-v0") - 1]
-        names = np.array(list(itertools.permutations(range(1, 5))))
-        tests = tests + names[:, suite - 1].reshape(-1, 4, 4).tolist()
-    assert not {str(sorted(piles)) for piles in tests} & {str(sorted(piles)) for piles in boards}
+def twin_classes(boards):
+    """For boards of four ranks, the least of all their twins, by brute force."""
+    names = np.array(list(itertools.permutations(range(4))))
+    piles = np.sort(names[:, np.array(boards) - 1] @ 4 ** np.arange(4))
+    return set((piles @ 256 ** np.arange(4)).min(0).tolist())
+
+
+def test_no_board_is_a_twin_of_another_or_of_a_test_deal():
+    boards = twin_classes([item["metadata"]["piles"][:4] for item in puzzles.dataset(1500)])
+    assert len(boards) == 1500
+    assert not boards & twin_classes(slots_of(numbered_games(range(1, 10_001), 4, 2))[:, :4])
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ({"size": 10**9}, "size on this table .* to 100,000"),
-        ({"size": 1001, "ranks": 3}, "size on this table .* to 1,000"),
+        ({"size": 10, "ranks": 3}, r"only \d winnable boards"),
+        ({"size": 100_000, "spaces": 1}, r"only \d\d,\d+ winnable boards"),
+        ({"size": 1, "ranks": 14, "spaces": 1}, "take too long to find here"),
         ({"size": 1001, "ranks": 13, "spaces": 1}, "size on this table .* to 1,000"),
-        ({"size": 1, "ranks": 2}, "ranks .* from 3 to 13"),
+        ({"size": 1, "ranks": 65}, "ranks .* from 2 to 64"),
         ({"size": 1, "spaces": 0}, "spaces"),
         ({"size": 1, "seed": -1}, "seed"),
     ],
@@ -77,6 +82,12 @@ def test_boards_differ_and_none_is_a_test_deal(ranks):
 def test_limits(arguments, message):
     with pytest.raises(ValueError, match=message):
         puzzles.dataset(**arguments)
+
+
+def test_a_table_whose_shortest_solutions_are_not_found_is_refused(monkeypatch):
+    monkeypatch.setattr(puzzles, "_SEARCH_LIMIT", 10)
+    with pytest.raises(ValueError, match="shortest solutions take too long"):
+        puzzles.dataset(1, ranks=13)
 
 
 def test_any_winning_solution_scores():
