@@ -44,7 +44,7 @@ def _write_with_overhang(game: State, useful: bool, seen: Array, mask: Masks) ->
 
 @inline
 def _write_plainly(game: State, useful: bool, seen: Array, mask: Masks) -> None:
-    observation.write_plainly(game, seen)
+    observation.write(game, seen)
     observation.write_mask_plainly(game, useful, mask)
 
 

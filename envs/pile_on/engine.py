@@ -16,7 +16,7 @@ from .pool import make_pool
 from .render import render, text
 from .states import PileOnStates
 
-_SOLVED_TOGETHER = 32  # deals that a thread takes at once: few, since searches differ in length
+_SOLVED_TOGETHER = 32  # deals at once: few, so that threads end together and Ctrl-C is heard
 
 
 class PileOnEngine(Engine):
@@ -75,7 +75,7 @@ class PileOnEngine(Engine):
                 raise ValueError(f"{name} is already {'won' if game['won'] else 'lost'}")
             given["key"] = games["key"][rows]
             raw(games)[rows] = raw(given)
-        if self.threads == 1:
+        if self.threads == 1 and self.table.classic:
             self._deal_ended(games)
             return
         block = _SOLVED_TOGETHER if self.options.solvable_only else BLOCK

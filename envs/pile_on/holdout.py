@@ -37,7 +37,7 @@ def test_sets(table: Table) -> dict[str, Ints]:
 
 
 def is_test_deal(games: Array) -> Array:
-    """Whether each of these fresh deals, all on one table, is a test deal or a twin of one."""
+    """Whether each of these positions, all on one table, is a test deal or a twin of one."""
     if not len(games):
         return np.empty(0, np.bool_)
     return np.isin(fingerprints(games), _test_fingerprints(Table.of_game(games[0]), False))
@@ -98,7 +98,9 @@ def fingerprint(game: State, colours: Ints) -> int:
         colours.flat[entry] = 0
     total = 0
     for turn in range(1, len(colours)):
-        for place in range(game.ranks):
+        for place in range(game.places):
+            if game.height[place] == 0:
+                continue
             pile = 0
             for level in range(rules.capacity(game)):
                 rank, lowest = rules.rank_at(game, place, level), 0

@@ -37,7 +37,7 @@ _OTHER_TARGETS[_SOURCE : _SOURCE + PILE] = 0
 
 
 @inline
-def write_plainly(game: State, observation: Array) -> None:
+def write(game: State, observation: Array) -> None:
     bits = rules.rank_bits(game)
     for slot in range(len(observation)):
         observation[slot] = game.cards[slot] & bits
@@ -52,18 +52,12 @@ def write_mask_plainly(game: State, useful: bool, mask: Masks) -> None:
         mask[action] = 0
     for target in range(places):
         for source in range(places if game.height[target] < rules.capacity(game) else 0):
-            most = optimised.most_cards(game, source, target)
+            most = rules.most_cards(game, source, target)
             if useful:
                 most = rules.useful_cards(game, source, target, space)
             most = min(most, counts)
             for count in range(max(most, 1) if useful else 1, most + 1):
                 mask[rules.encode(places, source, target, count, counts)] = 1
-
-
-@twin(write_plainly, STATE)
-def write(game: State, observation: Array) -> None:
-    for slot in range(0, len(observation), PILE):
-        store(observation, slot, convert(load(game.cards, slot, PILE), np.int64) & RANK_BITS)
 
 
 @twin(write_mask_plainly, STATE)
@@ -89,7 +83,7 @@ def write_mask(game: State, useful: bool, mask: Masks) -> None:
 def _write_small_mask(game: State, useful: bool, space: int, mask: Masks) -> None:
     for source in range(game.places):
         for target in range(game.places):
-            most = optimised.most_cards(game, source, target)
+            most = rules.most_cards(game, source, target)
             counts = EACH_CARD >> (8 * (PILE - most))
             if useful:
                 counts = 1 << (8 * rules.useful_cards(game, source, target, space)) >> 8

@@ -78,11 +78,7 @@ def move_of(game: State, action: int) -> tuple[int, int, int]:
     return decode(game.places, action)
 
 
-@inline
-def most_cards(game: State, source: int, target: int) -> int:
-    fits = (source != target) & ((game.top[target] == 0) | (game.top[target] == game.top[source]))
-    count: int = fits * min(game.run[source], rules.capacity(game) - game.height[target])
-    return count
+most_cards = rules.most_cards
 
 
 @inline

@@ -22,7 +22,8 @@ class PileOnOptions:
         ranks: The ranks in play, 2 to 64.
         mask: `"legal"` allows every legal move. `"useful"` leaves out those that no win needs.
         reward: `"progress"` pays for breaks and the win, `"sparse"` for the win alone.
-        solvable_only: Whether to draw again when a deal cannot be won.
+        solvable_only: Whether to draw again when a deal cannot be won, or on a large table
+            when a short search leaves that open. A table where that takes too long is refused.
         illegal: `"ignore"` counts an illegal action as a step that moves nothing. `"raise"` gives
             a `ValueError` that names the broken rule.
         layout: `"fans"` or `"columns"`. It changes only the drawing.

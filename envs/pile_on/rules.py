@@ -126,13 +126,13 @@ def read(game: State, observation: Array) -> None:
 
 
 @inline
-def encode(places: int, source: int, target: int, count: int, capacity: int = PILE) -> int:
+def encode(places: int, source: int, target: int, count: int, capacity: int) -> int:
     """The action that moves `count` cards from source to target."""
     return (source * places + target) * capacity + count - 1
 
 
 @inline
-def decode(places: int, action: int, capacity: int = PILE) -> tuple[int, int, int]:
+def decode(places: int, action: int, capacity: int) -> tuple[int, int, int]:
     """The source, target and count of an action."""
     source, target = divmod(action // capacity, places)
     return source, target, action % capacity + 1
@@ -151,9 +151,8 @@ def move_of(game: State, action: int) -> tuple[int, int, int]:
 @inline
 def most_cards(game: State, source: int, target: int) -> int:
     """How many cards can move from source to target. Any smaller number can too."""
-    if source == target or (game.height[target] and game.top[target] != game.top[source]):
-        return 0
-    count: int = min(game.run[source], capacity(game) - game.height[target])
+    fits = (source != target) & ((game.top[target] == 0) | (game.top[target] == game.top[source]))
+    count: int = fits * min(game.run[source], capacity(game) - game.height[target])
     return count
 
 

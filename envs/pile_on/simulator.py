@@ -10,7 +10,7 @@ from ..core.options import by_name
 from ..core.simulator import Simulator
 from ..core.states import States
 from ..kernels.prng import keys_from_seed
-from . import validity
+from . import holdout, validity
 from .engine import PileOnEngine, WithPool
 from .options import BatchKeywords, PileOnOptions
 
@@ -40,3 +40,10 @@ class PileOnSimulator(WithPool, Simulator):
     def lost(self, states: States) -> Array:
         """Whether each game has ended in a loss. One that ran out of steps has not."""
         return np.array(self._games(states)["lost"])
+
+    def is_test_deal(self, states: States) -> Array:
+        """Whether each position is one of the table's test deals, which training must not meet.
+
+        The order of the piles and the names of the ranks do not matter.
+        """
+        return holdout.is_test_deal(self._games(states))

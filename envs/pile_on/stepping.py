@@ -16,7 +16,7 @@ def _move(game: State, action: int, compact: bool, progress_reward: bool) -> boo
     source, target, count = optimised.move_of(
         game, action * rules.capacity(game) if compact else action
     )
-    most = optimised.most_cards(game, source, target)
+    most = rules.most_cards(game, source, target)
     count = max(most, 1) if compact else count
     game.steps += 1
     game.reward = 0.0

@@ -125,7 +125,7 @@ def _convert(
         optimised.read(game, observations[row])
         for target in range(game.places):
             for source in range(game.places if game.height[target] < rules.capacity(game) else 0):
-                most = optimised.most_cards(game, source, target)
+                most = rules.most_cards(game, source, target)
                 if most:
                     pair = source * game.places + target
                     action = rules.action_of(game, source, target, most)

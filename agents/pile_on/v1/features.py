@@ -99,7 +99,7 @@ def _encode(
                 if count:
                     _describe_move(game, source, target, count, free, room, moves[total])
                     move_index[total, 0], move_index[total, 1] = row, total - first
-                    move_index[total, 2] = rules.encode(game.places, source, target, count)
+                    move_index[total, 2] = rules.action_of(game, source, target, count)
                     move_index[total, 3] = row * game.places + source
                     move_index[total, 4] = row * game.places + target
                     total += 1

@@ -167,7 +167,7 @@ def digging_target(game: State, source: int) -> int:
 def _action(game: State, source: int, target: int) -> int:
     if target < 0:
         return 0
-    return rules.encode(game.places, source, target, optimised.most_cards(game, source, target))
+    return rules.action_of(game, source, target, rules.most_cards(game, source, target))
 
 
 @inline

@@ -157,11 +157,12 @@ def test_a_frontier_id_keeps_its_test_deals_out(env_id):
 def test_a_twin_of_a_test_deal_is_a_test_deal(table):
     table, random = Table(**table), np.random.default_rng(0)
     slots = slots_of(numbered_games([1, 77, 10_000], *table))
-    slots[:, : table.ranks] = slots[:, random.permutation(table.ranks)]
+    slots = slots[:, random.permutation(table.places)]
     renamed = np.append(0, random.permutation(table.ranks) + 1)[slots]
-    assert holdout.is_test_deal(games_at(renamed.reshape(3, -1))).all()
+    sim = simulator("PileOn-v0", **table.sizes)
+    assert sim.is_test_deal(sim.determinize(renamed.reshape(3, -1))).all()
     if not holdout.twins_are_likely(table):
-        assert not holdout.is_test_deal(numbered_games(range(10_001, 10_101), *table)).any()
+        assert not sim.is_test_deal(sim.reset(100, options={"deal": range(10_001, 10_101)})).any()
 
 
 def test_hold_out_covers_all_test_deals_of_a_small_table():
