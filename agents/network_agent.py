@@ -43,7 +43,7 @@ class NetworkAgent(LogitsAgent):
         self.handmade_inputs = network.handmade_inputs
         self.form = network.form
         self.observation_size = observation_size
-        self._in_float64: tuple[str | None, Network] = None, network
+        self._in_float64: tuple[Tensor | None, Network] = None, network
 
     def inputs(self, observations: Any, masks: Any = None) -> list[Tensor]:
         """What the program from `export` takes, for a batch. `masks` defaults to the legal ones."""
@@ -82,7 +82,9 @@ class NetworkAgent(LogitsAgent):
         network = self.network
         if precise and network.runs_in_float64:
             # Only the weights themselves show a change: a fused optimiser leaves no other trace.
-            if self._in_float64[0] != (weights := digest(network)) or weights is None:
+            tensors = *network.parameters(), *network.buffers()
+            copied, weights = self._in_float64[0], torch.cat([t.flatten() for t in tensors]).cpu()
+            if copied is None or not torch.equal(copied, weights):
                 self._in_float64 = weights, copy.deepcopy(network).double()
             network = self._in_float64[1]
         scores = network.score(*network.tensors(network._encode(observations)))
