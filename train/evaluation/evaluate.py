@@ -28,7 +28,8 @@ from .games_csv import as_csv
 from .players import default_agents, identity, load_players
 from .playing import play
 from .printout import print_summary
-from .results import Pairing, Results, blaming, chunks
+from .results import Results, blaming, chunks
+from .results_file import Pairing
 from .selection import select
 from .summary import FORMAT_VERSION, summarise
 

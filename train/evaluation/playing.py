@@ -22,7 +22,8 @@ from ..games.task import Columns
 from ..io.files import append, check_writable, real_path
 from ..io.progress import progress_bar
 from ..jobs import Workers
-from .results import Pairing, Results
+from .results import Results
+from .results_file import Pairing
 
 
 @dataclass

@@ -25,8 +25,6 @@ from . import results_file
 from .results_file import DAMAGE, Pairing
 from .selection import Selection, deal_sets, select, set_label
 
-__all__ = ["Pairing", "Results", "blaming", "chunks"]
-
 _AT_ONCE = 10_000  # games in a line, and in a replay
 _MASK_BYTES = 2**25  # of the games in a replay
 

@@ -90,7 +90,7 @@ def _unpacked(packed: bytes) -> bytes:
 
 
 def _entries(text: str) -> Iterator[Any]:
-    for found in re.finditer(r"\S.*", text):
+    for found in re.finditer(r"\S[^\r\n]*", text):
         try:
             yield json.loads(found[0])
         except ValueError:

@@ -13,7 +13,8 @@ from ..games.task import Columns
 from ..io.tables import printable
 from ..stats import intervals
 from ..stats.ratings import ratings
-from .results import Pairing, Results
+from .results import Results
+from .results_file import Pairing
 
 FORMAT_VERSION = 1
 Games = Mapping[Pairing, Columns]
