@@ -12,12 +12,14 @@ import numpy as np
 from ..core.arrays import Array, Ints
 from ..kernels.jit import allocating_kernel, inline
 from ..kernels.prng import below, derive
+from ..kernels.simd import bit_length, scratch
+from .rules import BY_RANK
+from .table import MAX_PLACES
 
 WINNABLE, UNWINNABLE, UNDECIDED = 1, 0, -1
 LIMIT = 10_000_000  # states that the search may enter: some seconds
 ONE_DECK = 52  # cards
 
-RANK_SLOTS = 65  # of an array by rank
 MOST_WORDS = 2**24  # in the table of failed states: 128 MB
 _FIRST_ATTEMPT = 1000  # states
 
@@ -87,8 +89,8 @@ def slot_of(key: Ints, slots: int) -> int:
     """A key's row in a table. A later key may take the row, which costs only time."""
     mixed = 0
     for word in range(len(key)):
-        mixed = derive(mixed + key[word], 0)
-    return mixed & (slots - 1)
+        mixed = ((mixed ^ mixed >> 32) + key[word]) * 0x1E3779B97F4A7C15
+    return mixed >> (65 - bit_length(slots)) & (slots - 1)
 
 
 @inline
@@ -130,6 +132,58 @@ def _list_digs(
     return count
 
 
+@inline
+def _descend(
+    piles: Array,
+    bases: Array,
+    surplus: Array,
+    stack: Ints,
+    failed: Ints,
+    order: Ints,
+    salt: int,
+    depth: int,
+    states: int,
+) -> tuple[int, int]:
+    """Go on from `depth` until the states are spent. Gives the new depth, and the states left.
+
+    The depth ends as -1 if there is no win, and as the last row of `stack` at a win. That row has
+    the key: the cards dug off each base, in three bits. Each other has the digs to try, how many
+    are left (-1 until they are listed), the slack, and the base that is being dug.
+    """
+    untried, slacks, dug = stack[:, -3], stack[:, -2], stack[:, -1]
+    key = stack[-1, : failed.shape[1]]
+    while states and 0 <= depth < len(stack) - 1:
+        if untried[depth] < 0:
+            noise = derive(salt, depth) if salt else 0
+            untried[depth] = _list_digs(piles, bases, surplus, slacks[depth], noise, stack[depth])
+        if untried[depth] == 0:
+            put(failed[slot_of(key, len(failed))], key)
+            depth -= 1
+            if depth >= 0:
+                place, base = order[depth], dug[depth]
+                _count_dig(piles, place, base, bases[place], surplus, -1)
+                _mark(key, place, bases[place] - base)
+                bases[place] = base
+            continue
+        untried[depth] -= 1
+        place = order[depth] = stack[depth, untried[depth]] % 128
+        base = dug[depth] = bases[place]
+        left, slack = try_dig(piles, place, base, surplus, slacks[depth])
+        _mark(key, place, base - left)
+        if holds(failed[slot_of(key, len(failed))], key):
+            _mark(key, place, left - base)
+            continue
+        _count_dig(piles, place, base, left, surplus, 1)
+        bases[place], depth, states = left, depth + 1, states - 1
+        untried[depth], slacks[depth] = -1, slack
+    return depth, states
+
+
+@inline
+def _mark(key: Ints, place: int, cards: int) -> None:
+    key[place // 21] += cards << (place % 21 * 3)
+
+
 @allocating_kernel
 def search(piles: Array, order: Ints, limit: int) -> tuple[int, int]:
     """WINNABLE, UNWINNABLE, or UNDECIDED after `limit` states; and the states that it entered.
@@ -139,53 +193,25 @@ def search(piles: Array, order: Ints, limit: int) -> tuple[int, int]:
     The search is depth first. An early mistake can take long to refute on a large table, so there
     it starts again ever less often, in another order, and keeps the states that have failed.
     """
-    places = len(piles)
-    scratch = np.empty((2, places), np.int64)
-    bases, surplus = scratch[0], np.empty(RANK_SLOTS, np.int64)
-    breaks = measure(piles, scratch[1], bases)
-    if breaks == 0:
-        return WINNABLE, 0
-    # For each depth: the digs to try, how many are left, the slack, and the base that was dug
-    stack = np.empty((breaks, places + 3), np.int64)
-    untried, slacks, dug = stack[:, -3], stack[:, -2], stack[:, -1]
-    key = np.zeros((places + 20) // 21, np.int64)  # the cards dug off each base, in three bits
-    failed = np.zeros((256, len(key)), np.int64)
-    slacks[0] = tally(piles, bases, surplus)
-    untried[0] = _list_digs(piles, bases, surplus, slacks[0], 0, stack[0])
-    restart = limit if scratch[1].sum() <= ONE_DECK else _FIRST_ATTEMPT
+    heights, bases, surplus = scratch(MAX_PLACES), scratch(MAX_PLACES), scratch(BY_RANK)
+    breaks, words = measure(piles, heights, bases), (len(piles) + 20) // 21
+    stack, failed = (
+        np.empty((breaks + 1, len(piles) + 3), np.int64),
+        np.zeros((256, words), np.int64),
+    )
+    restart = limit if heights.sum() <= ONE_DECK else _FIRST_ATTEMPT
     depth = states = salt = 0
-    while states < limit:
-        if untried[depth] and states < restart:
-            untried[depth] -= 1
-            place = order[depth] = stack[depth, untried[depth]] % 128
-            base = dug[depth] = bases[place]
-            if depth + 1 == breaks:
-                return WINNABLE, states
-            left, slack = try_dig(piles, place, base, surplus, slacks[depth])
-            key[place // 21] += (base - left) << (place % 21 * 3)
-            if holds(failed[slot_of(key, len(failed))], key):
-                key[place // 21] -= (base - left) << (place % 21 * 3)
-                continue
-            _count_dig(piles, place, base, left, surplus, 1)
-            bases[place], depth, states = left, depth + 1, states + 1
-            slacks[depth] = slack
-            noise = derive(salt, depth) if salt else 0
-            untried[depth] = _list_digs(piles, bases, surplus, slack, noise, stack[depth])
-            if 4 * states > len(failed) and 8 * failed.size <= MOST_WORDS:
-                known, failed = failed, np.zeros((8 * len(failed), len(key)), np.int64)
-                for row in known:
-                    put(failed[slot_of(row, len(failed))], row)
-        elif depth:
-            if states < restart:
-                put(failed[slot_of(key, len(failed))], key)
-            depth -= 1
-            place, base = order[depth], dug[depth]
-            _count_dig(piles, place, base, bases[place], surplus, -1)
-            key[place // 21] -= (base - bases[place]) << (place % 21 * 3)
-            bases[place] = base
-        elif states < restart:
-            return UNWINNABLE, states
-        else:
-            salt, restart = states, states + states // 4 + _FIRST_ATTEMPT
-            untried[0] = _list_digs(piles, bases, surplus, slacks[0], salt, stack[0])
-    return UNDECIDED, states
+    while 0 <= depth < breaks and states < limit:
+        if states == restart:
+            salt, restart, depth = states, states + states // 4 + _FIRST_ATTEMPT, 0
+            measure(piles, heights, bases)
+        if states == salt:
+            stack[-1], stack[0, -3], stack[0, -2] = 0, -1, tally(piles, bases, surplus)
+        if 4 * states >= len(failed) and 8 * failed.size <= MOST_WORDS:
+            known, failed = failed, np.zeros((8 * len(failed), words), np.int64)
+            for row in known:
+                put(failed[slot_of(row, len(failed))], row)
+        most = min(len(failed) // 4, restart - states, limit - states)
+        depth, left = _descend(piles, bases, surplus, stack, failed, order, salt, depth, most)
+        states += most - left
+    return WINNABLE if depth == breaks else UNWINNABLE if depth < 0 else UNDECIDED, states

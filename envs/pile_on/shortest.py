@@ -13,7 +13,8 @@ import numpy as np
 
 from ..core.arrays import Array, Ints
 from ..kernels.jit import inline, kernel
-from .digs import MOST_WORDS, RANK_SLOTS, base_under, holds, measure, put, slot_of
+from .digs import MOST_WORDS, base_under, holds, measure, put, slot_of
+from .rules import BY_RANK
 
 _SLICE = 2**19  # moves that the search tries before Python can hear Ctrl-C again
 # By the size of a one-rank pile. Each way to split a rank's cards among such piles has its own sum.
@@ -143,7 +144,7 @@ def _search(
 def shortest_moves(piles: Array, limit: int) -> list[tuple[int, int, int]] | None:
     """A shortest win of a winnable position, or None once `limit` moves have been tried."""
     places, capacity = piles.shape
-    position = np.zeros((4, max(places, RANK_SLOTS)), np.int64)
+    position = np.zeros((4, max(places, BY_RANK)), np.int64)
     words = -((places + int(piles.max())) // -(16 if capacity <= 4 else 10))
     key, failed = np.zeros(words, np.int64), np.zeros((2**11, words + 1), np.int64)
     bound, tried = _begin(piles, position, key), 0

@@ -40,7 +40,7 @@ def checked_limits(limit: Any, table: Table) -> tuple[int, int]:
     """For the searches for any win and for a shortest one. A classic table is always decided."""
     if limit is None:
         return digs.LIMIT, LIMIT
-    limit = checks.whole_number("limit", limit, 1)
+    limit = min(checks.whole_number("limit", limit, 1), 2**62)
     return digs.LIMIT if table.classic else limit, limit
 
 
@@ -69,16 +69,6 @@ def shortest_plan(
 
 
 @inline
-def room_on_mixed(game: State, source: int) -> int:
-    """How many cards of the source's top rank the other mixed piles can take."""
-    room = 0
-    for target in range(game.places):
-        if target != source and game.top[target] == game.top[source] and rules.base(game, target):
-            room += rules.capacity(game) - game.height[target]
-    return room
-
-
-@inline
 def _roomiest(game: State, source: int, mixed: bool) -> int:
     """The mixed or one-rank pile that takes most of the source's run, or -1."""
     best, most = -1, 0
@@ -94,7 +84,7 @@ def _roomiest(game: State, source: int, mixed: bool) -> int:
 def without_a_space(game: State, source: int) -> int:
     """Where to move to, if the source's whole run can go onto other piles; else -1."""
     target = _roomiest(game, source, False)
-    if target < 0 and room_on_mixed(game, source) >= game.run[source]:
+    if target < 0 and rules.room_on_mixed(game, source) >= game.run[source]:
         return _roomiest(game, source, True)
     return target
 
