@@ -408,7 +408,8 @@ def listed_piles(text: str) -> tuple[Slots | None, bool]:
         if ":" in shown[1]:
             return [fan.split() for fan in re.split(r"\d+:", shown[1])[1:]], True
         blocks = (block.splitlines()[1:] for block in re.split(r"\n\s*\n", shown[1].strip()))
-        columns = chain(*(zip(*map(str.split, rows), strict=False) for rows in blocks))
+        levels = ([row.split() for row in rows if "--" not in row] for rows in blocks)
+        columns = chain(*(zip(*rows, strict=False) for rows in levels))
         return list(map(list, columns)), True
     try:
         parsed, failure = _json(text), None

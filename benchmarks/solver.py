@@ -54,7 +54,7 @@ def plain_search(starts):
                 continue
             next_pair[depth] = source * places + target + 1
             path[depth + 1] = game
-            count = optimised.most_cards(game, source, target)
+            count = rules.most_cards(game, source, target)
             optimised.shift(path[depth + 1], source, target, count)
             known = len(seen)
             seen.add(position_key(path[depth + 1], codes))

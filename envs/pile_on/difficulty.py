@@ -11,8 +11,10 @@ import numpy as np
 from ..core.arrays import Array, Ints
 from ..kernels.jit import inline, kernel
 from ..kernels.prng import keys_from_seed
+from ..kernels.simd import scratch
 from . import deals, digs
 from .solvability import solvable
+from .table import MAX_PLACES
 
 WIDEST = 20_000  # dig depths in a layer with one deck; beyond that, a sample stands for them
 
@@ -42,27 +44,46 @@ def difficulties(games: Array) -> Array:
 
 
 def _win_probability(piles: Array) -> float:
-    """A row of a layer has the bases' heights."""
+    """A row of a layer has the bases' heights, each rank's surplus, and the slack."""
     (places, capacity), cards = piles.shape, int(np.count_nonzero(piles))
     widest = WIDEST * min(digs.ONE_DECK / cards, 1) ** 2
-    # A row's key is its heights as digits, or a hash of them where those do not fit.
+    # Keys sort as the heights do when read as digits. Where those do not fit, they are hashes.
     fits = capacity**places < 2**63
     weights = capacity ** np.arange(places) if fits else keys_from_seed(0, places)
-    layer, masses, won = np.empty((1, places), np.int64), np.ones(1), 0.0
-    surplus = np.empty(int(piles.max()) + 1, np.int64)
-    for breaks in range(digs.measure(piles, np.empty(places, np.int64), layer[0]), -1, -1):
-        dug, shares = np.empty((4, layer.size), np.int64), np.empty(layer.size)
-        count, safe = _dig_all(piles, cards, breaks, weights, surplus, layer, masses, dug, shares)
+    layer = np.empty((1, places + int(piles.max()) + 2), np.int8)
+    keys, masses, won = np.zeros(1, np.int64), np.ones(1), 0.0
+    for breaks in range(_first_layer(piles, layer[0]), -1, -1):
+        dug, shares = np.empty((2, len(layer) * places), np.int64), np.empty(len(layer) * places)
+        count, safe = _dig_all(piles, cards, breaks, weights, layer, keys, masses, dug, shares)
         won += safe
-        _, first, same = np.unique(dug[0, :count], return_index=True, return_inverse=True)
+        if count == 0:
+            break
+        keys, first, same = np.unique(dug[0, :count], return_index=True, return_inverse=True)
         masses = np.bincount(same, shares[:count]).astype(float)
-        if len(first) > widest:  # systematic resampling
+        if len(keys) > widest:  # systematic resampling
             step = masses.sum() / widest
             draws = np.diff(np.round(np.cumsum(masses) / step), prepend=0)
-            first, masses = first[draws > 0], draws[draws > 0] * step
-        layer = layer.take(dug[1, first], 0)
-        layer[np.arange(len(first)), dug[2, first]] = dug[3, first]
+            keys, first, masses = keys[draws > 0], first[draws > 0], draws[draws > 0] * step
+        layer = layer.take(dug[1, first] >> 7, 0)
+        _dig_each(piles, layer, dug[1, first] & 127)
     return won
+
+
+@kernel
+def _first_layer(piles: Array, row: Array) -> int:
+    """Returns the breaks."""
+    breaks = digs.measure(piles, scratch(MAX_PLACES), row)
+    row[-1] = digs.tally(piles, row, row[len(piles) : -1])
+    return breaks
+
+
+@kernel
+def _dig_each(piles: Array, layer: Array, places: Ints) -> None:
+    for at in range(len(layer)):
+        row, place = layer[at], places[at]
+        base, surplus = row[place], row[len(piles) :]
+        row[place], row[-1] = digs.try_dig(piles, place, base, surplus, row[-1])
+        digs.count_dig(piles, place, base, row[place], surplus, 1)
 
 
 @inline
@@ -84,28 +105,26 @@ def _dig_all(
     cards: int,
     breaks: int,
     weights: Ints,
-    surplus: Ints,
-    layer: Ints,
+    layer: Array,
+    keys: Ints,
     masses: Array,
     dug: Ints,
     shares: Array,
 ) -> tuple[int, float]:
-    """List each dig's key, row, place and new base. Gives how many, and the mass of plain wins."""
+    """List each dig's new key and `row * 128 + place`. Gives how many, and the mass of plain wins."""
     count, safe = 0, 0.0
-    for row, bases in enumerate(layer):
-        slack = digs.tally(piles, bases, surplus)
+    for row in range(len(layer)):
+        surplus, slack, first = layer[row, len(piles) :], layer[row, -1], count
         if _plainly_won(piles, cards, breaks, slack):
             safe += masses[row]
             continue
-        first, key = count, 0
-        for place, base in enumerate(bases):
-            key += base * weights[place]
+        for place in range(len(piles)):
+            base = layer[row, place]
             left, after = digs.try_dig(piles, place, base, surplus, slack) if base else (0, -1)
             if after >= 0:
-                dug[0, count], dug[1, count] = (left - base) * weights[place], row
-                dug[2, count], dug[3, count] = place, left
+                dug[0, count] = keys[row] - (base - left) * weights[place]
+                dug[1, count] = row * 128 + place
                 count += 1
         for child in range(first, count):
-            dug[0, child] += key
             shares[child] = masses[row] / (count - first)
     return count, safe

@@ -34,7 +34,7 @@ def base_under(piles: Array, place: int, height: int) -> int:
 
 
 @inline
-def measure(piles: Array, heights: Ints, bases: Ints) -> int:
+def measure(piles: Array, heights: Array, bases: Array) -> int:
     """Note each pile's height and base. Returns the breaks."""
     breaks = 0
     for place in range(len(piles)):
@@ -47,7 +47,7 @@ def measure(piles: Array, heights: Ints, bases: Ints) -> int:
 
 
 @inline
-def tally(piles: Array, bases: Array, surplus: Ints) -> int:
+def tally(piles: Array, bases: Array, surplus: Array) -> int:
     """Note each rank's surplus once the piles are dug down to `bases`. Returns the slack."""
     slack, capacity = 0, piles.shape[1]
     for rank in range(len(surplus)):
@@ -65,7 +65,7 @@ def tally(piles: Array, bases: Array, surplus: Ints) -> int:
 
 
 @inline
-def try_dig(piles: Array, place: int, base: int, surplus: Ints, slack: int) -> tuple[int, int]:
+def try_dig(piles: Array, place: int, base: int, surplus: Array, slack: int) -> tuple[int, int]:
     """The base and the slack that a dig would leave. The slack is -1 if it cannot be made."""
     room = piles.shape[1] - base
     slack -= -room < surplus[piles[place, base]] <= 0
@@ -78,7 +78,7 @@ def try_dig(piles: Array, place: int, base: int, surplus: Ints, slack: int) -> t
 
 
 @inline
-def _count_dig(piles: Array, place: int, base: int, left: int, surplus: Ints, sign: int) -> None:
+def count_dig(piles: Array, place: int, base: int, left: int, surplus: Array, sign: int) -> None:
     room = piles.shape[1] - base
     surplus[piles[place, base]] += sign * room
     surplus[piles[place, base - 1]] += sign * (-room if left else base)
@@ -110,7 +110,7 @@ def put(row: Ints, key: Ints) -> None:
 
 @inline
 def _list_digs(
-    piles: Array, bases: Ints, surplus: Ints, slack: int, salt: int, listed: Ints
+    piles: Array, bases: Array, surplus: Array, slack: int, salt: int, listed: Ints
 ) -> int:
     """List the digs as `merit * 128 + place`, the most promising last. Returns how many."""
     count = 0
@@ -161,7 +161,7 @@ def _descend(
             depth -= 1
             if depth >= 0:
                 place, base = order[depth], dug[depth]
-                _count_dig(piles, place, base, bases[place], surplus, -1)
+                count_dig(piles, place, base, bases[place], surplus, -1)
                 _mark(key, place, bases[place] - base)
                 bases[place] = base
             continue
@@ -173,7 +173,7 @@ def _descend(
         if holds(failed[slot_of(key, len(failed))], key):
             _mark(key, place, left - base)
             continue
-        _count_dig(piles, place, base, left, surplus, 1)
+        count_dig(piles, place, base, left, surplus, 1)
         bases[place], depth, states = left, depth + 1, states - 1
         untried[depth], slacks[depth] = -1, slack
     return depth, states

@@ -32,8 +32,8 @@ def solve(
     table = Table.of_game(games[0])
     dig_limit, limit = checked_limits(limit, table)
     won, plan = shortest_plan(games, limit, dig_limit) if optimal else any_plan(games, dig_limit)
-    moves = [rules.decode(table.places, action, table.capacity) for action in plan.tolist()]
-    return moves if won else None
+    places, capacity = table.places, table.capacity
+    return [rules.decode(places, action, capacity) for action in plan.tolist()] if won else None
 
 
 def checked_limits(limit: Any, table: Table) -> tuple[int, int]:
@@ -74,7 +74,7 @@ def _roomiest(game: State, source: int, mixed: bool) -> int:
     best, most = -1, 0
     for target in range(game.places):
         if game.height[target] and (rules.base(game, target) > 0) == mixed:
-            count = optimised.most_cards(game, source, target)
+            count = rules.most_cards(game, source, target)
             if count > most:
                 best, most = target, count
     return best
@@ -112,7 +112,7 @@ def _carry_out(games: Array, order: Ints) -> Ints:
     game, actions, dug = games[0], [], 0
     while not game.won:
         source, target = _step_towards(game, order[dug] if game.breaks else -1)
-        count = optimised.most_cards(game, source, target)
+        count = rules.most_cards(game, source, target)
         actions.append(rules.action_of(game, source, target, count))
         dug += optimised.move(game, source, target, count)
     return np.array(actions)

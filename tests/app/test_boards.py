@@ -97,7 +97,7 @@ def test_the_shortest_files_are_decoded_too(text):
 
 
 @pytest.mark.parametrize("layout", ["fans", "columns"])
-@pytest.mark.parametrize("size", [(13, 2, 4), (3, 1, 4), (9, 4, 4)])
+@pytest.mark.parametrize("size", [(13, 2, 4), (3, 1, 4), (9, 4, 4), (6, 2, 7), (64, 8, 3)])
 def test_what_the_env_shows_is_read_all_through_a_game(layout, size):
     options = dict(zip(("ranks", "spaces", "capacity"), size, strict=True))
     env = gymnasium.make("PileOn-v0", **options, layout=layout, render_mode="ansi")
