@@ -52,7 +52,7 @@ def can_hold_out(table: Table) -> bool:
 def twins_are_likely(table: Table) -> bool:
     """Whether a table has so few deals that training could meet a test deal by chance."""
     orders = math.factorial(table.cards) // math.factorial(table.capacity) ** table.ranks
-    return orders < _COUNTLESS * math.factorial(table.ranks) ** 2
+    return bool(orders < _COUNTLESS * math.factorial(table.ranks) ** 2)
 
 
 def held_out(options: PileOnOptions) -> Ints:

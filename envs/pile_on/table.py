@@ -9,7 +9,6 @@ from gymnasium import spaces as gym_spaces
 from ..core import checks
 from ..core.arrays import Array, State
 from ..core.cards import RANKS, SUITS
-from ..core.states import Sizes
 
 MIN_RANKS, MAX_RANKS = 2, 64
 MIN_CAPACITY, MAX_CAPACITY = 2, 8
@@ -141,7 +140,7 @@ class Table(NamedTuple):
             )
 
     @property
-    def sizes(self) -> Sizes:
+    def sizes(self) -> dict[str, Any]:
         """The options as stored data names a table: without the usual capacity."""
         usual = self.capacity == SUITS
         return {key: size for key, size in self._asdict().items() if key != "capacity" or not usual}
