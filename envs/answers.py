@@ -5,29 +5,28 @@ No pattern here may scan the same text from many starts: a reply can be of any l
 
 import re
 
-# Such as </x>, <|x|>, [/X] and [|x|]. Chat templates mark thinking and turns with them.
+# Chat templates mark thinking and turns with tags such as </x>, <|x|>, [/X] and [|x|].
 _TAG = re.compile(r"([<◁][^<>◁▷\s]{1,40}[>▷]|\[(?:[/|][^]\s]{1,40}|[A-Z][A-Z_ ]{2,40})]|\[e~\[)")
 _OPENING_TAG = re.compile(
-    r"(?:\A\s*|^(?=<[a-z]+>))"
-    r"(<\|\w+\|?>(?:\w+<\|\w+\|>)?|(?:[<◁][a-zA-Z_:-]{0,40}?|\[(?=[A-Z]{5}))([a-zA-Z]+[]>▷]))",
+    r"(?:\A\s*|^(?=<[a-z]+>))(?P<tag><\|\w+\|?>(?:\w+<\|\w+\|>)?"
+    r"|(?:[<◁][a-zA-Z_:-]{0,40}?|\[(?=[A-Z]{5}))(?P<name>[a-zA-Z]+[]>▷]))",
     re.MULTILINE,
 )
+_CLOSES_A_BLOCK = re.compile(r"/|(?<![a-z])end[_▁ ]?[a-z]|[_▁]end|^<\w+\|>")
 # A block of any other name may hold thinking.
-_HOLDS_ANSWER = re.compile(
-    r"(?<![a-z])(?:answer|assistant|bos|box|final|move|output|response|result|s|solution|text|turn)"
-    r"(?![a-z])|im_start",
-    re.IGNORECASE,
-)
-_NO_END_OF_TURN = re.compile(r"th(?:ink|ought)|<answer>", re.IGNORECASE)
+_ANSWER_NAMES = "answer|assistant|bos|box|final|im|move|output|response|result|s|solution|text|turn"
+_TURN_NAMES = f"{_ANSWER_NAMES}|chunk|message|role|sentence|sequence|utterance"
 _HTML_BREAK = re.compile(r"</?(?:br|div|h\d|li|[ou]l|p|pre)(?: [^<>]{0,80})?/?>", re.IGNORECASE)
 _HTML_STYLE = re.compile(r"</?(?:[biu]|code|em|span|strong)(?: [^<>]{0,80})?>", re.IGNORECASE)
-_SPACING = re.compile(
+_BLANKS_AND_MARKUP = re.compile(
     r'(?:[^\S\n]|[*_$#&"]|(?<!`)`(?!`)|\\[ ,;()[\]]|\\(?:text|math)[a-z]*|\\q?quad'
     r"|\\(?:begin|end)\{[a-z*]+\}(?:\{[clr]+\})?)++"
 )
-_ARROW = re.compile(r"[-=]>|[→⟶➔➡]|\\(?:to|(?:long)?rightarrow)(?![a-z])")
+_LABEL = r"(?<![\w ]) ?(?:(?:so|the|my|final|best) )*+(?:(?:%s) ?[:\uff1a\n]|answer is)"
+_BRACKET = r"((?<!\bor )(?<!not )\\boxed{)|(```)(?:\w+\n)?"
 _CLOSERS = {"\\boxed{": "}", "```": "```"}
 _BULLET = re.compile(r"(?:[^\w(-]|-(?!\d)|(?:move|step) ?\d* ?[:.]|\(?\d+[.)] )*+")
+_ARROW = re.compile(r"[-=]>|[→⟶➔➡]|\\(?:to|(?:long)?rightarrow)(?![a-z])")
 
 
 def final_lines(reply: str, labels: str) -> list[str] | None:
@@ -42,40 +41,44 @@ def final_lines(reply: str, labels: str) -> list[str] | None:
     Returns:
         No lines if the answer is left open or in doubt, and None if the reply ends in thinking.
     """
+    # Texts and tags alternate.
     pieces, ending = _TAG.split(_HTML_STYLE.sub(" ", _HTML_BREAK.sub("\n", reply))), []
-    while len(pieces) > 1 and _may_follow(pieces[-2]) and not _words(_plain(pieces[-1])):
+    while len(pieces) > 1 and _may_follow(pieces[-2].lower()) and not _words(_plain(pieces[-1])):
         ending += [pieces.pop(), pieces.pop().lower()]
     if _ends_in_thinking("".join(pieces)):
         return None
-    text = _plain(pieces[-1])
+    text, last_tag = _plain(pieces.pop()), "".join(pieces[-1:]).lower()
     said = _words(text)
     after = "".join([text[len(said) :], *ending])
-    label = (
-        rf"(?<![\w ]) ?(?:(?:so|the|my|final|best) ){{0,3}}(?:(?:{labels}) ?[:\uff1a\n]|answer is)"
-    )
-    start, closer = 0, "</answer>" * ("answer" in "".join(pieces[-2:-1]).lower())
-    for marker in re.finditer(rf"{label}|((?<!\bor )(?<!not )\\boxed{{)|(```)(?:\w+\n)?", said):
+    start, closer = 0, "</answer>" if last_tag in ("<answer>", "</answer>") else ""
+    for marker in re.finditer(f"{_LABEL % labels}|{_BRACKET}", said):
         start, closer = marker.end(), _CLOSERS.get(marker[1] or marker[2], "")
     if closer not in after or "?" in after or "~~" in after:
         return []
     return list(filter(None, map(_bare, said[start:].splitlines())))
 
 
+def _is_named(tag: str, names: str) -> bool:
+    return bool(re.search(rf"(?:(?<![a-z])|endof)(?:{names})(?![a-z])", tag.lower()))
+
+
 def _may_follow(tag: str) -> bool:
-    """Whether a tag ends the answer or the turn, and not a block that may be thinking."""
-    return bool(_HOLDS_ANSWER.search(tag)) if "/" in tag else not _NO_END_OF_TURN.search(tag)
+    """Whether a tag ends the answer or the turn, and neither closes nor opens another block."""
+    if _CLOSES_A_BLOCK.search(tag):
+        return _is_named(tag, _TURN_NAMES)
+    return not re.fullmatch("<[a-z]{4,}>", tag)
 
 
 def _ends_in_thinking(text: str) -> bool:
     """Whether the first block is still open: its name, or another token, has not come since."""
     opening = _OPENING_TAG.search(text)
-    if opening is None or _HOLDS_ANSWER.search(opening[1]):
+    if opening is None or _is_named(opening["tag"], _ANSWER_NAMES):
         return False
-    return (opening[2] or "|>").lower() not in text.rpartition(opening[1])[2].lower()
+    return (opening["name"] or "|>").lower() not in text.rpartition(opening["tag"])[2].lower()
 
 
 def _plain(text: str) -> str:
-    return _SPACING.sub(" ", text.lower().replace("\\\\", "\n"))
+    return _BLANKS_AND_MARKUP.sub(" ", text.lower().replace("\\\\", "\n"))
 
 
 def _words(text: str) -> str:
@@ -86,6 +89,6 @@ def _words(text: str) -> str:
 
 def _bare(line: str) -> str:
     """A line without its bullet, braces and closing punctuation, and with "to" for an arrow."""
-    line = _words(_BULLET.sub("", line, count=1))
-    line = " ".join(re.sub("[{}]", " ", _ARROW.sub(" to ", line)).split())
+    line = _ARROW.sub(" to ", _words(_BULLET.sub("", line, count=1)))
+    line = " ".join(re.sub("[{}]", " ", line).split()).replace("( ", "(")
     return line + ")" * (line.count("(") > line.count(")"))

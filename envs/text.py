@@ -4,7 +4,7 @@ A prompt is made from an observation alone, so it shows no hidden card.
 """
 
 import string
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -19,13 +19,6 @@ from .games import Game, Prose, find_game, game_of
 __all__ = ["AECAsText", "AsText", "parse_move", "to_text"]
 
 _INSTRUCTION = 'End your answer with a line that holds "Move:" and one of them, and nothing else.'
-
-
-class Reading(NamedTuple):
-    """The action that an answer names, legal or not, and why it cannot be played."""
-
-    action: int | None
-    error: str | None = None
 
 
 def to_text(game: str | Game, observation: Any, action_mask: Any) -> str:
@@ -50,18 +43,20 @@ def parse_move(
     return None if error else action
 
 
-def read_answer(game: str | Game, answer: str | None, observation: Any, mask: Any) -> Reading:
-    """Read an answer as `parse_move` does, and keep the reason for a refusal."""
+def read_answer(
+    game: str | Game, answer: str | None, observation: Any, mask: Any
+) -> tuple[int | None, str | None]:
+    """The action that an answer names, legal or not, and why it cannot be played."""
     prose, seen, mask = _checked(game, observation, mask)
     lines = final_lines(answer or "", "move|answer")
     if lines is None:
-        return Reading(None, "it was cut off in the middle of a thought")
+        return None, "it was cut off in the middle of a thought"
     if len(lines) != 1:
-        return Reading(None, 'it does not end with a "Move:" line')
+        return None, 'it does not end with a "Move:" line'
     action = prose.read_move(lines[0], seen, mask)
     if action is not None and mask[action]:
-        return Reading(action)
-    return Reading(action, f"{lines[0][:80]!r} is not one of the legal moves")
+        return action, None
+    return action, f"{lines[0][:80]!r} is not one of the legal moves"
 
 
 def illegal_action(mask: Array) -> int:
@@ -90,7 +85,7 @@ def _action(game: Game, answer: Any, observation: Array, mask: Array) -> tuple[i
     """The action to play, and whether the answer was unparsable."""
     if not isinstance(answer, str | None):
         raise ValueError(f"an action is an answer in words, not {type(answer).__name__}")
-    action = read_answer(game, answer, observation, mask).action
+    action, _ = read_answer(game, answer, observation, mask)
     return (illegal_action(mask), True) if action is None else (action, False)
 
 
@@ -105,10 +100,8 @@ class AsText(gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         RecordConstructorArgs.__init__(self)
         gymnasium.Wrapper.__init__(self, env)
         self._game = game_of(env)
-        self.observation_space, self.action_space = (
-            _space(env.action_space),
-            _space(env.action_space),
-        )
+        self.observation_space = _space(env.action_space)
+        self.action_space = _space(env.action_space)
         self._seen: tuple[Array, Array] | None = None
 
     def reset(

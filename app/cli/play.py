@@ -104,9 +104,7 @@ def play(
     else:
         opponents = recordings.seat_opponents(setup, opponent, budget=budget, trust=trust)
         if agent is None:
-            registry.play_interactively(
-                interactive.InteractiveGame(setup, flags, opponents, delay, [])
-            )
+            registry.play(interactive.InteractiveGame(setup, flags, opponents, delay, []))
             return
         recording = recordings.record(setup, agent, opponents, flags, trust)
     playback = Playback(recording, flags)

@@ -1,7 +1,6 @@
 """A person at any game's table, through the game's own text."""
 
 import contextlib
-import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -75,8 +74,7 @@ def play_as_text(game: InteractiveGame) -> None:
 def watch(playback: Playback, delay: float) -> None:
     """Each table goes under the last, so that one can scroll back to any move."""
     for index in range(playback.length):
-        if index and colour.is_watched():
-            time.sleep(delay)
+        colour.pause(delay if index else 0)
         colour.show(f"\n{colour.paint(playback.title, 'bold')}\n\n{playback.draw(index, 'human')}")
         if index in playback.notes:
             colour.show(colour.paint(playback.notes[index], "bold red"))

@@ -7,9 +7,9 @@ import numpy as np
 from pilegym.envs.core import checks, colour
 from pilegym.envs.core.arrays import Array
 from pilegym.envs.core.cards import counted
-from pilegym.envs.pile_on import deals, rules, stepping
+from pilegym.envs.pile_on import deals, digs, rules, stepping
 from pilegym.envs.pile_on.render import text
-from pilegym.envs.pile_on.solvability import solvable
+from pilegym.envs.pile_on.solvability import solvability
 from pilegym.envs.pile_on.solver import LIMIT, SearchLimitError, solve
 from pilegym.envs.pile_on.table import Table
 from pilegym.train.games.deal_sets import random_deal
@@ -19,8 +19,8 @@ from .interactive import InteractiveGame
 
 _HELP = """\
 Gather each rank in one pile. Top cards of one rank move onto a card of that
-rank or into a space, and a pile holds at most {capacity}. The top card is the last
-one shown.
+rank or into a space, and a pile holds at most {capacity}. The top card is the
+last one shown.
 
   3 13      move as many cards as can go from place 3 to place 13
   3 13 1    move just one
@@ -54,42 +54,34 @@ class PileOnTerminal:
         colour.show(f"{_HOW_TO_MOVE.capitalize()}. Also: undo, hint, check, help, quit.")
         for words in prompt.typed_words():
             try:
-                if not self._obey(words):
+                moves = words[0][0] in "-0123456789" or words[0] in ("move", "from")
+                command = "move" if moves else prompt.command(words[0], _COMMANDS, _HOW_TO_MOVE)
+                if command == "quit":
                     return
+                self._obey(command, words)
             except ValueError as error:
                 prompt.complain(error)
 
-    def _obey(self, words: list[str]) -> bool:
-        """Carry out a line, and say whether to go on."""
-        if words[0][0] in "-0123456789" or words[0] in ("move", "from"):
+    def _obey(self, command: str, words: list[str]) -> None:
+        if command in ("help", "hint", "check"):
+            manual = _HELP.format(capacity=self._table.capacity)
+            colour.show(manual if command == "help" else self._advice(command == "hint"))
+            return
+        if command == "move":
             self._move(_numbers([word for word in words if word not in ("move", "from", "to")]))
-            self._show()
-            return True
-        match prompt.command(words[0], _COMMANDS, _HOW_TO_MOVE):
-            case "quit":
-                return False
-            case "help":
-                colour.show(_HELP.format(capacity=self._table.capacity))
-            case "hint":
-                colour.show(self._advice(with_move=True))
-            case "check":
-                colour.show(self._advice(with_move=False))
-            case "undo":
-                self._undo(_one_number(words[1:]))
-                self._show()
-            case "restart":
-                del self._history[1:]
-                self._show()
-            case "deal":
-                self._deal(_one_number(words[1:]))
-                self._show()
-        return True
+        elif command == "undo":
+            self._undo(_one_number(words[1:]))
+        elif command == "deal":
+            self._deal(_one_number(words[1:]))
+        elif command == "restart":
+            del self._history[1:]
+        self._show()
 
     def _deal(self, number: int | None) -> None:
         while True:
             chosen = random_deal() if number is None else number
             games = deals.numbered_games([chosen], *self._table)
-            if number is not None or not (games["won"][0] or games["lost"][0]):
+            if number is not None or not games["won"][0]:
                 break
         self._game.deals.append(chosen)
         self._history: list[Array] = [games]
@@ -125,11 +117,11 @@ class PileOnTerminal:
         except SearchLimitError:
             plan, bound = solve(piles), "or fewer"
         if plan is None:
-            winnable = sum(bool(solvable(games)[0]) for games in self._history)
-            if not winnable:
-                return "This deal cannot be won, however it is played."
-            back = len(self._history) - winnable
-            return f"It can no longer be won: move {winnable} threw it away. Type undo {back}."
+            for back, games in enumerate(reversed(self._history)):
+                if (label := solvability(games)[0]) != digs.UNWINNABLE:
+                    blame = f": move {len(self._history) - back} threw it away. Type undo {back}"
+                    return f"It can no longer be won{blame if label == digs.WINNABLE else ''}."
+            return "This deal cannot be won, however it is played."
         if not plan:
             return "You have won already."
         if not with_move:

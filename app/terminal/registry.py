@@ -7,7 +7,7 @@ from .pile_on import PileOnTerminal
 from .steal_the_pile import StealThePileTerminal
 
 
-def play_interactively(game: InteractiveGame) -> None:
+def play(game: InteractiveGame) -> None:
     try:
         if game.setup.task.game == PILE_ON:
             PileOnTerminal(game).run()

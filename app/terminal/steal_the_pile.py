@@ -1,7 +1,6 @@
 """A person plays Steal the Pile against agents."""
 
 import re
-import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -51,8 +50,8 @@ class StealThePileTerminal:
                     return
                 with self._game.opponents_move():
                     self._played.step([action])
-            elif colour.is_watched():
-                time.sleep(self._game.delay)
+            else:
+                colour.pause(self._game.delay)
             state, illegal = self._played.games[0], self._shown.observe().masks.argmin()
             self._shown.step([[*state["history"][: state["moves"]], illegal][scene.moves]])
             if move := self._scene().last:

@@ -1,6 +1,7 @@
 """Coloured text for the terminal, and the one place that prints it."""
 
 import sys
+import time
 
 from rich.console import Console
 from rich.style import Style
@@ -45,6 +46,7 @@ def show(text: str) -> None:
     console.print(Text.from_ansi(text.encode(console.encoding, "replace").decode(console.encoding)))
 
 
-def is_watched() -> bool:
-    """Whether the output goes to a terminal, where a person needs time to see each move."""
-    return sys.stdout is not None and sys.stdout.isatty()
+def pause(seconds: float) -> None:
+    """Give a person time to see a move, if the output goes to a terminal."""
+    if sys.stdout is not None and sys.stdout.isatty():
+        time.sleep(seconds)

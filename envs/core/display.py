@@ -1,6 +1,5 @@
 """The render modes that all envs share."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -27,6 +26,5 @@ def present(draw: Callable[[str], str | Array], mode: str | None) -> str | Array
 
     # Each table goes under the last, so that nothing else that was printed is wiped out.
     colour.show(f"\n{draw(mode)}")
-    if colour.is_watched():
-        time.sleep(1 / METADATA["render_fps"])
+    colour.pause(1 / METADATA["render_fps"])
     return None

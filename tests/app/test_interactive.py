@@ -9,7 +9,7 @@ from pilegym import agents
 from pilegym.envs.pile_on.deals import numbered_deal
 from pilegym.terminal import prompt
 from pilegym.terminal.interactive import InteractiveGame, play_as_text
-from pilegym.terminal.registry import play_interactively
+from pilegym.terminal.registry import play
 from pilegym.train.games.registry import find_setup
 
 
@@ -21,7 +21,7 @@ def _try_every_move(monkeypatch):
 
 def test_a_small_game_is_played_to_its_end(capsys):
     opponent = agents.load("steal-the-pile", "counting", seed=0)
-    play_interactively(
+    play(
         InteractiveGame(find_setup("steal-the-pile", TINY), {"deal": 1}, [("it", opponent)], 0, [])
     )
     shown = "".join(capsys.readouterr())
@@ -45,7 +45,7 @@ def test_each_seat_has_its_own_memory_and_the_envs_form(history):
 
     opponents = [("mine", agents.load("steal-the-pile", Counter()))]
     setup = find_setup("steal-the-pile", {"players": 3, "history": history})
-    play_interactively(InteractiveGame(setup, {"deal": 1}, opponents * 2, 0, []))
+    play(InteractiveGame(setup, {"deal": 1}, opponents * 2, 0, []))
     assert sorted(turns) == sorted([*range(1, 17)] * 2)
 
 

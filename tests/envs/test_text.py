@@ -145,7 +145,8 @@ CHOOSES_NOTHING = [
     "<think>\nMove: B",
     "<think>\nMove: B</think>",
     "Move: B\n</think>",
-    "Move: B\n<|end_of_thought|>",
+    *(f"Move: B\n{tag}" for tag in ("<|end_of_thought|>", "<|END_MUSING|>", "<|idea_end|>")),
+    *(f"Move: B\n{tag}" for tag in ("<channel|>", "[/THINK]", "<think>", "<answer>")),
     "Let me see.\n<think>\nMove: B",
     "<think>Hm.</think>Move: A\n<think>Move: B",
     "<think>Hm.</think>Move: B\n<think>No",
@@ -175,7 +176,7 @@ THOUGHTS = [
 ENDS_OF_TURN = [
     *("", "<|im_end|>", "<|eot_id|>", "</s>", "\n<end_of_turn>\n<eos>", "<|end|>", "[|endofturn|]"),
     *("<\uff5cend▁of▁sentence\uff5c>", "<|END_RESPONSE|><|END_OF_TURN_TOKEN|>", "<seed:eos>"),
-    *("[EOS]", "[e~[", "<turn|>", "**.<|endoftext|><pad><pad>"),
+    *("[EOS]", "[e~[", "<|end_of_text|>", "<|role_end|>", "<turn|>", "**.<|endoftext|><pad><pad>"),
 ]
 
 
@@ -197,6 +198,7 @@ def test_no_draft_is_played_whatever_marks_the_thinking(opening, closing, marked
     ("answer", "move"),
     [
         (r"\boxed{4 \to 13}", (4, 13, 1)),
+        (r"\boxed{\text{from } 6 \text{ to } 14\ (\text{1 card})}", (6, 14, 1)),
         ("Move: from pile 6 to pile 13", (6, 13, 2)),
         ("Move: 6 -> 14 (1 card)", (6, 14, 1)),
         ("Move: from 6 to 13 (3 cards)", None),
