@@ -109,10 +109,6 @@ def games_at(observations: Ints, table: Table | None = None) -> Array:
     return games
 
 
-def check_size(ranks: Any, spaces: Any) -> tuple[int, int]:
-    return Table.checked(ranks, spaces)[:2]
-
-
 def numbered_games(
     numbers: Any, ranks: int = RANKS, spaces: int = 2, capacity: int = SUITS
 ) -> Array:

@@ -15,10 +15,10 @@ from .options import PileOnOptions
 from .solvability import search, solvability
 from .table import Table
 
-# Work is counted in the states that searches visit, some millions a second.
-_SEARCH_LIMIT = 500_000  # for a deal on a table that is not classic; if undecided it is drawn again
-_SLICE = 2_000_000  # of work, before Python can hear Ctrl-C again
-_TRIAL_WORK = 8_000_000
+# Work is the places of each position that a search visits: about 100 million a second.
+_SEARCH_WORK = 5_000_000  # for a deal off the classic tables; an undecided one is drawn again
+_SLICE = 30_000_000  # before Python can hear Ctrl-C again
+_TRIAL_WORK = 100_000_000
 _TRIAL_GAMES = 16  # that a table which is not classic must deal with that work
 _TRIAL_DRAWS = 200_000  # with one space, about one deal in 8,000 can be won
 
@@ -111,10 +111,10 @@ def _deal_ended(games: Array, draws: int, work: int, fields: tuple[Any, ...]) ->
             else:
                 deals.deal_shuffled(game)
             game.ended = game.won
-            work -= game.places  # about what the deal itself costs
+            work -= 4 * game.places  # about what the deal itself costs
             if pool.search_limit and not game.ended:
                 label, visited = search(games, row, order, pool.search_limit)
-                game.ended, work = label != WINNABLE, work - visited
+                game.ended, work = label != WINNABLE, work - visited * game.places
             if pool.may_draw_held_out and not game.ended:
                 game.ended = _holds(pool.held_out, fingerprint(game, colours))
             rows[waiting] = row
@@ -125,7 +125,7 @@ def _deal_ended(games: Array, draws: int, work: int, fields: tuple[Any, ...]) ->
 def make_pool(numbers: Any, weights: Any, options: PileOnOptions) -> Pool | None:
     """A checked pool, or None if any shuffle will do."""
     table, none, held_out = options.table, np.empty(0, np.int64), holdout.held_out(options)
-    limit = 0 if not options.solvable_only else LIMIT if table.classic else _SEARCH_LIMIT
+    limit = bool(options.solvable_only) * (LIMIT if table.classic else _SEARCH_WORK // table.places)
     filters = limit, held_out, bool(len(held_out)) and holdout.twins_are_likely(table)
     if isinstance(numbers, dict) and numbers.keys() == {"start", "stop", "step"}:  # from a spec
         numbers = range(numbers["start"], numbers["stop"], numbers["step"])
@@ -161,14 +161,14 @@ def make_pool(numbers: Any, weights: Any, options: PileOnOptions) -> Pool | None
         _refuse_test_deals(pool, table)
     if not _deals_in_time(pool, table):
         fault = "cannot be won, or are won already" if limit else "are won already"
-        fault += ", or take too long to solve" * (limit == _SEARCH_LIMIT)
+        fault += ", or take too long to solve" * (0 < limit < LIMIT)
         fault += ", or are test deals but for symmetry" * bool(len(held_out))
         raise ValueError(f"all or nearly all of the deals in this pool {fault}")
     return pool
 
 
 def _deals_in_time(pool: Pool, table: Table) -> bool:
-    """A trial that takes about a second at most, and is the same on every machine."""
+    """A trial that takes a second or two at most, and is the same on every machine."""
     games = table.new_games(1 if table.classic else _TRIAL_GAMES)
     games["key"], games["ended"] = np.arange(len(games)), True
     draws = min(100 * pool.size, _TRIAL_DRAWS) or _TRIAL_DRAWS

@@ -18,6 +18,7 @@ from pilegym.envs.kernels.simd import (
     load_word,
     lowest_bit,
     reinterpret,
+    scratch,
     store,
     total,
     where,
@@ -100,3 +101,17 @@ def about_bits(number):
 def test_bits(number):
     lowest = (number & -number).bit_length() - 1 if number else 64
     assert about_bits(number) == (number.bit_count(), number.bit_length(), lowest)
+
+
+def test_scratch_space_is_zeroed_each_time():
+    @numba.njit
+    def tallies(values, results):
+        for row in range(len(values)):
+            counts = scratch(WIDTH)
+            for value in values[row]:
+                counts[value] += 1
+            store(results[row], 0, load(counts, 0, WIDTH))
+
+    values, results = np.array([[0, 0, 19], [3, 0, 3]]), np.empty((2, WIDTH), np.int8)
+    tallies(values, results)
+    assert np.array_equal(results, [np.bincount(row, minlength=WIDTH) for row in values])

@@ -100,3 +100,30 @@ def test_illegal_raise_names_the_rule():
     with pytest.raises(ValueError, match="pile 1 shows 6"):
         env.step(1)
     assert not env.step(13)[-1]["illegal"]
+
+
+@given(table=pile_on_tables, seed=st.integers(0, 2**32), value=st.integers(-1, 70))
+def test_an_observation_with_one_wrong_entry_is_refused(table, seed, value):
+    sim, random = simulator("PileOn-v0", **table), np.random.default_rng(seed)
+    observations, masks = sim.observe(sim.reset(2, seed))
+    assert validity.check_observations(observations)[1] == masks.shape[1]
+    row, slot = random.integers(observations.shape)
+    observations[row, slot] = value + (value == observations[row, slot])
+    for check in (validity.check_observations, sim.determinize):
+        with pytest.raises(ValueError, match=r"Pile-On|another table"):
+            check(observations)
+
+
+def test_a_batch_may_mix_only_classic_tables():
+    def seen(ranks, spaces, capacity=4):
+        piles = models.numbered_deal(1, ranks, spaces, capacity)
+        return [rank for pile in piles for rank in pile or [0] * capacity]
+
+    assert validity.check_observations(np.array([seen(13, 2), seen(12, 3)]))[1] == 900
+    for mixed in (
+        [seen(13, 4), seen(16, 1)],
+        [seen(16, 1), seen(13, 4)],
+        [seen(4, 2), seen(2, 1, 8)],
+    ):
+        with pytest.raises(ValueError, match="observation 1 is of another table"):
+            validity.check_observations(np.array(mixed))
