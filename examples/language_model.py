@@ -36,9 +36,8 @@ def answer(prompt):
 
 
 # The digest names all that decides the answers, so that no other model continues this journal.
-model = agents.from_text(
-    answer, concurrency=given.concurrency, digest=f"{given.model} at {client.base_url.host}"
-)
+digest = f"{given.model} at {client.base_url.host}:{client.base_url.port}"
+model = agents.from_text(answer, concurrency=given.concurrency, digest=digest)
 result = evaluate(
     given.game,
     {given.model: model, "random": "random"},

@@ -161,6 +161,17 @@ def test_a_gif_replaces_no_file_unasked(watch, tmp_path):
     assert path.read_bytes().startswith(b"GIF89a")
 
 
+def test_a_gif_of_a_large_table_is_saved_unless_it_is_too_long(watch, tmp_path, monkeypatch):
+    path, arguments = tmp_path / "game.gif", "PileOn20x2-v0 --agent greedy --deal 2 --gif"
+    with monkeypatch.context() as patch:
+        patch.setattr("pilegym.train.episodes.playback._MOST_PIXELS", 10**6)
+        assert "too many for a GIF" in watch(arguments, path, code=2)
+    assert not path.exists()
+    moves = int(re.search(r"(\d+) moves", watch(arguments, path))[1])
+    with Image.open(path) as gif:
+        assert gif.n_frames == moves + 1
+
+
 def numbers_as(rows, spell):
     def cell(name, value):
         return spell(value) if name != "actions" and re.fullmatch(r"[\d.]+", value) else value
