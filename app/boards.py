@@ -46,7 +46,7 @@ _DELIMITERS = "\t;,|"
 _CELLS = re.compile(rf"""[ "']*[{_DELIMITERS}][ "']*""")
 # An underline, or a header that numbers the slots
 _RULER = re.compile(r"\s*[-_=]{5,}\s*|(\D+0|\W*[A-Z]{3,})\W+1\W+2\W+3(\W+[4-8])*\W*")
-_NUMBERS_HEADER = re.compile(r"(?mi)^\W*(pile|place|tube|index|id|no|row)\b(?!-)")
+_NUMBERS_HEADER = re.compile(r"(?mi)^[^\w\n]*(pile|place|tube|index|id|no|row)\b(?!-)")
 _SAYS_TOP_FIRST = re.compile(r"\bTOP\W+(CARDS? )?(FIRST|DOWN|(TO\W+)?(THE )?BOTTOM)\b")
 _ENV_TEXT = re.compile(r"(?sm)^ *(0[: ].*)^ *step \d+, \d+ breaks(?:, won|, lost)?\s*\Z")
 
@@ -72,7 +72,7 @@ def parse_board(text: str, spaces: int | None = None) -> Piles:
     if dropped:
         announced = numbered and _NUMBERS_HEADER.search(text)
         sources = [*([] if announced else sources), (rest, None, dropped)]
-    found: dict[int, tuple[Piles, str]] = {}  # by capacity
+    found: dict[int, tuple[Piles, str, str]] = {}  # by capacity, with the note and the source
     failure = None
     for read, (source, slots, remark) in product((read_cards, read_labels), sources):
         if source is rest and found and not (numbered and len(body(rest)) > _FEW_PILES):
@@ -80,7 +80,7 @@ def parse_board(text: str, spaces: int | None = None) -> Piles:
         try:
             if reading := read(source, slots):
                 piles = check_piles(_with_spaces(reading[0], spaces, complete and source is text))
-                found.setdefault(Table.of_piles(piles).capacity, (piles, reading[1]))
+                found.setdefault(Table.of_piles(piles).capacity, (piles, reading[1], source))
                 if len(found) == 1 and Table.of_piles(piles).classic:
                     break
         except ValueError as error:
@@ -95,12 +95,12 @@ def parse_board(text: str, spaces: int | None = None) -> Piles:
             f"the board can be read with {' or '.join(map(str, sorted(found)))} cards a pile: "
             "write it as JSON, or put a colon after each pile's number"
         )
-    capacity, (piles, note) = found.popitem()
+    capacity, (piles, note, source) = found.popitem()
     check_order(text, capacity)
-    if listed is None:
-        check_gaps(text, capacity)
+    if listed is None or source is rest:
+        check_gaps(source, capacity)
     if max(map(len, piles)) < capacity != SUITS:
-        note = f"{note}; " * bool(note) + f"no pile is full, as each rank has {capacity} cards"
+        note = f"{note}; " * bool(note) + f"each rank has {capacity} cards, so no pile is full"
     if note:
         print(f"pilegym: {note}", file=sys.stderr)
     return piles
@@ -172,19 +172,16 @@ def read_cards(text: str, listed: Slots | None) -> tuple[Piles, str]:
     piles = typed_piles(body(text), cards_in) if listed is None else as_cards(listed)
     if not any(piles):
         lines = dict(enumerate(text.split("\n"), 1))
-        number = max(
-            lines.keys() - body(text).keys(), key=lambda n: len(words(lines[n])), default=0
-        )
+        skipped = lines.keys() - body(text).keys()
+        number = max(skipped, key=lambda each: len(words(lines[each])), default=0)
         if number and words(line := lines[number].strip()):
             raise ValueError(f"no line is a pile of cards: line {number} has {line[:30]!r}")
         raise ValueError("the board has no cards")
     decks = -(usual_copies(rank for rank, _ in chain(*piles)) // -SUITS)
-    for (rank, suit), count in Counter(chain(*piles)).items():
-        if suit and count > decks:
-            homes = (f"pile {at}" for at, pile in enumerate(piles) if (rank, suit) in pile)
-            raise ValueError(
-                f"{RANK_LETTERS[rank]}{suit} is in {' and '.join(homes)}, {count} times"
-            )
+    for card, count in Counter(chain(*piles)).items():
+        if card[1] and count > decks:
+            homes = " and ".join(f"pile {n}" for n, pile in enumerate(piles) if card in pile)
+            raise ValueError(f"{RANK_LETTERS[card[0]]}{card[1]} is in {homes}, {count} times")
     return without_zeros([[rank for rank, _ in pile] for pile in piles])
 
 
@@ -216,25 +213,20 @@ def read_labels(text: str, listed: Slots | None) -> tuple[Piles, str] | None:
         labels = [each for each in counts if not (each == "0" and pads)]
         if all(map(str.isdecimal, labels)):
             labels.sort(key=lambda label: (len(label), label))
-        copies = usual_copies(card for card in chain(*piles) if card in labels)
-        if wrong := [
-            f"{counts[each]} of {each[:20]!r}" for each in labels if counts[each] != copies
-        ]:
-            raise ValueError(
-                f"each rank needs {copies} cards, but there are {', '.join(wrong[:5])}"
-            )
+        ranks = {label: rank for rank, label in enumerate(labels, 1)}
+        copies = usual_copies(filter(ranks.get, chain(*piles)))
+        if wrong := sorted((counts[each], each[:20]) for each in labels if counts[each] != copies):
+            said = ", ".join(f"{count} of {label!r}" for count, label in wrong[:5])
+            raise ValueError(f"each rank needs {copies} cards, but there are {said}")
         if len(labels) > MAX_RANKS:
             raise ValueError(f"the board has {len(labels)} ranks; a table has at most {MAX_RANKS}")
-        ranks = {label: rank for rank, label in enumerate(labels, 1)}
         bare, doubt = without_zeros([[ranks.get(each, 0) for each in pile] for pile in piles])
     except ValueError:
         if are_cards:
             return None  # with a slip, which `read_cards` names better
         raise
     names = rank_names(len(labels))
-    key = [
-        f"{label[:20]!r} is {names[rank]}" for label, rank in ranks.items() if label != str(rank)
-    ]
+    key = [f"{each[:20]!r} is {names[rank]}" for each, rank in ranks.items() if each != str(rank)]
     return (bare, ", ".join(key + [doubt] * bool(doubt and "0" in counts))) if labels else None
 
 
@@ -284,19 +276,15 @@ def body(text: str, numbered: bool = True) -> dict[int, str]:
         bare = _LABEL.sub("", bare) if numbered else bare
         if words(bare):
             found[number] = bare
-    # On a board of names every line is wordy, and only a title has a word that occurs once.
     counts = Counter(words(" ".join(found.values())))
     named = 2 * sum(count for word, count in counts.items() if _is_title(word)) > counts.total()
-    once = {word for word, count in counts.items() if count == 1 and label_in(word, "")}
-    piles = {
-        n
-        for n, line in found.items()
-        if named and once.isdisjoint(words(line)) and not _RULER.fullmatch(line)
-    }
-    return (
-        dict(dropwhile(lambda row: row[0] not in piles and _is_title(row[1]), found.items()))
-        or found
-    )
+
+    def is_title(row: tuple[int, str]) -> bool:
+        """On a board of names every line is wordy, but a title's words occur only once."""
+        once = [counts[word] == 1 for word in set(words(row[1])) - {"-"}]
+        return _is_title(row[1]) and (not named or 2 * sum(once) >= len(once))
+
+    return dict(dropwhile(is_title, found.items())) or found
 
 
 def typed_piles(rows: dict[int, str], read: Callable[[str, str], list[Any]]) -> list[list[Any]]:
@@ -330,9 +318,8 @@ def without_other_columns(text: str) -> tuple[str, str]:
     if numbered and (len(rows) > _FEW_PILES or len(columns) - len(dropped) != SUITS):
         dropped[numbered[0]] = "pile numbers"
     # Other labels look like notes, and piles of them like a header.
-    headers = [
-        line for line in lines[: min(rows, default=0)] if words(line) and not _is_title(line)
-    ]
+    skipped = filter(words, lines[: min(rows, default=0)])
+    headers = [line for line in skipped if not _is_title(line)]
     if not 0 < len(dropped) <= len(columns) / 2 or len(rows) < 2 or len(headers) > 1:
         return "", ""
     kept = [""] * len(lines)

@@ -2,9 +2,11 @@
 
 import io
 import json
+import re
 import string
 from collections import Counter
 from itertools import chain
+from pathlib import Path
 
 import gymnasium
 import models
@@ -188,6 +190,12 @@ def test_pile_numbers_are_never_taken_for_a_further_card(ranks, capacity):
             parse_board(doubtful)
 
 
+def test_the_level_in_the_manual_is_read():
+    page = (Path(__file__).parents[2] / "docs" / "solver.md").read_text("utf-8")
+    boards = [parse_board(block) for block in re.findall(r"(?s)```text\n(.*?)```", page)]
+    assert [(len(piles), len(piles[0])) for piles in boards] == [(15, 4), (5, 5)]
+
+
 def test_two_decks_and_numbers_that_look_like_joined_cards(capsys):
     assert parse_board("AH2HAH2HAS 2SAS2S2CAC") == [[1, 2, 1, 2, 1], [2, 1, 2, 2, 1], [], []]
     assert parse_board("[[22,33,22,33],[33,22,33,22],[]]") == [[1, 2, 1, 2], [2, 1, 2, 1], []]
@@ -237,6 +245,8 @@ def test_spaces_and_short_piles():
         ('{"capacity": 4, "piles": [[1,2,1,2],[2,1,2,1],[1,2],[]]}', "capacity of 4, but .* 5"),
         ("top,b,c,d,bottom\nx,y,x,y,x\ny,x,y,x,y", "line 1 .* not top first"),
         ("red,blue,red\n,,blue\n,red,blue", "line 2 .* not top first"),
+        ("0,1,2,1,2\n1,,,1,2\n2,,,2,1", "line 2 .* not top first"),
+        ("rde blue red blue\nblue red blue red\npink pink pink pink", "1 of 'RDE', 3 of 'RED'"),
         ("-----\nA2A2A\n2A2A2\n-----", "a rule or a space"),
         (str([[1, 2] * 4 + [1], [2, 1] * 4 + [2], []]), "9 cards"),
         ("red blue red blue\nblue red blue blue", "3 of 'RED', 5 of 'BLUE'"),
@@ -249,7 +259,7 @@ def test_spaces_and_short_piles():
         ("4\nRGRG\nGRGR", "line 2: 'RGRG' is not a card"),
         ("RGRG\nGRGR", "line 1: 'RGRG' is not a card"),
         (str([[n, (n + 1) % 65] * 2 for n in range(65)]), "65 ranks; a table has at most 64"),
-        ("1 2 1 2\n2 1 2 14\n3 3 3 3", "3 of '1', 1 of '14'"),
+        ("1 2 1 2\n2 1 2 14\n3 3 3 3", "1 of '14', 3 of '1'"),
         ("1,2,oops,2\n2,1,2,1", "line 1 was taken for a title"),
         ("NaN,2,1,2\n2,1,2,1", "line 1 has 'NAN'"),
         ("1,2,1,2\n#REF!,1,2,1", "line 2 has '#REF!'"),
