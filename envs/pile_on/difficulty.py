@@ -111,7 +111,7 @@ def _dig_all(
     dug: Ints,
     shares: Array,
 ) -> tuple[int, float]:
-    """List each dig's new key and `row * 128 + place`. Gives how many, and the mass of plain wins."""
+    """List each dig's key and `row * 128 + place`. Gives how many, and the mass of plain wins."""
     count, safe = 0, 0.0
     for row in range(len(layer)):
         surplus, slack, first = layer[row, len(piles) :], layer[row, -1], count

@@ -56,8 +56,8 @@ def solvability(games: Array, limit: int = digs.LIMIT) -> Array:
 
 def solvable(games: Array) -> Array:
     """For each game, whether it can be won. The first undecided one raises `SearchLimitError`."""
-    if games.dtype == rules.STATE:
-        return np.asarray(solvability(games) == digs.WINNABLE)
+    if games.dtype == rules.STATE and digs.UNDECIDED not in (labels := solvability(games)):
+        return np.asarray(labels == digs.WINNABLE)
     return np.array([winning_digs(piles) is not None for piles in slots_of(games)], np.bool_)
 
 

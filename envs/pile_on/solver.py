@@ -13,7 +13,7 @@ from .solvability import SearchLimitError as SearchLimitError
 from .solvability import winning_digs
 from .table import Table
 
-LIMIT = 30_000_000  # moves that the search for a shortest win may try: some seconds
+LIMIT = 30_000_000  # moves that the search for a shortest win may try: up to half a minute
 
 
 def solve(
@@ -25,8 +25,9 @@ def solve(
         piles: The ranks in every place of a Pile-On table, bottom card first; `[]` is a space.
             A pile holds as many cards as there are of each rank.
         optimal: Whether to find a shortest win, and not just any.
-        limit: The states that each search may try. The defaults take some seconds. Past it, a
-            `ValueError` says whether the game is undecided, or only its shortest win.
+        limit: The states that each search may try. By default, 10 million for any win and 30
+            million for a shortest one. Past it, a `ValueError` says whether the game is
+            undecided, or only its shortest win.
     """
     games, optimal = deals.game_from_piles(piles), checks.flag("optimal", optimal)
     table = Table.of_game(games[0])

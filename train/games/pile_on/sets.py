@@ -97,7 +97,7 @@ def _shortest(game: Array) -> int:
 def _winnable(numbers: Ints, table: Table) -> Ints:
     """An undecided deal is an error, so that no set depends on the search's limit."""
     games = numbered_games(numbers, *table)
-    return numbers[solvable(games) & ~games["won"]]
+    return numbers.compress(solvable(games) & ~games["won"])
 
 
 @functools.cache
