@@ -90,7 +90,7 @@ class SingleEnv(JsonSpec, gymnasium.Env[Array, Any]):
         """Note the wrappers of `gymnasium.make`, which `env.unwrapped.set_state` passes by."""
         self._wrappers = wrappers
         for wrapper in wrappers:
-            if isinstance(vars(wrapper).get("_max_episode_steps"), DefaultLimit):
+            if isinstance(getattr(wrapper, "_max_episode_steps", None), DefaultLimit):
                 wrapper._max_episode_steps = self.default_limit
 
     def render(self) -> Any:

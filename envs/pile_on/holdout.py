@@ -94,8 +94,9 @@ def _fingerprints(games: Array, colours: Ints, found: Ints) -> None:
 @inline
 def fingerprint(game: State, colours: Ints) -> int:
     """Three rounds of colour refinement. `colours` is scratch space, a row for each round."""
-    for entry in range(colours.size):
-        colours.flat[entry] = 0
+    for turn in range(len(colours)):
+        for rank in range(min(rules.rank_bits(game), MAX_RANKS) + 1):
+            colours[turn, rank] = 0
     total = 0
     for turn in range(1, len(colours)):
         for place in range(game.places):
@@ -103,9 +104,9 @@ def fingerprint(game: State, colours: Ints) -> int:
                 continue
             pile = 0
             for level in range(rules.capacity(game)):
-                rank, lowest = rules.rank_at(game, place, level), 0
-                while rules.rank_at(game, place, lowest) != rank:
-                    lowest += 1
+                rank, lowest = rules.rank_at(game, place, level), level
+                for under in range(level - 1, -1, -1):  # with no early exit to mispredict
+                    lowest = under if rules.rank_at(game, place, under) == rank else lowest
                 pile = derive(pile + colours[turn - 1, rank], lowest)
             for level in range(rules.capacity(game)):
                 colours[turn, rules.rank_at(game, place, level)] += derive(pile, level)
