@@ -52,7 +52,8 @@ class JsonSpec:
         if spec is not None:
             spec.kwargs = {name: _as_json(value) for name, value in spec.kwargs.items()}
             spec.additional_wrappers = spec.additional_wrappers or AfterMake()
-            if isinstance(spec.kwargs.get("max_episode_steps"), DefaultLimit):
+            limit = spec.kwargs.get("max_episode_steps")
+            if self.default_limit and isinstance(limit, DefaultLimit):
                 spec.max_episode_steps = spec.kwargs["max_episode_steps"] = self.default_limit
         self._spec = spec
 

@@ -90,8 +90,8 @@ class SingleEnv(JsonSpec, gymnasium.Env[Array, Any]):
         """Note the wrappers of `gymnasium.make`, which `env.unwrapped.set_state` passes by."""
         self._wrappers = wrappers
         for wrapper in wrappers:
-            if isinstance(getattr(wrapper, "_max_episode_steps", None), DefaultLimit):
-                wrapper._max_episode_steps = self.default_limit
+            if isinstance(limit := getattr(wrapper, "_max_episode_steps", None), DefaultLimit):
+                wrapper._max_episode_steps = self.default_limit or limit
 
     def render(self) -> Any:
         """The game as text or as a picture, by `render_mode`. `"human"` prints it."""
