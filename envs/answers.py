@@ -5,22 +5,22 @@ No pattern here may scan the same text from many starts: a reply can be of any l
 
 import re
 
-# Chat templates mark thinking and turns with tags such as </x>, <|x|>, [/X] and [|x|].
-_TAG = re.compile(r"([<◁][^<>◁▷\s]{1,40}[>▷]|\[(?:[/|][^]\s]{1,40}|[A-Z][A-Z_ ]{2,40})]|\[e~\[)")
-_OPENING_TAG = re.compile(
-    r"(?:\A\s*|^(?=<[a-z]+>))(?P<tag><\|\w+\|?>(?:\w+<\|\w+\|>)?"
-    r"|(?:[<◁][a-zA-Z_:-]{0,40}?|\[(?=[A-Z]{5}))(?P<name>[a-zA-Z]+[]>▷]))",
-    re.MULTILINE,
+# Chat templates mark thinking and turns with tags.
+_TAG = re.compile(
+    r"(<\|channel\|>\w+<\|message\|>"
+    r"|[<◁][^<>◁▷\s]{1,40}[>▷]"  # <x>, </x>, <|x|>
+    r"|\[(?:[/|][^]\s]{1,40}|[A-Z][A-Z_ ]{2,40})]|\[e~\[)"  # [X], [/X], [|x|]
 )
-_CLOSES_A_BLOCK = re.compile(r"/|(?<![a-z])end[_▁ ]?[a-z]|[_▁]end|^<\w+\|>")
-# A block of any other name may hold thinking.
+_CLOSING_TAG = re.compile(r"/|(?<![a-z])end[_▁ ]?[a-z]|[_▁]end|^<\w+\|>")
 _ANSWER_NAMES = "answer|assistant|bos|box|final|im|move|output|response|result|s|solution|text|turn"
 _TURN_NAMES = f"{_ANSWER_NAMES}|chunk|message|role|sentence|sequence|utterance"
+_THINKING_NAMES = "analysis|think|thinking|thought|reasoning|scratchpad"
+
 _HTML_BREAK = re.compile(r"</?(?:br|div|h\d|li|[ou]l|p|pre)(?: [^<>]{0,80})?/?>", re.IGNORECASE)
 _HTML_STYLE = re.compile(r"</?(?:[biu]|code|em|span|strong)(?: [^<>]{0,80})?>", re.IGNORECASE)
 _BLANKS_AND_MARKUP = re.compile(
-    r'(?:[^\S\n]|[*_$#&"]|(?<!`)`(?!`)|\\[ ,;()[\]]|\\(?:text|math)[a-z]*|\\q?quad'
-    r"|\\(?:begin|end)\{[a-z*]+\}(?:\{[clr]+\})?)++"
+    r'(?:[^\S\n]|[*_$#&"]|(?<!`)`(?!`)'  # blanks and Markdown, but for a code fence
+    r"|\\[ ,;()[\]]|\\(?:text|math)[a-z]*|\\q?quad|\\(?:begin|end)\{[a-z*]+\}(?:\{[clr]+\})?)++"
 )
 _LABEL = r"(?<![\w ]) ?(?:(?:so|the|my|final|best) )*+(?:(?:%s) ?[:\uff1a\n]|answer is)"
 _BRACKET = r"((?<!\bor )(?<!not )\\boxed{)|(```)(?:\w+\n)?"
@@ -43,11 +43,12 @@ def final_lines(reply: str, labels: str) -> list[str] | None:
     """
     # Texts and tags alternate.
     pieces, ending = _TAG.split(_HTML_STYLE.sub(" ", _HTML_BREAK.sub("\n", reply))), []
-    while len(pieces) > 1 and _may_follow(pieces[-2].lower()) and not _words(_plain(pieces[-1])):
-        ending += [pieces.pop(), pieces.pop().lower()]
-    if _ends_in_thinking("".join(pieces)):
+    pieces = [piece.lower() for piece in pieces]
+    while len(pieces) > 1 and _may_follow(pieces[-2]) and not _words(_plain(pieces[-1])):
+        ending += [pieces.pop(), pieces.pop()]
+    if _ends_in_thinking(pieces):
         return None
-    text, last_tag = _plain(pieces.pop()), "".join(pieces[-1:]).lower()
+    text, last_tag = _plain(pieces.pop()), "".join(pieces[-1:])
     said = _words(text)
     after = "".join([text[len(said) :], *ending])
     start, closer = 0, "</answer>" if last_tag in ("<answer>", "</answer>") else ""
@@ -59,26 +60,42 @@ def final_lines(reply: str, labels: str) -> list[str] | None:
 
 
 def _is_named(tag: str, names: str) -> bool:
-    return bool(re.search(rf"(?:(?<![a-z])|endof)(?:{names})(?![a-z])", tag.lower()))
+    return bool(re.search(rf"(?:(?<![a-z])|endof)(?:{names})(?![a-z])", tag))
 
 
 def _may_follow(tag: str) -> bool:
     """Whether a tag ends the answer or the turn, and neither closes nor opens another block."""
-    if _CLOSES_A_BLOCK.search(tag):
+    if _CLOSING_TAG.search(tag):
         return _is_named(tag, _TURN_NAMES)
     return not re.fullmatch("<[a-z]{4,}>", tag)
 
 
-def _ends_in_thinking(text: str) -> bool:
-    """Whether the first block is still open: its name, or another token, has not come since."""
-    opening = _OPENING_TAG.search(text)
-    if opening is None or _is_named(opening["tag"], _ANSWER_NAMES):
+def _ends_in_thinking(pieces: list[str]) -> bool:
+    """A block of thinking lasts until its closing tag. That of a `<|token|>` ends at the next."""
+    block = ""
+    for index in range(1, len(pieces), 2):
+        before, tag = pieces[index - 1 : index + 1]
+        if not block or ("|" in block and "|" in tag):
+            block = tag * _opens_thinking(tag, before, index == 1 and not before.strip())
+        elif _CLOSING_TAG.search(tag) and _is_named(tag, re.findall("[a-z]+", block)[-1]):
+            block = ""
+    return bool(block)
+
+
+def _opens_thinking(tag: str, before: str, opens_reply: bool) -> bool:
+    """By its name, or else by its place: within a sentence, a tag like <pile> is a placeholder."""
+    if _CLOSING_TAG.search(tag) or _is_named(tag, _ANSWER_NAMES):
         return False
-    return (opening["name"] or "|>").lower() not in text.rpartition(opening["tag"])[2].lower()
+    if _is_named(tag, _THINKING_NAMES):
+        return True
+    if opens_reply:
+        return bool(re.match(r"<\|[a-z]|[<◁][a-z][\w:-]*[>▷]|\[[a-z]{5,}]", tag))
+    opens_sentence = (before.rstrip(" *") or before)[-1:] in "\n.!?,"
+    return opens_sentence and bool(re.fullmatch(r"[<◁]\|?[a-z][\w:-]{3,}[>▷]", tag))
 
 
 def _plain(text: str) -> str:
-    return _BLANKS_AND_MARKUP.sub(" ", text.lower().replace("\\\\", "\n"))
+    return _BLANKS_AND_MARKUP.sub(" ", text.replace("\\\\", "\n"))
 
 
 def _words(text: str) -> str:

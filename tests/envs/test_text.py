@@ -101,6 +101,10 @@ CHOOSES_A = [
     "I choose\n```A```",
     '```json\n{"reason": "B loses", "move": "A"}\n```',
     "The format is from <source> to <target>.\nMove: A",
+    "Write Move: <source> <target>\n<hr>\nMove: A",
+    "<plan>Hm.</plan>\n<check>Move: B</check>\nMove: A",
+    "<|start|>assistant<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant"
+    "<|channel|>final<|message|>Move: A",
     "[Analysis]\n[EMPTY] is a space.\nMove: A",
     "<think>Move: B. No.</think><answer>A</answer>",
     "<answer>B</answer> is wrong.</think>A",
@@ -148,6 +152,9 @@ CHOOSES_NOTHING = [
     *(f"Move: B\n{tag}" for tag in ("<|end_of_thought|>", "<|END_MUSING|>", "<|idea_end|>")),
     *(f"Move: B\n{tag}" for tag in ("<channel|>", "[/THINK]", "<think>", "<answer>")),
     "Let me see.\n<think>\nMove: B",
+    "Let me <thinking>\nMove: B",
+    "<plan>Hm.</plan><check>Move: B",
+    "<|start|>assistant<|channel|>analysis<|message|>Move: B",
     "<think>Hm.</think>Move: A\n<think>Move: B",
     "<think>Hm.</think>Move: B\n<think>No",
     "<think><reasoning>Hm.</reasoning>\nMove: B",
@@ -192,6 +199,17 @@ def test_no_draft_is_played_whatever_marks_the_thinking(opening, closing, marked
         for thought in (f"{opening}{draft}{closing}", f"{draft}{closing}"):
             assert parsed(game, thought + final + end) == first
             assert parsed(game, thought + moves["A"] + end) == first
+
+
+# Past the start of a reply, nothing tells <|inner_prefix|> from the token that closes it.
+@pytest.mark.parametrize(("opening", "closing"), [t for t in THOUGHTS if "inner" not in t[0]])
+@pytest.mark.parametrize("lead", ["Sure! ", "Well, ", "<|im_start|>assistant\n", "<plan>.</plan>"])
+def test_thinking_may_open_anywhere(opening, closing, lead):
+    game = "PileOnCompact-v0"
+    *_, moves, first = position(game)
+    thought = f"{lead}{opening}Hm.\nMove: {moves['B']}"
+    assert parsed(game, thought) is None
+    assert parsed(game, f"{thought}{closing}Move: {moves['A']}") == first
 
 
 @pytest.mark.parametrize(
