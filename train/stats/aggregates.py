@@ -59,10 +59,14 @@ def estimate(
         errors *= np.sqrt(np.maximum(1, variance / (weights.sum(-1) / 4**2)))[..., None]
     freedom = (seeds - 1) * weights.sum(-1) ** 2 / (weights**2).sum(-1)  # Satterthwaite's
     below, above = margins(means, errors, freedom[..., None])
-    moves = np.stack([changes(np.clip(means + each, *bounds) - means) for each in (-below, above)])
-    low = centre - np.linalg.norm(moves.min(0), axis=-1)
-    high = centre + np.linalg.norm(moves.max(0), axis=-1)
-    return _estimate(value, np.minimum(low, value), np.maximum(high, value))
+    slopes = np.maximum(abs(changes(-below)) / below, abs(changes(above)) / above)
+    least = 2 * _ONE_GAME / np.sqrt(seeds * tasks)  # where runs tie, no one task moves the IQM
+    ends = [value]
+    for margin, bound in zip((below, above), np.asarray(bounds, float), strict=True):
+        reach = np.linalg.norm(slopes * np.minimum(margin, abs(bound - means)), axis=-1)
+        reach, room = np.maximum(reach, least), statistic(np.full((4, tasks), bound)) - centre
+        ends.append(centre + np.clip(room, -reach, reach))
+    return _estimate(value, np.min(ends, 0), np.max(ends, 0))
 
 
 def profile(scores: Array, interval: bool = True) -> Estimate:

@@ -34,18 +34,19 @@ def binomial(share: Any, trials: int) -> tuple[Array, Array]:
 def mean(samples: Array, bounds: tuple[float, float] | None = None) -> Estimate | None:
     """Student's interval, for independent samples.
 
-    Given the `bounds` that a sample can reach, the spread is estimated as if each had been met
+    Given the `bounds` that a sample can reach, each end is found as if that bound had been met
     once more. Otherwise it is widened for skew, and samples that show no spread get no interval.
     """
     if not (count := len(samples)):
         return None
-    centre = samples.mean()
     if bounds and bounds[0] <= samples.min() <= samples.max() <= bounds[1]:
         error = np.std(np.concatenate([samples, bounds]), ddof=1) / np.sqrt(count)
         margin = special.stdtrit(count - 1, 1 - _TAIL) * error if count > 1 else np.inf
-        return _estimate(samples, *np.clip([centre - margin, centre + margin], *bounds))
+        centres = (samples.sum() + np.array(bounds)) / (count + 1)
+        return _estimate(samples, *np.clip(centres + np.array([-margin, margin]), *bounds))
     if count < FEWEST_SAMPLES or not np.ptp(samples):
         return _estimate(samples, None, None)
+    centre = samples.mean()
     below, above = margins(centre, samples.std(ddof=1) / np.sqrt(count), count - 1)
     return _estimate(samples, centre - below, centre + above)
 

@@ -60,7 +60,7 @@ def overview(summary: Summary, note: str = "") -> Figure:
         title = f"{summary['protocol']}: {statistic}" if column < 0 else short_name(tasks[column])
         axes.set_title(title)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.xaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 2.5, 5, 10]))
+        axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 5, 10]))
         axes.yaxis.set_major_locator(MaxNLocator(6 if column < 0 else 4, steps=[1, 2, 5, 10]))
         axes.set_ylim(top=max(axes.get_ylim()[1], 0.02))  # or a task that nobody wins looks noisy
         if not has_curves:

@@ -114,7 +114,7 @@ def _score(folder: Path, out: Path, config: TrainConfig, settings: Mapping[str, 
         agent = load(point.task, kept, deterministic=settings["deterministic"])
         evaluation = play(point, {config.run.policy: agent})
         save(evaluation, point, folder / point.file_name, settings)
-        line = f"{point}: normalised score {normalised(point.task, mean_score(evaluation)):.3f}"
+        line = f"{point}: normalised score {normalised(point.task, mean_score(evaluation)):z.3f}"
     return line
 
 

@@ -85,8 +85,11 @@ def all_tables(summary: Summary) -> list[TextTable]:
     }
     curves = [{point["steps"]: point["value"] for point in each["curve"]} for each in agents]
     by_steps = {
-        f"{steps:,}": [show(curve.get(steps), "z.3f") for curve in curves]
-        for steps in sorted(set().union(*curves))
+        f"{steps:,}": [
+            show(curve.get(each["steps"] and steps), "z.3f")
+            for each, curve in zip(agents, curves, strict=True)
+        ]
+        for steps in sorted({p["steps"] for each in agents if each["steps"] for p in each["curve"]})
     }
     profiles = {
         f"{threshold:.2f}": [f"{each['profile']['value'][index]:.0%}" for each in agents]
@@ -131,9 +134,10 @@ def as_latex(caption: str, tables: Sequence[TextTable]) -> str:
             else words
         )
 
-    lines = [r"\begin{table}", r"\centering", rf"\caption{{{text(caption)}}}", r"\footnotesize"]
+    lines = [r"\begin{table}", r"\centering", rf"\caption{{{text(caption)}}}"]
+    lines += [r"\scriptsize" if len(tables[0].header) > 6 else r"\footnotesize"]
     lines += [rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom")]
-    lines += [r"\setlength{\tabcolsep}{4pt}"]
+    lines += [r"\setlength{\tabcolsep}{3.5pt}"]
     for title, header, rows in tables:
         sides = "".join("l" if name in ("agent", "track", "minus") else "r" for name in header)
         lines += [rf"\par\medskip {title}\par\smallskip", rf"\begin{{tabular}}{{{sides}}}"]

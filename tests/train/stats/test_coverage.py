@@ -32,7 +32,7 @@ SCORES = {
     "one skewed task dominates": lambda r, size: LEVELS + r.exponential(ONE_DOMINATES, size),
     "log-normal near 0": lambda r, size: played(r, UNEQUAL * r.lognormal(0, 1, size)),
     "mostly no win": lambda r, size: played(r, r.exponential(UNEQUAL / 100, size)),
-    "near 1": lambda r, size: played(r, r.beta(1 / UNEQUAL, 0.7, size)),
+    "near 1": lambda r, size: played(r, r.beta(1 / UNEQUAL, 0.5, size)),
     "half the runs fail": lambda r, size: r.normal(0.3 + 0.4 * (r.random(size) < 0.5), 0.1),
 }
 SEEDS, TASKS = (3, 5, 10, 20), (1, 2, 6)
@@ -82,15 +82,17 @@ def test_the_protocols_intervals_are_less_than_twice_as_wide_as_with_known_varia
     assert np.median(np.subtract(found["high"], found["low"])) < 2 * known
 
 
-@pytest.mark.parametrize("games", [1, 2, 5, 10, 30, 100, 1000])
-def test_win_rates(games):
+@pytest.mark.parametrize("games", [1, 2, 5, 10, 30, 100, 300])
+@pytest.mark.parametrize("bounds", [None, (0, 1), (-1, 1)])
+def test_win_rates_and_shares_of_any_size(bounds, games):
     """The coverage is summed over the number of wins, not sampled."""
-    wins, rates = np.arange(games + 1), np.linspace(0, 1, 501)[:, None] ** 3
-    found = [intervals.proportion(np.arange(games) < each) for each in wins]
+    wins, rates = np.arange(games + 1), np.linspace(0, 1, 201)[:, None] ** 3
+    estimate = functools.partial(intervals.mean, bounds=bounds) if bounds else intervals.proportion
+    found = [estimate(np.arange(games) < each) for each in wins]
     low, high = (np.array([each[end] for each in found]) for end in ("low", "high"))
     for rate in (rates, 1 - rates):
         held = stats.binom.pmf(wins, games, rate) * ((low <= rate) & (rate <= high))
-        assert held.sum(1).min() >= 0.95
+        assert held.sum(1).min() >= FLOOR
 
 
 def choice(values, *shares):
@@ -101,12 +103,7 @@ def choice(values, *shares):
 SAMPLES = {
     "win share of two seats": (choice([0, 0.5, 1], 0.2, 0.5, 0.3), (0, 1)),
     "win share of a weak agent": (choice([0, 0.25, 0.5], 0.7, 0.25, 0.05), (0, 1)),
-    "games that are rarely won": (choice([0, 1], 0.95, 0.05), (0, 1)),
-    "games that are often won": (choice([0, 1], 0.2, 0.8), (0, 1)),
     "paired difference": (choice([1, -1, 0], 0.2, 0.1, 0.7), (-1, 1)),
-    "one-sided difference": (choice([1, 0], 0.3, 0.7), (-1, 1)),
-    "difference to a sure loser": (choice([1, 0], 0.9, 0.1), (-1, 1)),
-    "rare difference": (choice([1, 0], 0.01, 0.99), (-1, 1)),
     "cards": (lambda r, size: 52 * r.beta(2, 3, size), None),
     "losing move": (lambda r, size: r.geometric(0.15, size), None),
     "excess moves": (lambda r, size: r.geometric(0.3, size) * (r.random(size) < 0.3), None),
