@@ -1,22 +1,21 @@
-"""The tables and the picture of docs/results.md: python benchmarks/results.py PART"""
+"""The tables and the pictures of docs/results.md: python benchmarks/results.py [PART]"""
 
 import argparse
 import tempfile
 from pathlib import Path
 
-import numpy as np
-from matplotlib.figure import Figure
 from timing import print_table
 
 from pilegym import agents
 from pilegym.agents.tracks import TRACKS
 from pilegym.train import evaluate, exploit, make_config, train
 from pilegym.train.io.tables import show
-from pilegym.train.suite import compare
+from pilegym.train.suite import baselines, compare
+from pilegym.train.suite.tables import paper_tables
 
 STEAL = "steal-the-pile"
-BASELINES = ("relational", "mlp", "sb3")
-PICTURE = Path(__file__).parents[1] / "docs" / "images" / "suite.png"
+ORDER = ("relational", "pqn", "mlp", "sb3", "beam", "rollout", "tips", "random")
+IMAGES = Path(__file__).parents[1] / "docs" / "images"
 
 
 def by_track(game):
@@ -26,30 +25,13 @@ def by_track(game):
 
 
 def suite():
-    comparison = compare(*BASELINES)
-    for table in comparison.tables[:3]:
-        print_table(table.header, table.rows)
-    summary = comparison.summary
-    figure = Figure(figsize=(9, 3.8), dpi=130, layout="constrained")
-    tasks = summary["tasks"]
-    mosaic = [["IQM", "IQM", *row] for row in (tasks[:3], tasks[3:])]
-    panels = figure.subplot_mosaic(mosaic, sharex=True, sharey=True)
-    for agent in summary["agents"]:
-        curve = {key: [point[key] for point in agent["curve"]] for key in agent["curve"][0]}
-        panels["IQM"].plot(curve["steps"], curve["value"], ".-", label=agent["agent"])
-        panels["IQM"].fill_between(curve["steps"], curve["low"], curve["high"], alpha=0.2, lw=0)
-        for task, scores in zip(tasks, np.transpose(curve["by_task"]), strict=True):
-            panels[task].plot(curve["steps"], scores, ".-")
-    for name, axes in panels.items():
-        axes.set_title("IQM over tasks and seeds" if name == "IQM" else name, size="medium")
-        axes.set_xticks([0, 500_000, 1_000_000], ["0", "500k", "1M"])
-        axes.set_yticks([0, 0.5, 1])
-        axes.tick_params(labelleft=True)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(color="0.92")
-    panels["IQM"].set(xlabel="steps", ylabel="normalised score")
-    panels["IQM"].legend(frameon=False, loc=(0.55, 0.48))
-    figure.savefig(PICTURE)
+    for protocol, picture in {"frontier-v1": "frontier.png", "suite-v1": "suite.png"}.items():
+        comparison = compare(*sorted(baselines(protocol), key=ORDER.index), protocol=protocol)
+        print(comparison.headline, end="\n\n")
+        by_task = next(table for table in comparison.tables if table.header[0] == "task")
+        for _, header, rows in (paper_tables(comparison.summary)[0], by_task):
+            print_table(header, [[f"`{name}`", *cells] for name, *cells in rows])
+        comparison.write_report(IMAGES / picture, overwrite=True)
 
 
 def pile_on():
@@ -98,5 +80,6 @@ def exploitability():
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (suite, pile_on, steal_the_pile, exploitability)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=parts)
-    parts[parser.parse_args().part]()
+    parser.add_argument("part", nargs="?", choices=parts, help="The default is all of them.")
+    for name in [chosen] if (chosen := parser.parse_args().part) else parts:
+        parts[name]()

@@ -2,8 +2,12 @@
 
 import argparse
 import json
+import re
 import runpy
+import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,7 +15,8 @@ import pytest
 from pilegym.train import Evaluation, evaluate, suite
 
 SPARSE, TRANSFER, SMALL = "PileOn13x2Sparse-v0", "PileOnTransfer-v0", suite.TASKS[0]
-SCRIPT = Path(__file__).parents[3] / "benchmarks" / "suite_data.py"
+ROOT = Path(__file__).parents[3]
+PAGE = (ROOT / "docs" / "suite.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +73,7 @@ def test_a_large_baseline_is_shipped_without_its_losses_and_keeps_its_score(
     (tmp_path / "curves.csv").write_text("baseline,task,seed,steps,score\n")
     for module in ("sources", "folders"):
         monkeypatch.setattr(f"pilegym.train.suite.{module}.BASELINES", tmp_path)
-    ship = runpy.run_path(SCRIPT)["ship"]
+    ship = runpy.run_path(ROOT / "benchmarks" / "suite_data.py")["ship"]
     ship.__globals__.update(LARGEST_WHOLE=0, FIXED_SEEDS=1)
     for task in suite.FRONTIER:
         ship(argparse.Namespace(name="small", folder=tips, overwrite=False), task)
@@ -76,3 +81,33 @@ def test_a_large_baseline_is_shipped_without_its_losses_and_keeps_its_score(
     stored = Evaluation.load(tmp_path / "small" / f"{SPARSE}_seed-0_steps-0.jsonl.gz")
     assert stored.extra["omitted_losses"] == 1000 - stored.summary["deal_count"] > 500
     assert "every game" in suite.verify("small")
+
+
+def test_the_manual_has_the_constants_and_every_key_of_the_json(tips):
+    rows = re.findall(r"^\| `(\S+-v0)` .* (\S+) \| (\S+) \|$", PAGE, re.MULTILINE)
+    documented = {task: (float(low), float(high)) for task, low, high in rows}
+    assert documented == suite.REFERENCES | suite.PROTOCOLS["frontier-v1"].references
+    summary = suite.compare(tips, tasks=SPARSE).summary
+    keys = {*summary, *summary["agents"][0], *summary["agents"][0]["curve"][0]}
+    assert keys <= set(re.findall(r"`(\w+)`", PAGE.partition("`--json`")[2]))
+
+
+@pytest.mark.slow
+def test_a_new_user_follows_the_manual(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    exec(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1], {})
+    compare, verify = (
+        shlex.split(re.search(f"^pilegym ({name} .*)", PAGE, re.MULTILINE)[1])
+        for name in ("compare", "verify")
+    )
+    code, _, err = command(*compare)
+    assert code == 0, err
+    table = Path("table.tex").read_text(encoding="utf-8")
+    for agent in ("Ours", "relational", "pqn", "tips"):
+        assert re.search(rf"{{{agent}}} & \w+ & \d & \S+ \\scriptsize\[", table)
+    assert Path("curves.pdf").read_bytes().startswith(b"%PDF")
+    Path("torch.py").write_text("raise ModuleNotFoundError('torch')")  # `-c` looks here first
+    words = [sys.executable, "-c", "from pilegym.cli import main; main()", *verify]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "frontier-v1: every game of its 18 results files replays" in done.stdout
