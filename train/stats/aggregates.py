@@ -72,7 +72,7 @@ def estimate(
 def profile(scores: Array, interval: bool = True) -> Estimate:
     """The share of runs above each of `THRESHOLDS`."""
     shares = mean(scores[..., None, :, :] > THRESHOLDS[:, None, None])
-    return _share(shares, *scores.shape[-2:], interval)
+    return _share(shares, scores.shape[-2], scores.shape[-1], interval)
 
 
 def improvement(ours: Array, theirs: Array, interval: bool = True) -> Estimate:

@@ -117,8 +117,8 @@ def _band(axes: Axes, index: int, x: Sequence[float], points: Sequence[Row], **s
     value, low, high = (
         np.array([p[key] for p in points], float) for key in ("value", "low", "high")
     )
-    ink, marker = f"C{index}", _MARKERS[index % len(_MARKERS)]
-    axes.plot(x, value, color=ink, **{"marker": marker} | style)
+    style.setdefault("marker", _MARKERS[index % len(_MARKERS)])
+    axes.plot(x, value, color=(ink := f"C{index}"), **style)
     if len(x) == 1:
         axes.vlines(x, low, high, ink, linewidth=4, alpha=0.35)
     else:

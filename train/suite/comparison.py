@@ -73,8 +73,8 @@ class Comparison:
             if suffix in _FIGURE_FORMATS:
                 write_atomically(path, as_bytes(overview(self.summary, *notes), suffix[1:]))
             else:
-                parts = [*notes, self.tables[0], *charts(self.summary), *self.tables[1:]]
-                write_page(path, "pilegym comparison", headline, parts)
+                (first, *others), drawn = self.tables, charts(self.summary)
+                write_page(path, "pilegym comparison", headline, [*notes, first, *drawn, *others])
 
 
 def check_report(given: Source, overwrite: bool) -> Path:

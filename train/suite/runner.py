@@ -19,7 +19,7 @@ from ..runs.trainer import Trainer, first_checkpoint
 from ..runs.training import agent_at, train_runs
 from .fingerprints import fingerprint
 from .folders import SETTINGS_FILE, Fingerprints, mean_score, play, same_network, save
-from .protocol import CURVE, SEEDS, SETTINGS, STEPS, Point, check_tasks, normalised
+from .protocol import CURVE, SEEDS, SETTINGS, STEPS, TASKS, Point, check_tasks, normalised
 from .sources import Source, result_files
 
 _LOCAL = ("device", "threads", "checkpoint_every", "validation_deals")  # may differ between runs
@@ -62,8 +62,8 @@ def run(
         numbers = range(checks.whole_number("seeds", seeds, 1, 1000))
     workers = Workers.of(workers)
     usual: dict[str, Any] = {"policy": "relational", "steps": STEPS, "validation_deals": 0}
-    first = make_config(chosen[0], **usual | settings).with_objects()
-    # The first task's defaults hold for all six, as the protocol asks.
+    first = make_config(TASKS[0], **usual | settings).with_objects()
+    # One task's defaults hold for all, as the protocols ask.
     values = {name: value for name, value in first.settings().items() if name in SETTINGS}
     curve = [steps for steps in CURVE if steps < values["steps"]] + [values["steps"]]
     configs = {
@@ -102,6 +102,7 @@ def _unscored(folder: Path, config: TrainConfig) -> list[Point]:
 def _train_and_score(
     progress: bool, folder: Path, out: Path, config: TrainConfig, settings: Mapping[str, Any]
 ) -> str:
+    _check_network(config, settings)  # a worker imports the class anew
     train_runs({out: config}, resuming=True, progress=progress)
     return _score(folder, out, config, settings)
 
@@ -129,7 +130,7 @@ def _claim(
         next(_trial(config).updates())
     for each in configs.values():
         _check_plays(each)
-    network = {"network": _fingerprints(config, configs)} if config.objects else {}
+    network = {"network": _fingerprints(config, configs)} if ":" in config.run.policy else {}
     if not path.exists():  # another process may have been faster
         write_atomically(path, json.dumps(settings | network, indent=2) + "\n")
     with blaming(path):
@@ -143,14 +144,19 @@ def _claim(
                     f"this folder has {name} = {had[name]}, not {value}. Give the settings "
                     "that it began with, or choose another folder"
                 )
-        if config.objects and "network" not in stored:
-            raise ValueError(f"it does not say what {had['policy']} was: choose another folder")
-        if not same_network(old := stored.get("network", {}), _fingerprints(config, old)):
-            raise ValueError(
-                f"{had['policy']} has changed since this folder began. Undo the edit, or choose "
-                "another folder"
-            )
+        _check_network(config, stored)
     return stored
+
+
+def _check_network(config: TrainConfig, stored: Mapping[str, Any]) -> None:
+    if ":" not in (name := config.run.policy):
+        return
+    if "network" not in stored:
+        raise ValueError(f"this folder does not say what {name} was: choose another folder")
+    if not same_network(stored["network"], _fingerprints(config, stored["network"])):
+        raise ValueError(
+            f"{name} has changed since this folder began. Undo the edit, or choose another folder"
+        )
 
 
 def _trial(config: TrainConfig) -> Trainer:
