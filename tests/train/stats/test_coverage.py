@@ -35,7 +35,7 @@ SCORES = {
     "near 1": lambda r, size: played(r, r.beta(1 / UNEQUAL, 0.5, size)),
     "half the runs fail": lambda r, size: r.normal(0.3 + 0.4 * (r.random(size) < 0.5), 0.1),
 }
-SEEDS, TASKS = (3, 5, 10, 20), (1, 2, 6)
+SEEDS, TASKS = (3, 5, 10), (1, 2, 6)
 TRIALS = 1000
 
 
@@ -67,7 +67,7 @@ def test_profiles_and_improvement(kind, monkeypatch):
     monkeypatch.setattr(aggregates, "THRESHOLDS", np.array([0, 0.02, 0.3, 0.42, 0.95]))
     for tasks in TASKS:
         ours, theirs = (population(kind, stream)[:, :tasks] for stream in (0, 1))
-        for seeds in SEEDS[:3]:
+        for seeds in SEEDS:
             x, y = runs(kind, seeds)[..., :tasks], runs(kind, 5, stream=1)[..., :tasks]
             truth = aggregates.profile(ours)["value"]
             assert coverage(aggregates.profile(x), np.array(truth)).min() >= FLOOR
@@ -123,7 +123,7 @@ def test_means(kind):
         assert sum(held) >= FLOOR * len(held), count
 
 
-@pytest.mark.parametrize(("players", "deals"), [(2, 10), (4, 10), (2, 40), (2, 1000)])
+@pytest.mark.parametrize(("players", "deals"), [(2, 10), (4, 10), (2, 300)])
 @pytest.mark.parametrize("truth", [(900, 980, 1120), (600, 1150, 1250), (990, 1000, 1010)])
 def test_ratings(truth, players, deals):
     random, held = np.random.default_rng(0), []

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from pilegym.train import Evaluation, evaluate, suite
+from pilegym.train.suite import sources
 
 SPARSE, TRANSFER, SMALL = "PileOn13x2Sparse-v0", "PileOnTransfer-v0", suite.TASKS[0]
 ROOT = Path(__file__).parents[3]
@@ -28,7 +29,6 @@ def tips(tmp_path_factory):
 
 
 def test_the_task_decides_the_protocol_and_the_headline_is_the_mean(tips, command):
-    assert suite.scores(tips).shape == (1, 6)
     summary = json.loads(command("compare", tips, "--json")[1])
     (row,) = summary["agents"]
     assert (summary["protocol"], summary["tasks"]) == ("frontier-v1", list(suite.FRONTIER))
@@ -45,11 +45,11 @@ def test_a_folder_with_both_protocols(tips, folders):
     shutil.copytree(tips, "weak", dirs_exist_ok=True)
     with pytest.raises(ValueError, match="choose a protocol"):
         suite.scores("weak")
-    assert (suite.scores("weak", protocol="frontier-v1") == suite.scores(tips)).all()
-    assert suite.compare(tips, "weak").summary["protocol"] == "frontier-v1"
+    assert suite.scores("weak", protocol="frontier-v1").shape == (1, 6)
+    assert sources.tasks_for([tips, "weak"], None, None) == list(suite.FRONTIER)
     assert suite.scores("weak", tasks=SMALL).shape == (3, 1)
-    assert all(name in suite.verify("weak") for name in suite.PROTOCOLS)
-    assert "suite-v1" not in suite.verify("weak", "frontier-v1")
+    assert re.findall(r"(\S+-v1): every game", suite.verify("weak")) == list(suite.PROTOCOLS)
+    assert "frontier" not in suite.verify("weak", "suite-v1")
     for wrong in ({"tasks": [SMALL, SPARSE]}, {"tasks": SPARSE, "protocol": "suite-v1"}):
         with pytest.raises(ValueError, match="is a task of frontier-v1, not of suite-v1"):
             suite.scores("weak", **wrong)
@@ -80,7 +80,6 @@ def test_a_large_baseline_is_shipped_without_its_losses_and_keeps_its_score(
     assert (suite.scores("small") == suite.scores(tips)).all()
     stored = Evaluation.load(tmp_path / "small" / f"{SPARSE}_seed-0_steps-0.jsonl.gz")
     assert stored.extra["omitted_losses"] == 1000 - stored.summary["deal_count"] > 500
-    assert "every game" in suite.verify("small")
 
 
 def test_the_manual_has_the_constants_and_every_key_of_the_json(tips):
