@@ -15,6 +15,7 @@ IDS = [
     "PileOn-v0",
     "PileOnCompact-v0",
     "PileOn13x2-v0",
+    "PileOn26x3-v0",
     "StealThePile-v0",
     "StealThePile2p-v0",
     "StealThePile4p-v0",

@@ -4,7 +4,7 @@ import abc
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import jax
 import jax.numpy as jnp
@@ -17,6 +17,7 @@ from ..core import checks
 GameT = TypeVar("GameT")
 Tree = TypeVar("Tree")
 NO_ACTION = -1  # stands for every action outside the space
+_TWO_DECKS = 104  # cards
 
 
 @jax.tree_util.register_dataclass
@@ -54,18 +55,37 @@ class State:
     salt: Array
     game: Any
 
+    @property
+    def _step_count(self) -> Array:  # the name in code for Pgx
+        return self.step_count
+
     def replace(self, **fields: Any) -> "State":
-        """A copy of the state with these fields changed."""
-        return dataclasses.replace(self, **fields)
+        """A copy with these fields changed. Setting `truncated` or `terminated` ends the game."""
+        new = dataclasses.replace(self, **{name.lstrip("_"): x for name, x in fields.items()})
+        if "ended" in fields or not fields.keys() & {"terminated", "truncated"}:
+            return new
+        # Only a flag that was not set before counts: `auto_reset` leaves those of the old game.
+        ends = (new.terminated > self.terminated) | (new.truncated > self.truncated)
+        return new.replace(ended=(self.ended | ends) & (new.terminated | new.truncated))
 
 
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Env(abc.ABC, Generic[GameT]):
     """A game as pure functions of one state, to `jit`, `vmap` and `scan`. `make` builds one.
 
     Envs are immutable and compare by their options, so equal envs share their compiled code.
+
+    Attributes:
+        id: The Gymnasium id that it was made from.
     """
 
+    id: str = dataclasses.field(compare=False)
     max_episode_steps: int | None
+
+    @property
+    def version(self) -> str:
+        """The end of `id`, such as `"v0"`. Other rules, observations or rewards get a new one."""
+        return self.id.rpartition("-")[2]
 
     @property
     def num_players(self) -> int:
@@ -97,6 +117,11 @@ class Env(abc.ABC, Generic[GameT]):
         after: State = self._step(state, self._checked_action(action))
         return after
 
+    def observe(self, state: State, player_id: ArrayLike | None = None) -> Array:
+        """What a player sees, whether or not it is on turn. By default that is `current_player`."""
+        seat = state.current_player if player_id is None else self._checked_seat(player_id)
+        return self._observe(state.game, seat)
+
     @abc.abstractmethod
     def init_from(self, cards: ArrayLike) -> State:
         """Start from given cards, not from a shuffle.
@@ -114,7 +139,7 @@ class Env(abc.ABC, Generic[GameT]):
         """The game after an action, the rewards, whether it is over, and whether that was legal."""
 
     @abc.abstractmethod
-    def _observe(self, game: GameT) -> Array: ...
+    def _observe(self, game: GameT, player: Array) -> Array: ...
 
     @abc.abstractmethod
     def _mask(self, game: GameT) -> Array: ...
@@ -134,9 +159,15 @@ class Env(abc.ABC, Generic[GameT]):
         inside = (number >= 0) & (number < self.num_actions)
         return jnp.where(inside, number, NO_ACTION).astype(jnp.int32)
 
+    def _checked_seat(self, seat: ArrayLike) -> Array:
+        """A seat's number. One that is traced cannot be refused, and counts on round the table."""
+        if not isinstance(seat, jax.core.Tracer):
+            seat = checks.whole_number("seat", seat, 0, self.num_players - 1)
+        return (whole_numbers("seat", seat, ()) % self.num_players).astype(jnp.int32)
+
     def _start(self, game: GameT, salt: Array) -> State:
-        no, observation = jnp.bool_(False), self._observe(game)
-        return State(
+        no, observation = jnp.bool_(False), self._observe(game, self._player(game))
+        state = State(
             observation=observation,
             legal_action_mask=self._mask(game),
             rewards=jnp.zeros(self.num_players, jnp.float32),
@@ -150,11 +181,11 @@ class Env(abc.ABC, Generic[GameT]):
             salt=salt,
             game=game,
         )
+        return varying_with(salt, state)
 
     def _start_given(self, game: GameT, valid: Array, over: Array) -> State:
-        ended = over | ~valid
-        state = _with_an_action(self._start(game, jnp.uint32(0)))
-        return state.replace(terminated=ended, ended=ended, illegal=~valid)
+        state = _with_an_action(self._start(game, varying_with(valid, jnp.uint32(0))))
+        return state.replace(terminated=over | ~valid, illegal=~valid)
 
     @functools.partial(jax.jit, static_argnums=0)
     def _step(self, state: State, action: Array) -> State:
@@ -163,27 +194,11 @@ class Env(abc.ABC, Generic[GameT]):
         game, rewards, terminated, legal = self._play(state.game, action)
         steps, limit = state.step_count + 1, self.max_episode_steps
         truncated = jnp.bool_(False) if limit is None else steps >= limit
-        no_rewards = jnp.zeros_like(rewards)
-        game, rewards, terminated, truncated, illegal, steps = select(
-            state.ended,
-            (
-                state.game,
-                no_rewards,
-                state.terminated,
-                state.truncated,
-                state.illegal,
-                state.step_count,
-            ),
-            (game, rewards, terminated, truncated, ~legal, steps),
-        )
-        return _with_an_action(self._start(game, state.salt)).replace(
-            rewards=rewards,
-            terminated=terminated,
-            truncated=truncated,
-            illegal=illegal,
-            step_count=steps,
-            ended=terminated | truncated,
-        )
+        played: dict[str, Any] = {"game": game, "rewards": rewards, "step_count": steps}
+        played |= {"terminated": terminated, "truncated": truncated, "illegal": ~legal}
+        kept = {name: getattr(state, name) for name in played} | {"rewards": 0}
+        after = select(state.ended, kept, played)
+        return _with_an_action(self._start(after["game"], state.salt)).replace(**after)
 
     @functools.partial(jax.jit, static_argnums=0)
     def _step_or_reset(self, state: State, action: Array, key: Array) -> State:
@@ -198,6 +213,7 @@ class Env(abc.ABC, Generic[GameT]):
             final_observation=last.observation,
             illegal=last.illegal,
             step_count=jnp.where(last.ended, 0, last.step_count),
+            ended=jnp.zeros_like(last.ended),
         )
 
 
@@ -222,8 +238,15 @@ def auto_reset(env: Env[Any]) -> Callable[[State, ArrayLike, Array], State]:
 
 def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
     """`jnp.where` for pytrees."""
-    chosen: Tree = jax.tree.map(functools.partial(jnp.where, condition), if_true, if_false)
-    return chosen
+    return cast(Tree, jax.tree.map(functools.partial(jnp.where, condition), if_true, if_false))
+
+
+def varying_with(scalar: Array, tree: Tree) -> Tree:
+    """The same values, typed as differing between devices wherever `scalar` does.
+
+    Under `shard_map` a loop's carry must keep that type, so a constant cannot start one.
+    """
+    return cast(Tree, jax.tree.map(lambda leaf: jax.lax.select(scalar != 0, leaf, leaf), tree))
 
 
 def whole_numbers(name: str, values: Any, shape: tuple[int, ...]) -> Array:
@@ -264,5 +287,9 @@ def random_bits(seed: Array, counters: ArrayLike) -> Array:
 def shuffled(seed: Array, ranks: int, copies: int) -> Array:
     """A deck with so many copies of each rank. Each position draws a lot, and the lots rank it."""
     lots = random_bits(seed, np.arange(ranks * copies))
+    if len(lots) > _TWO_DECKS:
+        lowest = jax.lax.sort(lots, is_stable=False)[::copies]  # of each rank's lots
+        return jnp.searchsorted(lowest, lots, "right", method="scan_unrolled").astype(jnp.int8)
+    # The same deck, from all pairs of lots: for so few, several times as fast as XLA's sort
     order: Any = sum((lot < lots).astype(jnp.int8) for lot in lots)
     return jax.lax.div(order, np.int8(copies)) + 1

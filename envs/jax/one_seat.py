@@ -12,7 +12,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from ..core.cards import SUITS
-from .base import Env, State, count_ranks, draw_seed, random_bits, whole_numbers
+from .base import Env, State, count_ranks, draw_seed, random_bits, varying_with, whole_numbers
 from .steal_the_pile import Cards, StealThePile
 
 
@@ -66,7 +66,6 @@ class OneSeat(Env[Seated]):
     """
 
     rules: StealThePile
-    max_episode_steps: int | None
 
     @property
     def num_actions(self) -> int:
@@ -76,7 +75,7 @@ class OneSeat(Env[Seated]):
         """Start from a deck of ranks, in dealing order. `key` decides the opponents' ties."""
         deck = whole_numbers("cards", cards, (self.rules.deck_size,))
         key = jax.random.key(0) if key is None else key
-        return self.rules.checked_deck(self._init_from(deck, self.rules.checked_seat(seat), key))
+        return self.rules.checked_deck(self._init_from(deck, self.rules._checked_seat(seat), key))
 
     @functools.partial(jax.jit, static_argnums=0)
     def _init_from(self, deck: Array, seat: Array, key: Array) -> State:
@@ -102,15 +101,16 @@ class OneSeat(Env[Seated]):
             tickets = lots.astype(jnp.int32) << 8 | actions
             return rules.play_card(cards, jnp.where(scores == scores.max(), tickets, 0).max() & 255)
 
-        return game._replace(cards=jax.lax.while_loop(opponent_on_turn, play, game.cards))
+        cards = varying_with(game.cards.deck[0] + game.seat + game.seed[0], game.cards)
+        return game._replace(cards=jax.lax.while_loop(opponent_on_turn, play, cards))
 
     def _play(self, game: Seated, action: Array) -> tuple[Seated, Array, Array, Array]:
         game = self._prepare(game._replace(cards=self.rules.play_or_forfeit(game.cards, action)))
         reward = self.rules.payoffs(game.cards)[game.seat]
         return game, reward[None], self.rules.is_over(game.cards), ~game.cards.forfeited
 
-    def _observe(self, game: Seated) -> Array:
-        return self.rules.view(game.cards, game.seat)
+    def _observe(self, game: Seated, player: Array) -> Array:
+        return self.rules._observe(game.cards, game.seat)
 
     def _mask(self, game: Seated) -> Array:
         return self.rules._mask(game.cards)

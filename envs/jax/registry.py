@@ -5,11 +5,12 @@ from typing import Any
 import gymnasium
 
 from ..core import checks
+from ..core.engine import NO_STEP_LIMIT, Engine
 from ..games import PILE_ON, STEAL_THE_PILE, SUITE, find_env
 from ..pile_on.engine import PileOnEngine
 from ..steal_the_pile.engine import AllSeatsEngine
 from .base import Env
-from .deals import MAX_TABLE_SIZE, TABLE_SIZE, deal_table
+from .deals import TABLE_SIZE, deal_table
 from .one_seat import OneSeat
 from .pile_on import PileOn
 from .steal_the_pile import StealThePile
@@ -39,40 +40,46 @@ def make(env_id: str, **options: Any) -> Env[Any]:
     for name, value in fixed.items():
         if (given := options.pop(name, value)) != value:
             raise ValueError(f"{name}={given!r} is not ported to JAX: leave that option out")
-    limit = options.pop("max_episode_steps", gymnasium.spec(env_id).max_episode_steps)
-    if limit is not None:
-        limit = checks.whole_number("max_episode_steps", limit, 1, 2**31 - 1)
+    registered["max_episode_steps"] = gymnasium.spec(env_id).max_episode_steps
     if game is PILE_ON:
-        return _pile_on(registered | options, limit)
+        return _pile_on(env_id, registered | options)
     options.setdefault("opponents", "counting" if env_id in SUITE else None)
-    return _steal_the_pile(registered | options, limit)
+    return _steal_the_pile(env_id, registered | options)
 
 
-def _pile_on(options: dict[str, Any], limit: int | None) -> PileOn:
+def _pile_on(env_id: str, options: dict[str, Any]) -> PileOn:
     size = options.pop("table_size", TABLE_SIZE)
     engine = PileOnEngine(**options)  # which checks the options
     return PileOn(
+        id=env_id,
         ranks=engine.ranks,
+        capacity=engine.capacity,
         places=engine.places,
         compact=engine.compact,
         useful_mask=engine.useful,
         progress_reward=engine.progress_reward,
-        max_episode_steps=limit,
-        deals=deal_table(engine, checks.whole_number("table_size", size, 1, MAX_TABLE_SIZE)),
+        max_episode_steps=_step_limit(engine),
+        deals=deal_table(engine, size),
     )
 
 
-def _steal_the_pile(options: dict[str, Any], limit: int | None) -> StealThePile | OneSeat:
+def _steal_the_pile(env_id: str, options: dict[str, Any]) -> StealThePile | OneSeat:
     opponents = options.pop("opponents")
     if opponents not in (None, "counting", ["counting"]):
         raise ValueError(
             f"opponents={opponents!r} is not ported to JAX: pass 'counting', or None for all seats"
         )
     engine = AllSeatsEngine(**options)  # which checks the options
+    limit = _step_limit(engine)
     rules = StealThePile(
         **engine.table.sizes,
+        id=env_id,
         history=engine.history,
         reward_cards=engine.reward_cards,
         max_episode_steps=limit,
     )
-    return rules if opponents is None else OneSeat(rules, limit)
+    return rules if opponents is None else OneSeat(rules, id=env_id, max_episode_steps=limit)
+
+
+def _step_limit(engine: Engine) -> int | None:
+    return None if engine.max_steps == NO_STEP_LIMIT else engine.max_steps

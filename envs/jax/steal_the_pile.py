@@ -14,7 +14,6 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from ..core import checks
 from ..core.cards import RANKS, SUITS
 from ..steal_the_pile.options import Table
 from ..steal_the_pile.rules import CENTRE, DECK, MAX_HAND, MAX_PLAYERS, first_open_cards
@@ -39,7 +38,6 @@ class StealThePile(Table, Env[Cards]):
 
     history: bool
     reward_cards: bool
-    max_episode_steps: int | None
 
     @property
     def num_players(self) -> int:
@@ -48,10 +46,6 @@ class StealThePile(Table, Env[Cards]):
     def init_from(self, cards: ArrayLike) -> State:
         """Start from a deck of ranks, in dealing order."""
         return self.checked_deck(self._init_from(whole_numbers("cards", cards, (self.deck_size,))))
-
-    def observe(self, state: State, player: ArrayLike) -> Array:
-        """What any seat sees, whether or not it is on turn."""
-        return self.view(state.game, self.checked_seat(player))
 
     @functools.partial(jax.jit, static_argnums=0)
     def _init_from(self, cards: Array) -> State:
@@ -65,12 +59,6 @@ class StealThePile(Table, Env[Cards]):
             copies = self.decks * SUITS
             raise ValueError(f"cards must hold each rank from 1 to {self.ranks}, {copies} times")
         return state
-
-    def checked_seat(self, seat: ArrayLike) -> Array:
-        """A seat's number. One that is traced cannot be refused, and counts on round the table."""
-        if not isinstance(seat, jax.core.Tracer):
-            seat = checks.whole_number("seat", seat, 0, self.players - 1)
-        return (whole_numbers("seat", seat, ()) % self.players).astype(jnp.int32)
 
     # The deal
 
@@ -195,10 +183,7 @@ class StealThePile(Table, Env[Cards]):
     def deck_left(self, game: Cards) -> Array:
         return jnp.maximum(self._length - (self._round(game) + 1) * self._a_round, 0)
 
-    def _observe(self, game: Cards) -> Array:
-        return self.view(game, self.turn(game))
-
-    def view(self, game: Cards, seat: Array) -> Array:
+    def _observe(self, game: Cards, seat: Array) -> Array:
         """The fields of `observation.FIELDS` in their order, as counts and their scales."""
         seats = self.from_seat(seat)
         fields: list[tuple[Any, float]] = [

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import pilegym.envs.jax as pj
+from pilegym.envs.games import FRONTIER
 
 # Compiling is most of these tests' time. The examples run with XLA's usual settings.
-QUICK_TO_COMPILE = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
+QUICK_TO_COMPILE = {"xla_backend_optimization_level": 0}
 
 
 class Batch:
@@ -39,7 +40,8 @@ def batch_of():
     cached = functools.cache(Batch)
 
     def batch(env_id, **options):
-        small_table = {"table_size": 1000} if options.get("solvable_only") else {}
+        few_deals = options.get("solvable_only") or env_id in FRONTIER
+        small_table = {"table_size": 1000} if few_deals else {}
         return cached(pj.make(env_id, **options, **small_table))
 
     return batch

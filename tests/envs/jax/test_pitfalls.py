@@ -143,6 +143,7 @@ def test_a_traced_action_must_be_one_integer(action):
     [
         ("PileOn-v0", {"mask": "useful"}, (15, 4)),
         ("PileOn4x1-v0", {}, (5, 4)),
+        ("PileOn-v0", {"ranks": 33, "capacity": 8, "mask": "useful"}, (35, 8)),
         ("StealThePile-v0", {"history": True, "reward": "cards"}, (52,)),
         ("StealThePile2p-v0", {}, (52,)),
     ],
@@ -211,7 +212,7 @@ def test_cards_that_are_no_deal_raise_or_else_end_the_game(batch_of):
     batch, steal = batch_of("PileOn-v0", **SHORT), batch_of("StealThePile-v0")
     assert not batch.env.init_from(GOOD).terminated
     for cards in BAD_CARDS:
-        with pytest.raises(ValueError, match="each rank from 1 to 2 four times"):
+        with pytest.raises(ValueError, match="each rank from 1 to 2, 4 times"):
             batch.env.init_from(cards)
         state = batch.init_from(batch.repeat(cards))
         assert (state.terminated & state.illegal).all()
@@ -235,7 +236,12 @@ def test_cards_that_are_no_deal_raise_or_else_end_the_game(batch_of):
         ("StealThePile2p-v0", {"opponents": "greedy"}, "opponents='greedy' is not ported"),
         ("PileOn-v0", {"rank": 4}, "did you mean 'ranks'"),
         ("StealThePile-v0", {"table_size": 9}, "unknown option of steal-the-pile 'table_size'"),
-        ("PileOn-v0", {"ranks": 14}, "ranks must be a whole number from 2 to 13"),
+        ("PileOn-v0", {"ranks": 65}, "ranks must be a whole number from 2 to 64"),
+        ("PileOn-v0", {"capacity": 9}, "capacity must be a whole number from 2 to 8"),
+        ("PileOn-v0", {"spaces": 9}, "spaces must be a whole number from 1 to 8"),
+        ("PileOn-v0", {"ranks": 64, "table_size": 10**6}, "table_size must be a whole number"),
+        ("PileOn20x2-v0", {"solvable_only": True}, "takes too long: pass table_size="),
+        ("PileOn20x2-v0", {"solvable_only": True, "spaces": 1}, "would take too long"),
         ("StealThePile-v0", {"players": 13}, "players must be a whole number from 2 to 12"),
         ("PileOn-v0", {"max_episode_steps": 0}, "max_episode_steps must be a whole number"),
         ("PileOn4x1-v0", {"table_size": 10**9}, "table_size must be a whole number from 1 to"),

@@ -29,7 +29,7 @@ def digest(observation, mask):
     return hashlib.sha256(observation.tobytes() + mask.tobytes()).hexdigest()[:10]
 
 
-# Later ids are these with other options, which the tests against the simulator cover.
+# The benchmarks' ids are these with other options, which the tests against the simulator cover.
 @recordings("PileOn[!0-9]*")
 def test_pile_on(batch_of, path):
     env_id, options, lines = read(path)
@@ -37,7 +37,7 @@ def test_pile_on(batch_of, path):
     deal, state = dealer.reset(seed=1)[0], None
     for recorded, action, reward, terminated, _ in lines:
         if state is None:
-            state = batch.init_from(batch.repeat(deal.reshape(-1, 4)))
+            state = batch.init_from(batch.repeat(deal.reshape(-1, batch.env.capacity)))
         state = batch.step(state, batch.repeat(int(action)))
         observation, mask = state.observation[0].astype(deal.dtype), state.legal_action_mask[0]
         assert digest(observation, mask & ~mask.all()) == recorded

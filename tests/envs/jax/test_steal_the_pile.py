@@ -94,7 +94,7 @@ def test_hidden_cards_change_nothing_that_a_seat_or_counting_gets(batch_of, tabl
 
     @batch.compile
     def given_to_the_seat(game):
-        return env._observe(game), env._mask(game), counting_scores(env, game)
+        return env._observe(game, env.turn(game)), env._mask(game), counting_scores(env, game)
 
     for _ in range(env.players * env.hand):  # the first round
         game, seat = state.game, state.current_player[0]
