@@ -23,8 +23,8 @@ print(repr(printed.getvalue()))
 
 
 def test_ppo_learns_from_each_seed_and_records_its_games(tmp_path):
-    run("jax_ppo.py", "--steps=50000", "--seeds=2", "--out=mine", cwd=tmp_path)
-    scores = suite.scores(tmp_path / "mine", tasks=["PileOn4x1-v0"], steps=50_000)
+    run("jax_ppo.py", "--steps=40000", "--seeds=2", "--out=mine", cwd=tmp_path)
+    scores = suite.scores(tmp_path / "mine", tasks=["PileOn4x1-v0"], steps=40_000)
     assert scores.shape == (2, 1)
     assert (scores > 0.3).all()  # `random` gets 0, give or take 0.02
 
