@@ -77,7 +77,9 @@ def _row(results: Results, pairing: Pairing, columns: Columns) -> dict[str, Any]
     totals = {key: round(columns[f"_{key}"].sum()) for key in EFFORTS}
     row |= {key: total / games or None for key, total in totals.items()}
     row["calls"] = totals["calls"] or None  # they are paid for, so their sum matters
-    if row["simulated_steps"] and row["track"] != "exact":
+    # A file from before the key `identified` keeps its track, which a suite's checksum covers.
+    kept = ("exact",) if "identified" in row else ("exact", UNDECLARED)
+    if row["simulated_steps"] and row["track"] not in kept:
         row["track"] = "planning"
     if lineup := results.lineups[pairing]:
         for key in ("track", "digest"):

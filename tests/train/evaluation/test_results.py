@@ -14,7 +14,7 @@ import pytest
 from support import SAMPLES
 
 from pilegym import agents
-from pilegym.train import Evaluation, evaluate, play_out
+from pilegym.train import Evaluation, evaluate, play_out, suite
 from pilegym.train.evaluation.evaluate import ScoreWarning
 from pilegym.train.evaluation.printout import headline, tables
 from pilegym.train.stats.ratings import ratings
@@ -93,6 +93,13 @@ def test_a_users_planner_reports_its_search_and_is_on_the_planning_track(tmp_pat
         [row] = Evaluation.load(tmp_path / "results").summary["results"]
         keys = "track", "budget", "simulated_steps", "network_evaluations"
         assert [row[key] for key in keys] == ["planning", 16, 240, 48]
+
+
+def test_a_stored_planner_that_declared_no_track_keeps_its_checksum():
+    folder = SAMPLES / "suite-v1-undeclared"  # as 0.3.0 recorded it
+    [row] = Evaluation.load(next(folder.iterdir())).summary["results"]
+    assert (row["track"], row["simulated_steps"] > 0) == ("undeclared", True)
+    assert suite.scores(folder, tasks="PileOn4x1-v0").item() == pytest.approx(-0.05992127)
 
 
 def test_an_unbeaten_agents_rating_has_an_interval_of_some_width():
