@@ -17,7 +17,7 @@ from ...envs.core import checks
 from ...envs.games import Game
 from ..games.registry import Setup, find_task
 from ..games.task import Options, Task
-from .selection import deal_sets
+from .selection import may_meet_test_set
 
 _MAY_DIFFER = ("seed", "device", "threads")  # among the runs of one config
 
@@ -94,9 +94,7 @@ def load_players(
 
 def identity(agent: Agent, setup: Setup) -> dict[str, Any]:
     """An agent's identity, in which `trained_on_test_deals` also looks at this table's test set."""
-    task, found = setup.task, agent.identity()
-    test_deals = next(iter(deal_sets(setup).values())).numbers()
-    met = any(task.may_meet(each, test_deals, setup.options) for each in agent.trained_on)
+    found, met = agent.identity(), any(may_meet_test_set(setup, each) for each in agent.trained_on)
     return found | {"trained_on_test_deals": found["trained_on_test_deals"] or met}
 
 

@@ -36,6 +36,12 @@ def set_label(setup: Setup, chosen: DealSet) -> str:
     return chosen.name if chosen.options else "-".join([name, *changes, version])
 
 
+def may_meet_test_set(setup: Setup, env_options: Options) -> bool:
+    """Whether an env with these options may deal a game of this table's default test set."""
+    test_deals = next(iter(deal_sets(setup).values())).numbers()
+    return setup.task.may_meet(env_options, test_deals, setup.options)
+
+
 def kept_deals(task: Task, numbers: Ints, env_options: Options, hold_out: bool) -> Ints:
     if not len(kept := task.kept_deals(numbers, env_options, hold_out)):
         raise ValueError(

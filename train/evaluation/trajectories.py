@@ -1,5 +1,6 @@
 """Whole games with all that the agent saw, for data sets."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from ...envs.games import Game, find_env
 from ..episodes.matches import MAX_SEED, Match, mask_size
 from ..games.deal_sets import deal_numbers
 from ..games.registry import find_setup
-from .selection import kept_deals
+from .selection import kept_deals, may_meet_test_set
 
 _DEALS_AT_ONCE = 250  # their steps are all held until the last one ends
 _MASK_BYTES = 2**18  # of one step of those deals
@@ -70,7 +71,7 @@ def play_out(
     """
     registered = find_env(game).options
     reward = {"reward": each} if (each := options.pop("reward", registered.get("reward"))) else {}
-    task, _, options, form = find_setup(game, options)
+    task, _, options, form = setup = find_setup(game, options)
     if task.usual_opponent is None and opponent is not None:
         raise ValueError(f"{task.title} is a game for one, and takes no opponents")
     given: Any = task.usual_opponent if opponent is None else opponent
@@ -91,6 +92,9 @@ def play_out(
                 f"these include test deals ({each.name}), and an agent that learns from them gets "
                 "no fair score. Choose other deals, or pass allow_test_deals=True."
             )
+    if hold_out and may_meet_test_set(setup, registered | options | {"hold_out": True}):
+        message = "This table is too small to hold its test deals out, so these may include some."
+        warnings.warn(message, stacklevel=2)
     numbers = kept_deals(task, numbers, registered | options, hold_out)
     size = min(_DEALS_AT_ONCE, _MASK_BYTES // mask_size(task, options))
     starts = range(0, len(numbers), size)

@@ -84,6 +84,10 @@ def test_test_deals_are_played_only_when_allowed(game, deal):
     assert next(play_out(game, "random", [deal], allow_test_deals=True)).deal == deal
 
 
-def test_a_table_that_is_too_small_to_hold_out_says_so():
+@pytest.mark.parametrize(
+    ("game", "options"),
+    [("pile-on", {"ranks": 3}), ("PileOn4x1-v0", {"ranks": 3}), ("StealThePileTiny-v0", {})],
+)
+def test_a_table_that_is_too_small_to_hold_out_says_so(game, options):
     with pytest.warns(match="too small to hold its test deals out"):
-        play_out("pile-on", "random", [20_001], ranks=3)
+        play_out(game, "random", range(20_001, 20_021), **options)

@@ -1,7 +1,6 @@
 """Pile-On as a benchmark."""
 
 import functools
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
@@ -16,7 +15,7 @@ from ....envs.games import PILE_ON
 from ....envs.pile_on.deals import numbered_games
 from ....envs.pile_on.digs import UNDECIDED, WINNABLE
 from ....envs.pile_on.engine import PileOnEngine
-from ....envs.pile_on.holdout import can_hold_out, may_meet
+from ....envs.pile_on.holdout import may_meet
 from ....envs.pile_on.options import PileOnOptions
 from ....envs.pile_on.render import render
 from ....envs.pile_on.solvability import solvability, solvable
@@ -73,9 +72,6 @@ class PileOnTask(Task):
 
     def kept_deals(self, deals: Ints, env_options: Options, hold_out: bool) -> Ints:
         table, winnable = Table.of_options(env_options), env_options.get("solvable_only", False)
-        if hold_out and not winnable and not can_hold_out(table):
-            message = "This table is too small to hold its test deals out, so these include some."
-            warnings.warn(message, stacklevel=4)
         return _kept(deals, table, winnable, hold_out)
 
     def may_meet(self, env_options: Options, deals: Ints, options: Options) -> bool:
