@@ -82,7 +82,7 @@ class Agent:
             return np.empty(0, np.int64)
         keys = derive_each(self._key + np.arange(len(masks)), self._calls)
         self._calls += 1
-        return to_given(self._unchecked("choose")(observations, masks, keys))
+        return to_given(self._unchecked("choose", observations, masks, keys))
 
     def choose(self, observations: Array, masks: Masks, keys: Ints) -> Ints:
         """An action for each row. `keys` has a random int64 for each row.
@@ -124,17 +124,17 @@ class Agent:
     ) -> tuple[Ints, Array | None]:
         """An action for each row of a batch that an engine wrote, and the next state."""
         if state is None:
-            return self._unchecked("choose")(observations, masks, keys), None
+            return self._unchecked("choose", observations, masks, keys), None
         rows = zip(state, observations[:, None], masks[:, None], keys[:, None], strict=True)
-        return np.concatenate([seat.player.choose(*row) for seat, *row in rows]), state
+        return np.concatenate([seat.player._unchecked("choose", *r) for seat, *r in rows]), state
 
     def distribution(self, state: Array | None, observations: Array, masks: Masks) -> Array | None:
         """The probabilities of the actions of `step`, if they are known."""
         if state is None:
-            found = [self._unchecked("probabilities")(observations, masks)]
+            found = [self._unchecked("probabilities", observations, masks)]
         else:
             rows = zip(state, observations[:, None], masks[:, None], strict=True)
-            found = [seat.player.probabilities(*row) for seat, *row in rows]
+            found = [seat.player._unchecked("probabilities", *row) for seat, *row in rows]
         return None if found[0] is None else np.concatenate(found)
 
     def effort(self, state: Array | None, counter: str) -> int:
@@ -184,10 +184,12 @@ class Agent:
     def _overrides(self, method: str) -> bool:
         return getattr(getattr(self, method), "__func__", None) is not getattr(Agent, method)
 
-    def _unchecked(self, method: str) -> Callable[..., Any]:
-        """A user's own `choose` or `probabilities`, or else ours without the checks."""
-        found: Callable[..., Any] = getattr(self, "_" * (not self._overrides(method)) + method)
-        return found
+    def _unchecked(self, method: str, *arguments: Array) -> Any:
+        """Call a user's own `choose` or `probabilities`, or else ours without the checks."""
+        if not self._overrides(method):
+            return getattr(self, f"_{method}")(*arguments)
+        found = getattr(self, method)(*arguments)
+        return None if found is None else as_array(f"the result of {method}", found)
 
     def _checked(self, observations: Any, masks: Any) -> tuple[Array, Masks, Callable[..., Ints]]:
         """A user's batch in this agent's format, and the function that maps its actions back."""
@@ -283,6 +285,17 @@ class Seat:
         if isinstance(self._player, Exception):  # raised only now, as that game might not go on
             raise self._player
         return self._player
+
+
+def as_array(name: str, value: Any) -> Array:
+    """A NumPy copy of what a policy gave, which may be torch's or JAX's, on any device."""
+    narrow = str(getattr(value, "dtype", "")).endswith("bfloat16")  # which NumPy lacks
+    if hasattr(value, "detach"):
+        value = (value.float() if narrow else value).detach().cpu().numpy()
+    array = np.array(value, np.float32 if narrow else None)
+    if array.dtype.kind not in "biuf":  # objects would be shared among the rows
+        raise ValueError(f"{name} must be an array of numbers, not of {array.dtype}")
+    return array
 
 
 def seat_copies(player: Any, seeds: Ints, reset: Callable[[Any, int], None]) -> Array:

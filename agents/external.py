@@ -15,7 +15,7 @@ import numpy as np
 from ..envs.core import checks
 from ..envs.core.arrays import Array, Ints, Masks
 from ..envs.games import Game
-from .base import StatefulAgent, seat_copies
+from .base import StatefulAgent, as_array, seat_copies
 from .digests import digest, is_module
 from .tracks import check_track
 
@@ -229,17 +229,6 @@ class BatchedAgent(ExternalAgent):
         given = [each.copy() for each in (observations, masks, state) if each is not None]
         with no_exit():
             return as_array("probabilities", probabilities(*given)).astype(float)
-
-
-def as_array(name: str, value: Any) -> Array:
-    """A NumPy copy of what a policy gave, which may be torch's or JAX's, on any device."""
-    narrow = str(getattr(value, "dtype", "")).endswith("bfloat16")  # which NumPy lacks
-    if hasattr(value, "detach"):
-        value = (value.float() if narrow else value).detach().cpu().numpy()
-    array = np.array(value, np.float32 if narrow else None)
-    if array.dtype.kind not in "biuf":  # objects would be shared among the rows
-        raise ValueError(f"{name} must be an array of numbers, not of {array.dtype}")
-    return array
 
 
 def _like(name: str, returned: Any, expected: Array) -> Array:

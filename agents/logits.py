@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..envs.core.arrays import Array, Ints, Masks
+from .base import as_array
 from .digests import is_module
-from .external import Declared, ExternalAgent, as_array, no_exit
+from .external import Declared, ExternalAgent, no_exit
 from .modes import LearnedAgent, new_visits, visit
 from .registry import find_agents
 from .uniform import choose_uniformly, gumbel_noise
@@ -38,7 +39,7 @@ class LogitsAgent(LearnedAgent):
         return self._sample(observations, masks, keys, temperatures), state
 
     def distribution(self, state: Array | None, observations: Array, masks: Masks) -> Array | None:
-        found: Array | None = self._unchecked("probabilities")(observations, masks)
+        found: Array | None = self._unchecked("probabilities", observations, masks)
         return found
 
     def _logits(self, observations: Array, masks: Masks, precise: bool) -> tuple[Array, Ints]:

@@ -149,6 +149,12 @@ def test_any_tensor_will_do(convert):
     def recurrent(seen, masks, memory):
         return convert(logits(seen, masks).argmax(1)), convert(memory + 1)
 
+    class Own(agents.Agent):
+        form = "compact"
+
+        def choose(self, observations, masks, keys):
+            return convert(logits(observations, masks).argmax(1))
+
     players = [
         agents.from_logits(logits),
         agents.from_logits(lambda *seen: convert(logits(*seen))),
@@ -159,7 +165,8 @@ def test_any_tensor_will_do(convert):
     ).games.values()
     others += evaluate("PileOn4x1-v0", players[1], deals=3, deterministic=True).games.values()
     others += evaluate("PileOn4x1-v0", players[2], deals=3).games.values()
-    np.testing.assert_equal(others, [expected] * 2)
+    others += evaluate("PileOn4x1-v0", Own("pile-on"), deals=3).games.values()
+    np.testing.assert_equal(others, [expected] * 3)
 
 
 def test_a_jax_function_is_compiled_for_few_batch_sizes():
