@@ -58,6 +58,7 @@ class Agent:
     default_guide: str | None = None  # and one that names a guide is built with `guide`
     simulated_steps = 0
     network_evaluations = 0
+    _declarer: Any = None  # the user's object whose attributes speak for this agent, if any
 
     def __init__(self, game: str | Game, seed: int | None = None) -> None:
         self.game = find_game(game)
@@ -169,13 +170,9 @@ class Agent:
     def _digest(self) -> str | None:
         return class_digest(type(self))
 
-    @property
-    def _declarer(self) -> Any:
-        return self
-
     def _declared(self, name: str, kind: Any) -> Any:
         """An attribute of the user's, unless its type shows that it means something else."""
-        value = getattr(self._declarer, name, None)
+        value = getattr(self if self._declarer is None else self._declarer, name, None)
         return value if isinstance(value, kind) else None
 
     def _mode(self) -> str | None:

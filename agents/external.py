@@ -25,7 +25,7 @@ class ExternalAgent(StatefulAgent):
 
     def __init__(self, game: Game, policy: Any, seed: int | None = None) -> None:
         super().__init__(game, seed)
-        self.policy = policy
+        self.policy = self._declarer = policy
         self.track = check_track(self._declared("track", str))
         self.form = checks.one_of("form", self._declared("form", str), (None, "plain", *game.forms))
         self.useful_only = bool(self._declared("useful_only", bool))
@@ -33,10 +33,6 @@ class ExternalAgent(StatefulAgent):
 
     def effort(self, state: Array | None, counter: str) -> int:
         return _total(self.policy, counter)
-
-    @property
-    def _declarer(self) -> Any:
-        return self.policy
 
     def _digest(self) -> str | None:
         function = self.policy.function if isinstance(self.policy, Declared) else self.policy
