@@ -11,7 +11,7 @@ from ..core.cards import SUITS
 from ..core.engine import Engine, Outputs
 from ..core.states import Sizes
 from . import hidden, history, stepping
-from .options import Room, StealThePileOptions, Table
+from .options import StealThePileOptions, Table
 from .render import render, text
 from .states import StealThePileStates
 
@@ -41,12 +41,13 @@ class AllSeatsEngine(Engine):
         self.options = options = StealThePileOptions(**given)
         self.tables = [Table.of(given | {"players": each}) for each in mixed or [options.players]]
         self.table = max(self.tables, key=lambda table: table.players)
-        self.room = Room.of(self.tables)
+        # Of an observation without the history, and with it. A smaller table's may be the wider.
+        self.widths = [max(t.observation_size(each) for t in self.tables) for each in (False, True)]
         self.history, self.reward_cards = bool(options.history), options.reward == "cards"
         super().__init__(
             num_games,
-            Box(0.0, 1.0, (self.room.observation_sizes[self.history],), np.float32),
-            self.room.num_actions,
+            Box(0.0, 1.0, (self.widths[self.history],), np.float32),
+            self.table.num_actions,
             sizes=self.table.sizes,
             raise_on_illegal=options.illegal == "raise",
             max_steps=options.max_episode_steps,
@@ -114,7 +115,7 @@ class AllSeatsEngine(Engine):
         stepping.advance(games, actions, len(self.opponents), self.restart)
 
     def _new_outputs(self, observed: bool = True) -> Outputs:
-        outputs, by_seat = super()._new_outputs(observed), (self.num_games, self.room.players)
+        outputs, by_seat = super()._new_outputs(observed), (self.num_games, self.table.players)
         for key in ("cards", "win_share", "illegal"):
             outputs.infos[key] = np.empty(by_seat, self.info_types[key])
         return outputs._replace(rewards=np.empty(by_seat))

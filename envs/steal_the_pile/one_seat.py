@@ -50,7 +50,7 @@ class StealThePileEngine(AllSeatsEngine):
         ]
         strict = self.raise_on_illegal or not opponents_forfeit
         rules = {"history": self.history, "strict": strict, "in_order": in_order}
-        self.lineup = Lineup(self.opponents, self.num_games, self.room, **rules)
+        self.lineup = Lineup(self.opponents, self.num_games, self.table, self.widths, **rules)
         if not self.lineup.thread_safe:
             self.threads = 1
         self._failure: str | None = None  # what interrupted the opponents' moves

@@ -10,7 +10,7 @@ from ..core.arrays import Array, Ints, copy_games, raw
 from ..core.policy import Actor, Policy
 from ..kernels.prng import derive_each
 from . import stepping
-from .options import Room
+from .options import Table
 from .render import text
 from .rules import MAX_PLAYERS
 
@@ -30,6 +30,7 @@ class Lineup:
     """The opponents of a batch. One that is listed twice is drawn twice as often.
 
     Args:
+        table: The largest of the batch, with the engine's observation `widths`.
         history: Whether an opponent that names no observation format is shown the history.
         strict: Whether an opponent's illegal move raises an error, instead of forfeiting.
         in_order: Whether they sit in the order of the list from the learner's left, with no draw.
@@ -39,7 +40,8 @@ class Lineup:
         self,
         opponents: Sequence[Opponent],
         games: int,
-        room: Room,
+        table: Table,
+        widths: Sequence[int],
         *,
         history: bool,
         strict: bool,
@@ -47,13 +49,13 @@ class Lineup:
     ) -> None:
         checks.whole_number("the number of opponents", len(opponents), 1, MAX_OPPONENTS)
         policies, self._names, weights = zip(*opponents, strict=True)
-        self._room, self._history, self._strict = room, history, strict
+        self._table, self._widths, self._history, self._strict = table, widths, history, strict
         self._in_order = in_order and len(opponents) > 1
         self._shares = np.cumsum(weights) / sum(weights) if len(set(weights)) > 1 else None
         # Bit i of the key is set if the policy is entry i of the list.
         self._actors = {
             sum(1 << index for index, each in enumerate(policies) if each is policy): (
-                policy if isinstance(policy, Actor) else Actor(policy, games, room.players)
+                policy if isinstance(policy, Actor) else Actor(policy, games, table.players)
             )
             for policy in {id(each): each for each in policies}.values()
         }
@@ -82,12 +84,12 @@ class Lineup:
         if not (self.needs_start and len(rows)):
             return
         players = games["players"][rows, None]
-        from_left = (games["seat"][rows, None] + np.arange(1, self._room.players)) % players
+        from_left = (games["seat"][rows, None] + np.arange(1, self._table.players)) % players
         if self._in_order:
             order = np.arange(from_left.shape[1]) % len(self._names)
             games["lineup"][rows[:, None], from_left] = order
         elif self._shares is not None:
-            for seat in range(self._room.players):
+            for seat in range(self._table.players):
                 draws = derive_each(games["key"][rows], _SEATING_KEYS + seat) % 2**48 / 2**48
                 drawn = np.searchsorted(self._shares[:-1], draws, "right")
                 games["lineup"][rows, seat] = drawn * (seat < players[:, 0])
@@ -98,7 +100,7 @@ class Lineup:
             names = np.array(self._names, object)[seated[distinct]].tolist()
             self.drawn[games["row"][rows]] = np.fromiter(map(tuple, names), object)[inverse]
         for entries, actor in self._actors.items():
-            held, seeds = np.empty((2, len(rows) * self._room.players), np.int64)
+            held, seeds = np.empty((2, len(rows) * self._table.players), np.int64)
             count = actor.remembers and stepping.held_seats(games, rows, entries, held, seeds)
             if count:
                 actor.start(held[:count] // MAX_PLAYERS, held[:count] % MAX_PLAYERS, seeds[:count])
@@ -137,15 +139,15 @@ class Lineup:
         rows, seats, keys = found[:, :count]
         actor = self._actors[entries]
         history = self._history if actor.form is None else actor.form == "history"
-        observations = np.empty((len(rows), self._room.observation_sizes[history]), np.float32)
-        masks = np.empty((len(rows), self._room.num_actions), np.int8)
+        observations = np.empty((len(rows), self._widths[history]), np.float32)
+        masks = np.empty((len(rows), self._table.num_actions), np.int8)
         stepping.observe(games, rows, seats, history, observations, masks)
         chosen = actor.act(games["row"][rows], seats, observations, masks, keys)
         actions = checks.action_array(chosen, len(rows))
         name = self._names[entries.bit_length() - 1]
         whose = f"the opponent {name}'s action" if name else "an opponent's action"
         worst = actions[actions.view(np.uint64).argmax()]  # negative actions turn into huge ones
-        checks.whole_number(whose, worst, 0, self._room.num_actions - 1)
+        checks.whole_number(whose, worst, 0, self._table.num_actions - 1)
         if self._strict and (index := stepping.first_illegal(games[rows], actions)) >= 0:
             reason = text.explain_illegal(games[rows[index]], int(actions[index]))
             raise ValueError(f"{whose} {actions[index]} is illegal: {reason}")

@@ -1,9 +1,9 @@
 """The options of Steal the Pile's envs, and the table that they give."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -154,19 +154,3 @@ class StealThePileOptions:
 def check_options(options: Mapping[str, Any]) -> None:
     Table.of(options)
     StealThePileOptions(**{name: each for name, each in options.items() if name != "opponents"})
-
-
-class Room(NamedTuple):
-    """What the outputs of a batch must have room for, which may mix tables."""
-
-    players: int
-    num_actions: int
-    observation_sizes: tuple[int, ...]  # without the history and with it
-
-    @classmethod
-    def of(cls, tables: Sequence[Table]) -> "Room":
-        return cls(
-            max(table.players for table in tables),
-            max(table.num_actions for table in tables),
-            tuple(max(table.observation_size(form) for table in tables) for form in (False, True)),
-        )
