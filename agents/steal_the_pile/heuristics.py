@@ -158,7 +158,7 @@ def _scores(observations: Array, counting: bool, games: Array, scores: Ints) -> 
         game.turn = 0
         unseen, held = _exposure(game)
         for action in range(scores.shape[1]):
-            rank, target = optimised.decode(game.players, action)
+            rank, target = rules.decode(game.players, action)
             legal = rules.is_legal(game, action)
             scores[row, action] = (
                 _score(game, rank, target, counting, unseen, held) if legal else -1

@@ -55,7 +55,7 @@ def _legal_actions(game: State, actions: Ints) -> int:
 
 @inline
 def _play(game: State, action: int) -> None:
-    rank, target = optimised.decode(game.players, action)
+    rank, target = rules.decode(game.players, action)
     optimised.play(game, rank, target)
 
 
@@ -205,7 +205,7 @@ def _choose(observations: Array, masks: Masks, keys: Ints, budget: int) -> tuple
                 action, steps = _minimax(games, moves, path, margins)
             else:
                 action, steps = _search(games, keys[row], budget, tree, path, moves)
-            rank, target = optimised.decode(game.players, action)
+            rank, target = rules.decode(game.players, action)
             simulated += steps
         actions[row] = if_allowed(game, rank, target, masks[row])
     return actions, simulated

@@ -7,7 +7,7 @@ got the n-th of the cards that went into hands.
 from ..core.arrays import Array, Ints, State
 from ..kernels.jit import inline, kernel
 from . import observation as layout
-from . import optimised, rules
+from . import rules
 from .rules import MAX_HAND
 
 
@@ -68,7 +68,7 @@ def write(game: State, seat: int, observation: Array) -> None:
             if place < game.dealt:
                 observation[dealt_hands + past * ranks + game.deck[place] - 1] += 1 / MAX_HAND
     for move in range(game.moves):
-        rank, target = optimised.decode(players, game.history[move])
+        rank, target = rules.decode(players, game.history[move])
         observation[move_ranks + move * ranks + rank - 1] = 1
         observation[move_targets + move * (players + 1) + target] = 1
 

@@ -3,21 +3,11 @@
 Masks such as `& 15` change no value. They tell the compiler that an index is not negative.
 """
 
-import numpy as np
-
 from ..core.arrays import State
 from ..kernels.jit import inline
 from ..kernels.simd import bit_count, bit_length, bit_set, load
 from . import rules
 from .rules import CENTRE, LANES, MAX_HAND
-
-_RECIPROCALS = 2**16 // np.arange(1, LANES + 1) + 1  # of the number of targets, by players
-
-
-@inline
-def decode(players: int, action: int) -> tuple[int, int]:
-    earlier_ranks = action * _RECIPROCALS[players & 15] >> 16
-    return earlier_ranks + 1, action - earlier_ranks * (players + 1)
 
 
 @inline
@@ -127,7 +117,7 @@ def play(game: State, rank: int, target: int) -> None:
 
 @inline
 def _play_or_forfeit(game: State, players: int, action: int) -> None:
-    rank, target = decode(players, action)
+    rank, target = rules.decode(players, action)
     if (_slots_with(game, on_turn(game), rank) != 0) & (
         _targets(game, players, rank) >> target & 1
     ):

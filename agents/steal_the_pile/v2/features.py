@@ -83,7 +83,7 @@ def _encode(
             out[SEAT.lacks_own_top] = lacks[seat, game.top[0]]
         seated += game.players
         while move < len(move_index) and move_index[move, 0] == row:
-            rank, target = optimised.decode(game.players, move_index[move, 2])
+            rank, target = rules.decode(game.players, move_index[move, 2])
             _describe_move(game, rank, target, lacks, moves[move])
             move += 1
 
@@ -102,7 +102,7 @@ def _gather_clues(game: State, seen: Array, past: State, clues: Array) -> None:
         past.open[rank] = observation.whole(seen[first_open + rank - 1], 4)
     this_round = game.moves - game.moves % rules.cards_a_round(game)
     for move in range(game.moves):
-        rank, target = optimised.decode(game.players, game.history[move])
+        rank, target = rules.decode(game.players, game.history[move])
         seat = past.turn = history.mover(game, move)
         if move >= this_round:
             _note_clues(past, rank, target, clues[seat])

@@ -49,9 +49,3 @@ def test_every_action_leads_to_the_same_state(table, seed):
         play(plain, fast, np.arange(MOST_ACTIONS))
         assert np.array_equal(plain, fast)
         game = plain[random.choice(np.flatnonzero(plain["offender"] == rules.NOBODY), 1)]
-
-
-def test_decoding_by_multiplication_is_exact():
-    for players in range(2, 13):
-        for action in range(MOST_ACTIONS):
-            assert optimised.decode(players, action) == rules.decode(players, action)
