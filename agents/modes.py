@@ -52,11 +52,11 @@ def visit(visits: Array, observations: Array) -> Array:
 
     After a few repeats it doubles with each one, so that even a sharply peaked policy gets out.
     """
-    counted = []
+    seen_before = []
     for counts, position in zip(visits, row_hashes(observations).tolist(), strict=True):
-        counts[position] = count = counts.get(position, -1) + 1
-        counted.append(count)
-    repeats = np.array(counted, float)
+        counts[position] = counts.get(position, -1) + 1
+        seen_before.append(counts[position])
+    repeats = np.array(seen_before, float)
     temperatures: Array = (repeats > 0) * 2 ** (repeats - _PLAIN_SAMPLES).clip(0, 20)
     return temperatures
 

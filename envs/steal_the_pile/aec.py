@@ -178,13 +178,13 @@ class StealThePileAEC(AECEnv):  # type: ignore[misc]
         checked = validity.check_seen(seen)
         table = validity.table_of(checked[0])
         seat = checks.whole_number("seat", seat, 0, table.players - 1)
-        recalled = checked.size > table.observation_size()
+        with_history = checked.size > table.observation_size()
         keys = keys_from_seed(checks.seed(seed), 2)
-        games = hidden.complete(checked, keys[:1], None if recalled else seat)
+        games = hidden.complete(checked, keys[:1], None if with_history else seat)
         if games["seat"][0] != seat:
             raise ValueError(f"this is the history of seat {games['seat'][0]}, not of seat {seat}")
         games["key"] = keys[1]
-        options.setdefault("history", recalled)
+        options.setdefault("history", with_history)
         env = cls(table.players, table.decks, ranks=table.ranks, hand=table.hand, **options)
         env.set_state(env.engine.states_type.wrap(games, table.sizes))
         return env

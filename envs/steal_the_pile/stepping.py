@@ -132,11 +132,11 @@ def _observe(games: Array, rows: Ints, seats: Ints, observations: Array, masks: 
 
 
 def observe(
-    games: Array, rows: Ints, seats: Ints, recall: bool, observations: Array, masks: Masks
+    games: Array, rows: Ints, seats: Ints, with_history: bool, observations: Array, masks: Masks
 ) -> None:
-    """Write what `seats[i]` sees in game `rows[i]`, with the history if `recall` is set."""
+    """Write what `seats[i]` sees in game `rows[i]`."""
     _observe(games, rows, seats, observations, masks)
-    if recall:
+    if with_history:
         history.append(games, rows, seats, observations)
 
 
