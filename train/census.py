@@ -59,33 +59,27 @@ def census(
     jobs = (
         (numbers[at : at + size], table, optimal, *limits) for at in range(0, len(numbers), size)
     )
-    solvable = unsolvable = moves = 0
-    winners: list[int] = []
-    losers: list[int] = []
+    counts, moves = dict.fromkeys((WINNABLE, UNWINNABLE, UNDECIDED), 0), 0
+    first: dict[int, list[int]] = {label: [] for label in counts}
     with progress_bar("solving", len(numbers), progress) as bar:
-        for won, lost, undecided, length in workers.map(_count, jobs, nogil=True):
-            solvable, unsolvable, moves = (
-                solvable + len(won),
-                unsolvable + len(lost),
-                moves + length,
-            )
-            winners += won[: _EXAMPLES - len(winners)].tolist()
-            losers += lost[: _EXAMPLES - len(losers)].tolist()
-            bar.advance(len(won) + len(lost) + len(undecided))
+        for by_label, length in workers.map(_count, jobs, nogil=True):
+            moves += length
+            for label, found in by_label.items():
+                counts[label] += len(found)
+                first[label] += found[: _EXAMPLES - len(first[label])].tolist()
+                bar.advance(len(found))
+    solvable = counts[WINNABLE]
     scope = {"first_deal": numbers[0], "last_deal": numbers[-1], **table._asdict()}
-    counts = {
-        "deals": len(numbers),
-        "solvable": solvable,
-        "undecided": len(numbers) - solvable - unsolvable,
-    }
+    totals = {"deals": len(numbers), "solvable": solvable, "undecided": counts[UNDECIDED]}
     mean = {"mean_shortest": moves / solvable if solvable else None} if optimal else {}
-    return {**scope, **counts, **mean, "first_solvable": winners, "first_unsolvable": losers}
+    examples = {"first_solvable": first[WINNABLE], "first_unsolvable": first[UNWINNABLE]}
+    return {**scope, **totals, **mean, **examples}
 
 
 def _count(
     numbers: range, table: Table, optimal: bool, dig_limit: int, move_limit: int
-) -> tuple[Ints, Ints, Ints, int]:
-    """The winnable, unwinnable and undecided deals, and the sum of the shortest wins' lengths."""
+) -> tuple[dict[int, Ints], int]:
+    """The deals by their solvability label, and the sum of the shortest wins' lengths."""
     games, each = deals.numbered_games(numbers, *table), np.arange(numbers.start, numbers.stop)
     labels, moves = solvability(games, dig_limit), 0
     for row in np.flatnonzero(labels == WINNABLE) if optimal else ():
@@ -93,4 +87,4 @@ def _count(
             moves += len(shortest_plan(games[row : row + 1], move_limit, dig_limit)[1])
         except SearchLimitError as error:
             raise SearchLimitError(f"deal {numbers[row]}: {error}") from None
-    return each[labels == WINNABLE], each[labels == UNWINNABLE], each[labels == UNDECIDED], moves
+    return {label: each[labels == label] for label in (WINNABLE, UNWINNABLE, UNDECIDED)}, moves
