@@ -5,16 +5,14 @@ import numpy as np
 from ....envs.core.arrays import Array, Ints
 from ....envs.kernels.jit import allocating_kernel
 from ....envs.pile_on import rules
-from ....envs.pile_on.digs import LIMIT, UNDECIDED, WINNABLE
-from ....envs.pile_on.solvability import search
+from ....envs.pile_on.solvability import find_digs
 
 
 @allocating_kernel
 def losing_moves(starts: Array, actions: Ints, lengths: Ints, wanted: Array) -> Ints:
     """For each wanted game, the first move (from 1) after which it cannot be won; else -1.
 
-    The games must be solvable at the start, and their first `lengths` actions legal. A game
-    with an undecided position among its last gets -1.
+    The games must be on a classic table and solvable, and their first `lengths` actions legal.
     """
     positions = np.empty(actions.shape[1] + 1, starts.dtype)
     order = np.empty(len(positions[0].cards), np.int64)
@@ -29,9 +27,7 @@ def losing_moves(starts: Array, actions: Ints, lengths: Ints, wanted: Array) -> 
             rules.move(positions[index + 1], source, target, count)
         # Backwards, since positions near a dead end are the quickest to refute.
         for played in range(lengths[row], 0, -1):
-            label = search(positions, played, order, LIMIT)[0]
-            if label != WINNABLE:
-                found[row] = -1 if label == UNDECIDED else played
-            if label in (WINNABLE, UNDECIDED):
+            if find_digs(positions, played, order):
                 break
+            found[row] = played
     return found

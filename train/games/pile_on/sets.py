@@ -27,31 +27,31 @@ _DECIMALS = 12  # many grades lie very near 1
 _SCAN = 10_000  # deals a job in the hard set, of which about one can be won
 
 
-def shortest_lengths(numbers: Ints, ranks: int, spaces: int, capacity: int = 4) -> Ints:
+def shortest_lengths(numbers: Ints, ranks: int, spaces: int) -> Ints:
     """The moves in each deal's shortest win, UNSOLVABLE or UNKNOWN: looked up, or else solved."""
-    if (ranks, spaces) in _TABLES and capacity == 4 and (numbers <= PILE_ON_DEALS).all():
+    if (ranks, spaces) in _TABLES and (numbers <= PILE_ON_DEALS).all():
         column = 1 + _TABLES.index((ranks, spaces))
         return _stored(_LENGTHS_FILE)[:, column].take(numbers - 1).astype(np.int64)
-    return solve_lengths(numbers, ranks, spaces, capacity)
+    return solve_lengths(numbers, ranks, spaces)
 
 
-def stored_grades(numbers: Ints, ranks: int, spaces: int, capacity: int = 4) -> Array | None:
+def stored_grades(numbers: Ints, ranks: int, spaces: int) -> Array | None:
     """The `agents.difficulty` of deals that all belong to one test set."""
-    if (ranks, spaces, capacity) == (13, 2, 4) and (numbers <= PILE_ON_DEALS).all():
+    if (ranks, spaces) == (13, 2) and (numbers <= PILE_ON_DEALS).all():
         return _stored(_GRADES_FILE)[:, 1].take(numbers - 1)
-    if (ranks, spaces, capacity) == (13, 1, 4) and np.isin(numbers, hard_deals()).all():
+    if (ranks, spaces) == (13, 1) and np.isin(numbers, hard_deals()).all():
         return _stored(HARD_FILE.name)[:, 2].take(np.searchsorted(hard_deals(), numbers))
     return None
 
 
-def solve_lengths(numbers: Ints, ranks: int, spaces: int, capacity: int = 4) -> Ints:
-    games = numbered_games(numbers, ranks, spaces, capacity)
+def solve_lengths(numbers: Ints, ranks: int, spaces: int) -> Ints:
+    games = numbered_games(numbers, ranks, spaces)
     return np.array(list(map(_shortest, games[:, None])), np.int64)
 
 
-def solve_grades(numbers: Ints, ranks: int, spaces: int, capacity: int = 4) -> Array:
+def solve_grades(numbers: Ints, ranks: int, spaces: int) -> Array:
     """Rounded as in the files, and so that 1 still means that there is no win."""
-    exact = difficulties(numbered_games(numbers, ranks, spaces, capacity))
+    exact = difficulties(numbered_games(numbers, ranks, spaces))
     return np.where(exact < 1, np.minimum(exact, 1 - 10.0**-_DECIMALS), 1).round(_DECIMALS)
 
 
