@@ -14,7 +14,7 @@ from . import shared
 _TABLE = ("ranks", "spaces", "capacity", "mask", "players", "decks", "hand")
 _FOR_PLAYERS = ("agent", "deal", "seed", "budget", "deterministic")
 _IN_THE_FILE = (*_TABLE, *_FOR_PLAYERS, "opponent", "seat")
-_FOR_ALL = (*_FOR_PLAYERS, "replay", "row", "gif")
+_FOR_ALL = (*_FOR_PLAYERS, "game", "replay", "row", "gif", "delay", "trust", "overwrite")
 _FOR_WATCHING = ("gif", "open_hands", "mask", "deterministic")
 
 
@@ -73,19 +73,13 @@ def play(
     overwrite: shared.OverwriteFlag = False,
 ) -> None:
     """Play a game in the terminal, watch an agent play, or replay a game of an evaluation."""
+    flags = shared.given(**locals() | {"open_hands": open_hands or None})
     from pilegym.envs.core import colour
     from pilegym.terminal import interactive, registry
     from pilegym.train.episodes.playback import Playback
     from pilegym.train.evaluation import recordings
     from pilegym.train.games.registry import find_setup
 
-    flags = shared.given(
-        **{"deal": deal, "agent": agent, "replay": replay, "row": row, "gif": gif, "seed": seed},
-        **{"ranks": ranks, "spaces": spaces, "capacity": capacity, "layout": layout, "mask": mask},
-        **{"players": players, "decks": decks, "opponent": opponent or None, "seat": seat},
-        **{"hand": hand, "open_hands": open_hands or None, "deterministic": deterministic},
-        budget=budget,
-    )
     _check_flags(game, flags)
     env_id = find_env(game).id
     scored_on = SCORED_ON.get(env_id, env_id)  # as in `pilegym eval`
