@@ -89,7 +89,7 @@ def best_move(game: State, counting: bool, key: int) -> tuple[int, int]:
         rank = game.hand[seat, slot] & 15
         piles, is_open = bit_set(tops == rank), game.open[rank] > 0
         if bit_count(piles) + is_open > 1:  # rare: the card has a choice of targets
-            allowed = optimised.targets(game, rank)
+            allowed = optimised.targets(game, game.players, rank)
             while allowed:
                 target = lowest_bit(allowed)
                 allowed &= allowed - 1
@@ -145,7 +145,7 @@ def _play_turns(games: Array, entries: int, counting: bool) -> bool:
         game = games[row]
         while stepping.is_turn_of(game, entries):
             rank, target = best_move(game, counting, stepping.move_key(game))
-            optimised.play(game, rank, target)
+            optimised.play(game, game.players, rank, target)
         again |= stepping.awaits_opponent(game)
     return again
 

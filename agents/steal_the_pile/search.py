@@ -44,7 +44,7 @@ def _legal_actions(game: State, actions: Ints) -> int:
     count = listed = 0
     for slot in range(game.hand_size[game.turn]):
         rank = game.hand[game.turn, slot]
-        allowed = 0 if (listed >> rank) & 1 else optimised.targets(game, rank)
+        allowed = 0 if (listed >> rank) & 1 else optimised.targets(game, game.players, rank)
         listed |= 1 << rank
         for target in range(game.players + 1):
             if (allowed >> target) & 1:
@@ -56,7 +56,7 @@ def _legal_actions(game: State, actions: Ints) -> int:
 @inline
 def _play(game: State, action: int) -> None:
     rank, target = rules.decode(game.players, action)
-    optimised.play(game, rank, target)
+    optimised.play(game, game.players, rank, target)
 
 
 @inline
@@ -111,7 +111,7 @@ def _simulate(game: State, first: int, key: int, tree: Array, path: Ints, action
         else:
             rank, target = best_move(game, True, derive(key, game.moves))
             action = rules.encode(game.players, rank, target)
-            optimised.play(game, rank, target)
+            optimised.play(game, game.players, rank, target)
         if in_tree:
             node = path[length] = _child(tree, node, action)
             length += 1

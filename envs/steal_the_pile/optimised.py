@@ -64,20 +64,16 @@ def copies_held(game: State, seat: int, rank: int) -> int:
 
 
 @inline
-def _targets(game: State, players: int, rank: int) -> int:
+def targets(game: State, players: int, rank: int) -> int:
+    """The twin of `may_go_to`, for all targets at once: bit t is set for target t."""
     seats = bit_set(load(game.top, 0, LANES) == rank)
     piles = (seats << players | seats) >> game.turn & ((1 << players) - 1)
     return int(piles << 1 | ((game.open[rank & 15] > 0) | (seats == 0)))
 
 
 @inline
-def targets(game: State, rank: int) -> int:
-    """The twin of `may_go_to`, for all targets at once: bit t is set for target t."""
-    return _targets(game, game.players, rank)
-
-
-@inline
-def _play(game: State, players: int, rank: int, target: int) -> None:
+def play(game: State, players: int, rank: int, target: int) -> None:
+    """The twin of `play_card` and then `deal_from_deck`."""
     seat, rank = on_turn(game), rank & 15
     last = game.hand_size[seat] - 1
     found = bit_length(_slots_with(game, seat, rank)) - 1
@@ -110,18 +106,10 @@ def _play(game: State, players: int, rank: int, target: int) -> None:
 
 
 @inline
-def play(game: State, rank: int, target: int) -> None:
-    """The twin of `play_card` and then `deal_from_deck`."""
-    _play(game, game.players, rank, target)
-
-
-@inline
 def _play_or_forfeit(game: State, players: int, action: int) -> None:
     rank, target = rules.decode(players, action)
-    if (_slots_with(game, on_turn(game), rank) != 0) & (
-        _targets(game, players, rank) >> target & 1
-    ):
-        _play(game, players, rank, target)
+    if (_slots_with(game, on_turn(game), rank) != 0) & (targets(game, players, rank) >> target & 1):
+        play(game, players, rank, target)
     else:
         rules.forfeit(game)
 

@@ -100,7 +100,8 @@ def _encode(
             seat_games[seated + seat] = row
         first = legal
         for rank in range(1, RANKS + 1):
-            allowed = optimised.targets(game, rank) if optimised.copies_held(game, 0, rank) else 0
+            held = optimised.copies_held(game, 0, rank)
+            allowed = optimised.targets(game, game.players, rank) if held else 0
             for target in range(game.players + 1):
                 if (allowed >> target) & 1:
                     _describe_move(game, rank, target, moves[legal])

@@ -30,7 +30,7 @@ def disagreements(games):
         allowed = 0
         for target in range(game.players + 1):
             allowed |= rules.may_go_to(game, rank, target) << target
-        count += optimised.targets(game, rank) != allowed
+        count += optimised.targets(game, game.players, rank) != allowed
         for seat in range(game.players):
             count += optimised.copies_held(game, seat, rank) != rules.copies_held(game, seat, rank)
     return count
