@@ -15,20 +15,23 @@ def steps_flag(default):
     return parser.parse_args().steps
 
 
-def report_pile_on(policy, track="reward"):
-    """`policy` is an SB3 model or a function of the env's own observation and mask."""
+def report_pile_on(policy):
+    """`policy` is an SB3 model or a function of the env's own observation and mask.
+
+    Three ranks give too few deals to hold any out, so this shows learning, not generalisation.
+    """
     agents = {"random": "random", "greedy": "greedy", "trained": policy}
-    summary = evaluate("pile-on", agents, deals=1000, track=track, **TINY_TABLE).summary
-    _print(summary, "share_of_solvable", "of solvable deals won")
+    summary = evaluate("pile-on", agents, deals=1000, track="reward", **TINY_TABLE).summary
+    print_shares(summary, "share_of_solvable", "of solvable deals won")
 
 
 def report_steal_the_pile(policy):
     agents = {"random": "random", "greedy": "greedy", "trained": policy}
     result = evaluate("steal-the-pile", agents, opponents="random", deals=250, track="reward")
-    _print(result.summary, "win_share", "of games won against random")
+    print_shares(result.summary, "win_share", "of games won against random")
 
 
-def _print(summary, figure, meaning):
+def print_shares(summary, figure, meaning):
     for result in summary["results"]:
         share = "{mean:.1%} ({low:.1%} to {high:.1%})".format(**result[figure])
         print("{agent} ({track}): {} {}, {illegal} illegal moves".format(share, meaning, **result))

@@ -11,39 +11,39 @@ import gymnasium
 import minari
 import numpy as np
 import torch
-from common import TINY_TABLE, report_pile_on, steps_flag
+from common import print_shares, steps_flag
 from minari.data_collector import EpisodeBuffer
 from torch import nn
 
 from pilegym import agents
 from pilegym.envs.wrappers import one_hot
-from pilegym.train import play_out
+from pilegym.train import evaluate, play_out
 
 NAME = "pile-on/solver-v0"
-DEALS = range(10_000_001, 10_001_001)  # past the benchmark and the hard set
+ENV = "PileOn4x1-v0"
+DEALS = range(10_000_001, 10_008_001)  # `play_out` skips test deals' twins, and hopeless deals
 BATCH = 256
 
-steps = steps_flag(200_000)
+steps = steps_flag(800_000)
 folder = tempfile.TemporaryDirectory()
 os.environ.setdefault("MINARI_DATASETS_PATH", folder.name)
 warnings.filterwarnings("ignore", module="minari")  # it asks for an author and a link
 
 episodes = []
-for game in play_out("pile-on", "solver", DEALS, **TINY_TABLE):
-    if game.score:
-        last = np.arange(len(game.actions)) == len(game.actions) - 1
-        episodes.append(
-            EpisodeBuffer(
-                options={"deal": game.deal},
-                observations=game.observations,
-                actions=game.actions,
-                rewards=game.rewards,
-                terminations=last,
-                truncations=np.zeros_like(last),
-                infos={"action_mask": game.action_masks},
-            )
+for game in play_out(ENV, "solver", DEALS):
+    last = np.arange(len(game.actions)) == len(game.actions) - 1
+    episodes.append(
+        EpisodeBuffer(
+            options={"deal": game.deal},
+            observations=game.observations,
+            actions=game.actions,
+            rewards=game.rewards,
+            terminations=last,
+            truncations=np.zeros_like(last),
+            infos={"action_mask": game.action_masks},
         )
-env = gymnasium.make("PileOn-v0", **TINY_TABLE)
+    )
+env = gymnasium.make(ENV, compact=False)  # the solver sees the plain format
 minari.create_dataset_from_buffers(NAME, episodes, env, algorithm_name="solver")
 
 # From here on, only the data set is used.
@@ -70,4 +70,9 @@ for rows in np.random.default_rng(0).integers(len(moves), size=(steps // BATCH, 
     nn.functional.cross_entropy(guesses, torch.as_tensor(moves[rows])).backward()
     optimizer.step()
 
-report_pile_on(agents.batched(lambda *seen: logits(*seen).argmax(1)), track="taught")
+players = {
+    "random": "random",
+    "greedy": "greedy",
+    "trained": agents.from_logits(logits, form="plain"),
+}
+print_shares(evaluate(ENV, players, track="taught").summary, "win_rate", "of test deals won")
