@@ -64,7 +64,7 @@ def write_mask_plainly(game: State, useful: bool, mask: Masks) -> None:
 def write_mask(game: State, useful: bool, mask: Masks) -> None:
     places, space = game.places, optimised.first_space(game)
     if places < _TARGETS:
-        _write_small_mask(game, useful, space, mask)
+        write_mask_plainly(game, useful, mask)
         return
     # Two groups of targets, which may overlap, cover all but the largest table.
     right = places - _TARGETS
@@ -77,17 +77,6 @@ def write_mask(game: State, useful: bool, mask: Masks) -> None:
             row = source * places
             store(mask, (row + left) * PILE, _moves(offers, left_demands, left - source, useful))
             store(mask, (row + right) * PILE, _moves(offers, right_demands, right - source, useful))
-
-
-@inline
-def _write_small_mask(game: State, useful: bool, space: int, mask: Masks) -> None:
-    for source in range(game.places):
-        for target in range(game.places):
-            most = rules.most_cards(game, source, target)
-            counts = EACH_CARD >> (8 * (PILE - most))
-            if useful:
-                counts = 1 << (8 * rules.useful_cards(game, source, target, space)) >> 8
-            store(mask, rules.action_of(game, source, target, 1), np.int32(counts))
 
 
 @inline
