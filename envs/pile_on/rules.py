@@ -274,7 +274,7 @@ def count_of(counts: int, rank: int) -> int:
 
 
 @inline
-def counted(rank: int, count: int) -> int:
+def as_counts(rank: int, count: int) -> int:
     return count << (4 * rank)
 
 
@@ -288,8 +288,8 @@ def tally(game: State) -> tuple[int, int, int]:
     """Free cards and room by rank, and the slack."""
     free = room = slack = 0
     for place in range(game.places):
-        free += counted(game.top[place], game.run[place])
-        room += counted(game.top[place], room_at(game, place))
+        free += as_counts(game.top[place], game.run[place])
+        room += as_counts(game.top[place], room_at(game, place))
         slack += base(game, place) == 0
     for rank in range(1, RANKS + 1):
         slack -= needs_place(free, room, rank)

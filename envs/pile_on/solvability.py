@@ -9,7 +9,7 @@ from ..core.cards import RANKS
 from ..kernels.jit import allocating_kernel, inline, kernel
 from . import digs, rules
 from .deals import MOST_CARDS, slots_of
-from .rules import PILE, counted, needs_place
+from .rules import PILE, as_counts, needs_place
 
 MAX_BREAKS = RANKS * (PILE - 1)
 WINS = 63  # what `digs_left` gives for a game that can be won
@@ -83,8 +83,8 @@ def dig(
     while left > 0 and rules.rank_at(game, place, left - 1) == uncovered:
         left -= 1
     slack += needs_place(free, room, cleared) + needs_place(free, room, uncovered)
-    free += counted(uncovered, below - left)
-    room += counted(uncovered, PILE - left if left else 0) - counted(cleared, PILE - below)
+    free += as_counts(uncovered, below - left)
+    room += as_counts(uncovered, PILE - left if left else 0) - as_counts(cleared, PILE - below)
     slack -= needs_place(free, room, cleared) + needs_place(free, room, uncovered)
     return left, free, room, slack + (left == 0)
 

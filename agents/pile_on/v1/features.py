@@ -149,7 +149,7 @@ def _describe_digs(game: State, place: int, free: int, room: int, slack: int, ou
     depth = 0
     while below:
         rank = rules.rank_at(game, place, below)
-        without = room - rules.counted(rank, PILE - below)
+        without = room - rules.as_counts(rank, PILE - below)
         cost = rules.needs_place(free, without, rank) - rules.needs_place(free, room, rank)
         shortfall = max(shortfall, cost - slack)
         below, free, room, slack = dig(game, place, below, free, room, slack)
