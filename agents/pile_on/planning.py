@@ -77,10 +77,8 @@ class Planner(StatefulAgent):
         sim = simulator(PILE_ON.env_id, **table.sizes, mask="useful", compact=compact)
         states = sim.determinize(observations, seed=0)
         rows = np.flatnonzero(~sim.ended(states))
-        states, best = (
-            states[rows],
-            BestLines(len(observations), round(_LONGEST * table.step_limit)),
-        )
+        states = states[rows]
+        best = BestLines(len(observations), round(_LONGEST * table.step_limit))
         self._search(sim, states, rows, keys, best)
         lines: list[dict[bytes, int]] = [{} for _ in observations]
         for moves in best.moves.T:

@@ -195,10 +195,8 @@ def search(piles: Array, order: Ints, limit: int) -> tuple[int, int]:
     """
     heights, bases, surplus = scratch(MAX_PLACES), scratch(MAX_PLACES), scratch(BY_RANK)
     breaks, words = measure(piles, heights, bases), (len(piles) + 20) // 21
-    stack, failed = (
-        np.empty((breaks + 1, len(piles) + 3), np.int64),
-        np.zeros((256, words), np.int64),
-    )
+    stack = np.empty((breaks + 1, len(piles) + 3), np.int64)
+    failed = np.zeros((256, words), np.int64)
     restart = limit if heights.sum() <= ONE_DECK else _FIRST_ATTEMPT
     depth = states = salt = 0
     while 0 <= depth < breaks and states < limit:

@@ -22,9 +22,7 @@ from .table import MAX_RANKS, Table
 
 COLOURS = (4, MAX_RANKS + 1)  # the shape of the scratch space of `fingerprint`
 _FIRST = np.arange(1, seeds.PILE_ON_DEALS + 1)
-_OTHERS = range(
-    _FIRST[-1] + 1, _FIRST[-1] + 1001
-)  # a sample of the deals that are left to train on
+_OTHERS = _FIRST[-1] + np.arange(1, 1001)  # a sample of the deals that are left to train on
 _COUNTLESS = 10**17  # deals, twins apart. A billion shuffles hit a test deal once in 10,000 times.
 # Twins of the first 10,000 deals are not rare on these tables, and their ids are fixed.
 _SUITE_ONLY = (Table(4, 1), Table(6, 1))

@@ -30,11 +30,8 @@ class PileOnStates(States):
     def unpack(cls, sizes: Sizes, stored: Mapping[str, Array]) -> Array:
         checks.known_keys("table option", sizes, Table._fields)
         table = Table.checked(sizes["ranks"], sizes["spaces"], sizes.get("capacity", SUITS))
-        cards, places, capacity = (
-            super().unpack(sizes, stored)["cards"],
-            table.places,
-            table.capacity,
-        )
+        cards = super().unpack(sizes, stored)["cards"]
+        places, capacity = table.places, table.capacity
         games = validity.games_from(cards[:, : table.slots] & deals.rank_bits(table), table)
         # Each card once: a game from an observation has its suits in some order too.
         if not np.array_equal(np.sort(cards), np.sort(games["cards"])) or np.any(
