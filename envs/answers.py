@@ -14,10 +14,11 @@ _TAG = re.compile(
 _CLOSING_TAG = re.compile(r"/|(?<![a-z])end[_▁ ]?[a-z]|[_▁]end|^<\w+\|>")
 _ANSWER_NAMES = "answer|assistant|bos|box|final|im|move|output|response|result|s|solution|text|turn"
 _TURN_NAMES = f"{_ANSWER_NAMES}|chunk|message|role|sentence|sequence|utterance"
-_THINKING_NAMES = "analysis|think|thinking|thought|reasoning|scratchpad"
+_THINKING_NAMES = "analysis|reflection|think|thinking|thought|reasoning|scratchpad"
 
-_HTML_BREAK = re.compile(r"</?(?:br|div|h\d|li|[ou]l|p|pre)(?: [^<>]{0,80})?/?>", re.IGNORECASE)
-_HTML_STYLE = re.compile(r"</?(?:[biu]|code|em|span|strong)(?: [^<>]{0,80})?>", re.IGNORECASE)
+_ATTRIBUTES = re.compile(r"(<[a-zA-Z]\w{0,40}) (?:[\w-]{1,40}=[^<>]{0,80}|/?)>")
+_HTML_BREAK = re.compile(r"</?(?:br|div|h\d|li|[ou]l|p|pre)/?>", re.IGNORECASE)
+_HTML_STYLE = re.compile(r"</?(?:[biu]|code|em|span|strong)>", re.IGNORECASE)
 _BLANKS_AND_MARKUP = re.compile(
     r'(?:[^\S\n]|[*_$#&"]|(?<!`)`(?!`)'  # blanks and Markdown, but for a code fence
     r"|\\[ ,;()[\]]|\\(?:text|math)[a-z]*|\\q?quad|\\(?:begin|end)\{[a-z*]+\}(?:\{[clr]+\})?)++"
@@ -41,9 +42,8 @@ def final_lines(reply: str, labels: str) -> list[str] | None:
     Returns:
         No lines if the answer is left open or in doubt, and None if the reply ends in thinking.
     """
-    # Texts and tags alternate.
-    pieces, ending = _TAG.split(_HTML_STYLE.sub(" ", _HTML_BREAK.sub("\n", reply))), []
-    pieces = [piece.lower() for piece in pieces]
+    reply = _HTML_STYLE.sub(" ", _HTML_BREAK.sub("\n", _ATTRIBUTES.sub(r"\1>", reply)))
+    pieces, ending = [piece.lower() for piece in _TAG.split(reply)], []  # texts and tags alternate
     while len(pieces) > 1 and _may_follow(pieces[-2]) and not _words(_plain(pieces[-1])):
         ending += [pieces.pop(), pieces.pop()]
     if _ends_in_thinking(pieces):
@@ -54,7 +54,8 @@ def final_lines(reply: str, labels: str) -> list[str] | None:
     start, closer = 0, "</answer>" if last_tag in ("<answer>", "</answer>") else ""
     for marker in re.finditer(f"{_LABEL % labels}|{_BRACKET}", said):
         start, closer = marker.end(), _CLOSERS.get(marker[1] or marker[2], "")
-    if closer not in after or "?" in after or "~~" in after:
+    open_fence = reply.count("```") % 2 and said.count("```") % 2
+    if open_fence or closer not in after or "?" in after or "~~" in after:
         return []
     return list(filter(None, map(_bare, said[start:].splitlines())))
 

@@ -105,6 +105,8 @@ CHOOSES_A = [
     "<plan>Hm.</plan>\n<check>Move: B</check>\nMove: A",
     "<|start|>assistant<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant"
     "<|channel|>final<|message|>Move: A",
+    '<ponder depth="2">Move: B</ponder><span style="color: red">Move: A</span>',
+    "```\nfrom <source> to <target>\n```\nMove: A",
     "[Analysis]\n[EMPTY] is a space.\nMove: A",
     "<think>Move: B. No.</think><answer>A</answer>",
     "<answer>B</answer> is wrong.</think>A",
@@ -152,6 +154,8 @@ CHOOSES_NOTHING = [
     *(f"Move: B\n{tag}" for tag in ("<|end_of_thought|>", "<|END_MUSING|>", "<|idea_end|>")),
     *(f"Move: B\n{tag}" for tag in ("<channel|>", "[/THINK]", "<think>", "<answer>")),
     "Let me see.\n<think>\nMove: B",
+    '<thinking mode="deep">Move: B',
+    "```thinking\nMove: B",
     "Let me <thinking>\nMove: B",
     "<plan>Hm.</plan><check>Move: B",
     "<|start|>assistant<|channel|>analysis<|message|>Move: B",
