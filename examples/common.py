@@ -22,7 +22,7 @@ def report_pile_on(policy):
     """
     agents = {"random": "random", "greedy": "greedy", "trained": policy}
     summary = evaluate("pile-on", agents, deals=1000, track="reward", **TINY_TABLE).summary
-    print_shares(summary, "share_of_solvable", "of solvable deals won")
+    print_shares(summary, "share_of_solvable", "of solvable deals won, none held out")
 
 
 def report_steal_the_pile(policy):

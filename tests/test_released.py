@@ -35,6 +35,8 @@ from pilegym.train import (
 FOLDER = SAMPLES / "released"
 INTERFACE = json.loads((FOLDER / "interface.json").read_text())
 STORED = FOLDER / "0.3.0"
+# Each of these has its upgrade step in CHANGELOG.md.
+WITHDRAWN = {"pilegym.agents.puzzles:score_answer": {"item"}}
 both_games = pytest.mark.parametrize("game", IDS)
 
 
@@ -45,7 +47,7 @@ def test_documented_names_take_their_arguments():
         thing = pkgutil.resolve_name(path)
         if arguments and (gone := set(arguments) - set(inspect.signature(thing).parameters)):
             missing[path] = gone
-    assert not missing
+    assert missing == WITHDRAWN
 
 
 def without(options, *names):
