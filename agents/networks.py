@@ -193,6 +193,12 @@ def load_agent(
         agent = build_agent(game, tensors, header["network"], seed, deterministic, cls)
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise ValueError(f"the weights in {path} do not fit the network it describes") from error
-    agent.track, agent.trained_on_test_deals = header["track"], header["trained_on_test_deals"]
-    agent.trained_steps = header.get("steps")
+    return with_history(agent, header)
+
+
+def with_history(agent: NetworkAgent, header: Mapping[str, Any]) -> NetworkAgent:
+    """The agent, with what the header of its weights says about their training."""
+    agent.track, agent.trained_steps = header["track"], header.get("steps")
+    agent.trained_on_test_deals = header["trained_on_test_deals"]
+    agent.trained_on = header["trained_on"]
     return agent

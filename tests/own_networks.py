@@ -84,3 +84,28 @@ def first_legal(observation, mask):
 
 def first_illegal(observation, mask):
     return int(mask.argmin())
+
+
+class Convolving(nn.Module):
+    """Its weights lie in memory in another order than their axes."""
+
+    def __init__(self, observation_space, action_space):
+        super().__init__()
+        self.body = nn.Conv2d(2, 4, 2).to(memory_format=torch.channels_last)
+        self.head = nn.Linear(16, action_space.n + 1)
+
+    def forward(self, observations):
+        outputs = self.head(self.body(observations.view(-1, 2, 5, 2)).flatten(1))
+        return outputs[:, 1:], outputs[:, 0]
+
+
+class ByPile(nn.Module):
+    """Its weights fit a compact table of any size."""
+
+    def __init__(self, observation_space, action_space):
+        super().__init__()
+        self.places, self.layer = round(action_space.n**0.5), nn.Linear(4, 2)
+
+    def forward(self, observations):
+        piles = self.layer(observations.view(-1, self.places, 4))
+        return (piles[:, :, None, 0] + piles[:, None, :, 1]).flatten(1), piles.mean((1, 2))

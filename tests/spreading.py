@@ -9,6 +9,7 @@ from pilegym.agents.neural.weights import unpack
 from pilegym.train.configs.config import make_config
 from pilegym.train.jobs import Workers
 from pilegym.train.runs.folder import RunWriter
+from pilegym.train.runs.trainer import make_learner
 from pilegym.train.runs.training import train_on_cluster
 
 PATIENCE = 300  # seconds until a test that hangs is given up
@@ -27,12 +28,14 @@ TINY_RUN = {
 
 
 def tiny_config(game, **settings):
-    return make_config(game, **TINY_RUN | settings)
+    sizes = dict(TINY_RUN)
+    if settings.get("policy", "shared") not in ("shared", "relational", "mlp"):
+        del sizes["width"], sizes["depth"]  # which a class need not take
+    return make_config(game, **sizes | settings)
 
 
 def learner_of(game, **settings):
-    config = tiny_config(game, **settings)
-    return config.learned_by.learner(config)
+    return make_learner(tiny_config(game, **settings))
 
 
 def by_checkpoints(config, out, workers=None):

@@ -5,6 +5,7 @@
 | 1 | `kind`, `game`, `network`, `settings` and `sha256` |
 | 2 | `track`, and the network's `version` |
 | 3 | `env_id`, `trained_on_test_deals`, the track "raw", and buffers that are not persistent |
+| 4 | `trained_on`, and the `dtype` of the network's observations |
 """
 
 import hashlib
@@ -20,7 +21,7 @@ from torch import Tensor, nn
 
 from ...envs.core import checks
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SOLVER_SETTINGS = ("verdict_weight", "early_end_share", "retry_share")  # any makes a run "taught"
 
 Tensors = dict[str, Tensor]
@@ -108,6 +109,12 @@ def _migrated(header: dict[str, Any]) -> dict[str, Any]:
     header["track"] = checks.one_of("the track", track, ("raw", "reward", "taught", "undeclared"))
     flag = header.get("trained_on_test_deals", False)
     header["trained_on_test_deals"] = checks.flag("trained_on_test_deals", flag)
+    if header["format"] < 4 and settings.get("game", "").lower().startswith("pile"):
+        table = {"ranks": settings.get("ranks", 13), "spaces": settings.get("spaces", 2)}
+        # Only the suite's two small tables held deals out, and only the suite's own.
+        small = header["format"] == 3 and tuple(table.values()) in ((4, 1), (6, 1))
+        header["trained_on"] = [table | {"solvable_only": small, "hold_out": small}]
+    header["trained_on"] = [dict(options) for options in header.get("trained_on", [])]
     if "network" in header:
         header["network"] = {"version": 1, "seed": settings.get("seed", 0), **header["network"]}
     return header

@@ -21,7 +21,7 @@ _DEALS = 2000
 
 def demo(
     out: Annotated[
-        Path | None, typer.Option(help="Put the runs here.  [default: a new folder under runs/]")
+        Path | None, shared.path_option("Put the runs here.  [default: a new folder under runs/]")
     ] = None,
     scale: Annotated[
         float, typer.Option(min=0.001, max=5, help="Multiply the steps and the deals by this.")

@@ -7,8 +7,15 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from pilegym.train.configs.config import ALIASES, all_settings, in_words, scope_of
-from pilegym.train.games.registry import all_algorithms
+from pilegym.train.configs.algorithms import all_algorithms
+from pilegym.train.configs.config import (
+    ALIASES,
+    all_settings,
+    fields_of,
+    groups_of,
+    in_words,
+    scope_of,
+)
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -18,7 +25,7 @@ _METAVARS: dict[Any, str] = {int: "N", float: "X", str: "TEXT", bool: "true|fals
 def with_setting_flags(omit: Collection[str] = (), only: str = "") -> Callable[[Command], Command]:
     """Gives a command that takes `**flags` a flag for each setting. Typer reads the signature.
 
-    With `only`, an algorithm's label, the help shows that one's defaults alone.
+    With `only`, such as "raw", the help speaks of the algorithms with that in their label alone.
     """
 
     def decorate(command: Command) -> Command:
@@ -31,7 +38,7 @@ def with_setting_flags(omit: Collection[str] = (), only: str = "") -> Callable[[
 
 
 def _flag(name: str, only: str) -> inspect.Parameter:
-    field, scope = all_settings()[name], "" if only else scope_of(name)
+    field, scope = all_settings()[name], scope_of(name, only)
     text = f"({scope}) " * bool(scope) + f"{field.metadata['help']}  [{_defaults(name, only)}]"
     metavar = "|".join(field.metadata["choices"]) or _METAVARS.get(field.type, "LIST")
     names = [*(alias for alias in ALIASES if ALIASES[alias] == name), name]
@@ -47,8 +54,10 @@ def _defaults(name: str, only: str) -> str:
         parts = value if isinstance(value, tuple) else [value]
         return ",".join(map(str, parts)).lower() or "none"
 
-    algorithms = {k: v.defaults for k, v in all_algorithms().items() if only in ("", k)}
-    usual = algorithms.get(only, {}).get("all", {}).get(name, all_settings()[name].default)
+    having = {k: v for k, v in all_algorithms(only).items() if name in fields_of(*groups_of(v))}
+    algorithms, usual = {k: v.defaults for k, v in having.items()}, all_settings()[name].default
+    if only:
+        usual = next(iter(algorithms.values()))["all"].get(name, usual)
     cases: dict[tuple[str, str], list[str]] = {}
     for label, defaults in algorithms.items():
         for case, values in defaults.items():
@@ -58,7 +67,7 @@ def _defaults(name: str, only: str) -> str:
     texts = [f"default: {shown(usual)}"]
     for (value, case), labels in cases.items():
         everywhere = all(case not in each for k, each in algorithms.items() if k not in labels)
-        runs = [case] * (case != "all") + [in_words(labels)] * (not everywhere)
+        runs = [case] * (case != "all") + [in_words(labels, only)] * (not everywhere)
         texts.append(f"{value} for {' on '.join(runs)}")
     return "; ".join(texts)
 

@@ -29,7 +29,7 @@ ProtocolOption = Annotated[
 ]
 
 
-@with_setting_flags(omit=all_settings().keys() - SETTINGS, only="pile-on raw")
+@with_setting_flags(omit=all_settings().keys() - SETTINGS, only="raw")
 def suite(
     out: Annotated[Path, typer.Option(help="Keep the results and the runs in this folder.")],
     protocol: ProtocolOption = None,

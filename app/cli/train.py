@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from pilegym.agents.extras import require_extra
-from pilegym.envs.games import SUITE, find_env
+from pilegym.envs.games import FRONTIER, SUITE, find_env
 from pilegym.train.configs.config import (
     RECORD,
     TrainConfig,
@@ -24,7 +24,7 @@ from pilegym.train.io.tables import shell_line
 from . import shared
 from .settings import parse_flags, parse_numbers, with_setting_flags
 
-_SIZES = ("ranks", "spaces", "players", "hand")  # the settings that `eval` has as flags too
+_SIZES = ("ranks", "spaces", "capacity", "players", "hand")  # `eval` has these flags too
 
 
 @with_setting_flags()
@@ -35,7 +35,7 @@ def train(
         typer.Option(help="Read settings from this TOML file, or a packaged one. Flags win."),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="Write the run here.  [default: a new folder in runs/]")
+        Path | None, shared.path_option("Write the run here.  [default: a new folder in runs/]")
     ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on with the run in --out; --steps makes it longer.")
@@ -95,6 +95,7 @@ def train(
         if stored and (resume or all(each.replace(**seed) == wanted for each in stored)):
             kept = {"out": out, "seeds": seeds, "workers": workers if workers > 1 else None}
             kept |= {"ray": ray, "steps": settings.get("steps") if resume else None}
+            kept |= {name: settings.get(name) for name in ("device", "threads") if resume}
             words = shell_line([*_as_flags(kept), *trusting])
             hint = f"Stopped. To go on: pilegym train {game} {words} --resume"
         print(hint, file=sys.stderr)
@@ -113,8 +114,8 @@ def train(
         print(f"{result['run']}: best validation score {result['validation']:.3f}{beside}")
     # With a folder's bare name, `eval` might mean a shipped agent or a module.
     path = f"./{out}" if len(out.parts) == 1 and not out.anchor else out
-    if wanted.env.id in SUITE and _other_sizes(wanted, game):  # the id's test set fixes its table
-        game = wanted.env.game.name
+    if wanted.env.id in SUITE + FRONTIER and _other_sizes(wanted, game):
+        game = wanted.env.game.name  # since the id's test set fixes its table
     words = shell_line([*_as_flags({"agent": path} | _other_sizes(wanted, game)), *trusting])
     print(f"To benchmark it: pilegym eval {game} {words}")
 

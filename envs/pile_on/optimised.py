@@ -65,20 +65,12 @@ def read(game: State, observation: Array) -> None:
     begin(game)
 
 
-@inline
-def decode(places: int, action: int) -> tuple[int, int, int]:
-    # The masks show the compiler that no index is negative.
-    pair = action // PILE
-    source = pair * _RECIPROCALS[places & 31] >> 16
-    return source & 31, (pair - source * places) & 31, action % PILE + 1
-
-
 @twin(rules.move_of, STATE)
 def move_of(game: State, action: int) -> tuple[int, int, int]:
-    return decode(game.places, action)
-
-
-most_cards = rules.most_cards
+    # The masks show the compiler that no index is negative.
+    pair, places = action // PILE, game.places
+    source = pair * _RECIPROCALS[places & 31] >> 16
+    return source & 31, (pair - source * places) & 31, action % PILE + 1
 
 
 @inline

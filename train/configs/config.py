@@ -6,24 +6,18 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import tomli_w
 
 from ...agents.extras import require_extra
 from ...envs.core import checks
-from ...envs.games import FRONTIER, GAMES, SUITE, find_env
-from ..games.registry import all_algorithms, find_algorithms
+from ...envs.core.paths import user_path
+from ...envs.games import FRONTIER, GAMES, SUITE, Preset, find_env
 from ..io.files import decode_text
-from ..learning.algorithms import Algorithm
-from ..learning.settings import (
-    OptimizerSettings,
-    RunSettings,
-    Settings,
-    SharedNetworkSettings,
-    checked,
-)
+from .algorithms import Algorithm, all_algorithms, find_algorithms
 from .migrations import FORMAT_VERSION, guess_format, migrate_settings
+from .settings import EnvSettings, OptimizerSettings, RunSettings, SharedNetworkSettings, checked
 
 CONFIGS = Path(__file__).parent
 RECORD = "run.json"  # marks a run folder
@@ -31,10 +25,11 @@ ALIASES = {"ent_coef": "entropy_weight", "vf_coef": "value_weight"}
 _LARGEST_FILE = 1_000_000
 
 Fields = dict[str, dataclasses.Field[Any]]
+Group = TypeVar("Group")
 
 
 @dataclass(init=False)
-class TrainConfig(Settings):
+class TrainConfig:
     """The checked settings of a run, each of which is an attribute. Make one with `make_config`.
 
     Args:
@@ -59,14 +54,14 @@ class TrainConfig(Settings):
         trust: bool = False,
         **settings: Any,
     ) -> None:
-        env = find_env(game)
+        self.env = env = find_env(game)
         self.game = env.game.name if env.id == env.game.env_id else env.id
         self.objects, self.trust = dict(objects or {}), trust
         known, given = all_settings(), {**(values or {}), **_by_field(settings, "the call")}
         given.pop("game", None)
         checks.known_keys("setting", given, [*known, *ALIASES])
         given = {name: self._as_text(known[name], value) for name, value in given.items()}
-        self.learned_by, policy, track = _choose(game, given)
+        self.learned_by, policy, track = _choose(env, given)
         groups = groups_of(self.learned_by, policy)
         fields = fields_of(*groups)
         for name in given.keys() - fields.keys():
@@ -76,9 +71,12 @@ class TrainConfig(Settings):
             name: checked(field, (chosen | {"track": track}).get(name, field.default))
             for name, field in fields.items()
         }
-        self.groups = tuple(
-            group(**{name: self.values[name] for name in fields_of(group)}) for group in groups
-        )
+        self.run = _group(RunSettings, self.values)
+        self.groups = tuple(_group(group, self.values) for group in groups)
+
+    def __getitem__(self, kind: type[Group]) -> Group:
+        """One group of the settings, by its class."""
+        return next(group for group in self.groups if isinstance(group, kind))
 
     def __getattr__(self, name: str) -> Any:
         for group in vars(self).get("groups", ()):
@@ -91,10 +89,9 @@ class TrainConfig(Settings):
             raise AttributeError(f"a config cannot be changed: use config.replace({name}=...)")
         super().__setattr__(name, value)
 
-    @property
-    def on_its_own_table(self) -> bool:
-        """Whether the settings leave the options of the run's id as they are."""
-        return self.tables() == TrainConfig(self.game).tables()
+    def tables(self) -> list[dict[str, Any]]:
+        """The env options of each table of the run: its id's, overridden by the settings."""
+        return [self.env.options | table for table in self[EnvSettings].tables()]
 
     def replace(self, **settings: Any) -> "TrainConfig":
         """A copy in which these settings differ, and no others."""
@@ -154,21 +151,22 @@ def make_config(
     env, given = find_env(game), _by_field(settings, "the call")
     if file is not None:
         stored = read_settings(file)
-        if not trust and Path(file).with_name(RECORD).exists():
+        if not trust and user_path(file).with_name(RECORD).exists():
             refuse_code({name: stored[name] for name in stored.keys() - given.keys()}, file)
         if given.get("policy", stored.get("policy", "shared")) != "shared":
             stored.pop("network_version", None)
         given = stored | given
-    if find_env(meant := given.pop("game", game)).id not in (env.id, env.game.env_id):
+    meant = given.pop("game", game)
+    if meant != game and find_env(meant).id not in (env.id, env.game.env_id):
         raise ValueError(f"these settings are for {meant}, not for {game}")
     if given.get("init") and not given.keys() >= {"policy", "width", "depth", "network_version"}:
-        given = _inherited(game, given) | given
+        given = _inherited(env, given) | given
     return TrainConfig(game, values=given, trust=trust)
 
 
 def read_settings(file: str | Path) -> dict[str, Any]:
     """The settings in a TOML file, or in the packaged config of that name."""
-    path = Path(file)
+    path = user_path(file)
     if not path.is_file() and (packaged := CONFIGS / f"{file}.toml").is_file():
         path = packaged
     with path.open("rb") as stream:
@@ -186,9 +184,9 @@ def read_settings(file: str | Path) -> dict[str, Any]:
 def stored_settings(settings: Mapping[str, Any], version: int) -> dict[str, Any]:
     """Stored settings of any format, as this one has them."""
     migrated = migrate_settings(settings, version)
-    if version == FORMAT_VERSION:
+    if version >= 3:  # from then on, a run stores only the settings that it has
         return migrated
-    algorithm, policy, _ = _choose(migrated.get("game", "pile-on"), migrated)
+    algorithm, policy, _ = _choose(find_env(migrated.get("game", "pile-on")), migrated)
     unused = all_settings().keys() - fields_of(*groups_of(algorithm, policy)).keys()
     return {name: value for name, value in migrated.items() if name not in unused}
 
@@ -221,32 +219,49 @@ def all_settings() -> Fields:
     return fields_of(*(group for each in all_algorithms().values() for group in groups_of(each)))
 
 
-def scope_of(name: str) -> str:
-    """The runs that have a setting, in words; empty if all do."""
+def scope_of(name: str, only: str = "") -> str:
+    """The runs that have a setting, in words; empty if all do. `only` is as in `all_algorithms`."""
     if name in fields_of(SharedNetworkSettings):
         return "the shared policy"
-    return in_words([k for k, v in all_algorithms().items() if name in fields_of(*groups_of(v))])
+    labels = [k for k, v in all_algorithms(only).items() if name in fields_of(*groups_of(v))]
+    return in_words(labels, only)
 
 
-def in_words(labels: list[str]) -> str:
-    """Labels of algorithms, with a game's name or "raw" for all that have it; empty for all."""
-    every = all_algorithms()
-    for word in ("", *GAMES, "raw"):
-        if (group := {label for label in every if word in label}) <= set(labels):
-            labels = [word, *(label for label in labels if label not in group)]
-    return ", ".join(labels)
+def in_words(labels: list[str], only: str = "") -> str:
+    """Labels of algorithms, with a word such as "raw" for all that have it; empty for all."""
+    words, left = [], labels
+    for word in ("", *GAMES, "raw", "ppo", "pqn"):
+        group = {label for label in all_algorithms(only) if word in label}
+        if group <= set(labels) and group & set(left):
+            words, left = [*words, word], [label for label in left if label not in group]
+    return ", ".join(words + left)
 
 
-def _choose(game: str, given: Mapping[str, Any]) -> tuple[Algorithm, str, str]:
+def _group(kind: type[Group], values: Mapping[str, Any]) -> Group:
+    fields = fields_of(kind).items()
+    return kind(**{name: checked(field, values[name]) for name, field in fields if name in values})
+
+
+def _usual_track(env: Preset, name: str, given: Mapping[str, Any]) -> str:
+    """It is raw on the suites' ids, and wherever the game has no help to give."""
+    if env.id in SUITE + FRONTIER:
+        return "raw"
+    named = {e.track == "raw": e for e in find_algorithms(env.game.name) if e.name == name}
+    if len(named) < 2 or given.get("policy") == "shared":
+        return "raw" if list(named) == [True] else "auto"
+    tables = next(group for group in named[False].groups if issubclass(group, EnvSettings))
+    return "auto" if _group(tables, env.options | dict(given)).has_help() else "raw"
+
+
+def _choose(env: Preset, given: Mapping[str, Any]) -> tuple[Algorithm, str, str]:
     """The algorithm, the policy and the track, from which all other defaults follow."""
-    env, fields = find_env(game), fields_of(RunSettings)
-    algorithms = find_algorithms(env.game)
-    only_raw = env.id in SUITE + FRONTIER or all(each.track == "raw" for each in algorithms)
-    track = checked(fields["track"], given.get("track", "raw" if only_raw else "auto"))
+    fields, algorithms = fields_of(RunSettings), find_algorithms(env.game.name)
+    name = checked(fields["algorithm"], given.get("algorithm", "ppo"))
+    track = checked(fields["track"], given.get("track", _usual_track(env, name, given)))
     fitting = {each.name: each for each in algorithms if (each.track == "raw") == (track == "raw")}
-    if (name := checked(fields["algorithm"], given.get("algorithm", "ppo"))) not in fitting:
+    if name not in fitting:
         raise ValueError(
-            f"on the track {track}, {game} is learned by {' or '.join(fitting) or 'nothing'}, "
+            f"on the track {track}, {env.id} is learned by {' or '.join(fitting) or 'nothing'}, "
             f"not by {name}"
         )
     usual = fitting[name].defaults.get("all", {}).get("policy", fields["policy"].default)
@@ -256,14 +271,14 @@ def _choose(game: str, given: Mapping[str, Any]) -> tuple[Algorithm, str, str]:
     return fitting[name], policy, track
 
 
-def _inherited(game: str, given: Mapping[str, Any]) -> dict[str, Any]:
+def _inherited(env: Preset, given: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that build the network whose weights `init` names."""
     require_extra("train", "starting from weights")
     from ...agents.loading import find_weights
     from ...agents.neural.weights import unpack
 
     source = checked(fields_of(RunSettings)["init"], given["init"])
-    path = find_weights(find_env(game).game, source)
+    path = find_weights(env.game, source)
     network = unpack("weights", path, bare=True)[1].get("network", {})
     if ":" in network.get("policy", "") and "policy" not in given:
         raise ValueError(

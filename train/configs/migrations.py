@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 Value = TypeVar("Value")
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 # The settings that a format lacks, with the values that its runs had in effect
 _LACKING: dict[int, dict[str, Any]] = {
@@ -26,6 +26,7 @@ _LACKING: dict[int, dict[str, Any]] = {
         "history": False,
     },
     2: {"decay_share": 1.0, "solvable_only": False, "save_at": [], "barrier_weight": 0.0},
+    3: {},  # only capacity, whose default is what those runs had
 }
 # Every config.toml that formats 1 and 2 wrote has these, which nobody would write by hand.
 _ALWAYS_WRITTEN = {"precision", "num_envs", "rollout_steps", "batch_size", "epochs", "optimizer"}
@@ -51,6 +52,8 @@ def migrate_settings(settings: Mapping[str, Any], version: Any) -> dict[str, Any
         migrated["precision"] = "float32"
     if version < 3 and migrated.get("algorithm") == "imitation":
         migrated["decay_share"] = 0.7
+    if version < 4 and "self" not in migrated.get("opponents", ["self"]):
+        migrated.pop("pool_size", None)  # it was ignored, and is now refused
     for old in range(version, FORMAT_VERSION):
         migrated = _LACKING[old] | migrated
     return migrated

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...envs.core import checks
-from ...envs.games import GAMES, PILE_ON, STEAL_THE_PILE, Game, find_env, find_game
-from ..learning.algorithms import Algorithm
+from ...envs.games import PILE_ON, STEAL_THE_PILE, Game, find_env, find_game
+from ..configs.algorithms import ALGORITHMS, Algorithm, raw_algorithms
 
 if TYPE_CHECKING:
     from .task import Options, Task
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 class _Loaders(NamedTuple):
     task: Callable[[], Task]
-    algorithms: Callable[[], Sequence[Algorithm]]
     best_response: Callable[[], Any] | None = None
 
 
@@ -27,23 +26,11 @@ def _pile_on() -> Task:
     return PileOnTask()
 
 
-def _pile_on_algorithms() -> Sequence[Algorithm]:
-    from .pile_on.training import ALGORITHMS
-
-    return ALGORITHMS
-
-
 @functools.cache
 def _steal_the_pile() -> Task:
     from .steal_the_pile.task import StealThePileTask
 
     return StealThePileTask()
-
-
-def _steal_the_pile_algorithms() -> Sequence[Algorithm]:
-    from .steal_the_pile.training import ALGORITHMS
-
-    return ALGORITHMS
 
 
 def _steal_the_pile_best_response() -> Any:
@@ -53,10 +40,8 @@ def _steal_the_pile_best_response() -> Any:
 
 
 _TASKS = {
-    PILE_ON.name: _Loaders(_pile_on, _pile_on_algorithms),
-    STEAL_THE_PILE.name: _Loaders(
-        _steal_the_pile, _steal_the_pile_algorithms, _steal_the_pile_best_response
-    ),
+    PILE_ON.name: _Loaders(_pile_on),
+    STEAL_THE_PILE.name: _Loaders(_steal_the_pile, _steal_the_pile_best_response),
 }
 
 
@@ -65,11 +50,12 @@ def register_task(task: Task, algorithms: Sequence[Algorithm] = ()) -> None:
 
     Args:
         task: The game as a benchmark.
-        algorithms: The ways to learn it. By default there is plain PPO alone.
+        algorithms: The ways to learn it. By default they are plain PPO and PQN.
     """
     if task.game.name in _TASKS and type(find_task(task.game)) is not type(task):
         raise ValueError(f"{task.game.name} has another task already")
-    _TASKS[task.game.name] = _Loaders(lambda: task, lambda: algorithms or [Algorithm()])
+    _TASKS[task.game.name] = _Loaders(lambda: task)
+    ALGORITHMS[task.game.name] = algorithms or raw_algorithms()
 
 
 def _loaders(game: str | Game) -> _Loaders:
@@ -81,20 +67,6 @@ def _loaders(game: str | Game) -> _Loaders:
 
 def find_task(game: str | Game) -> Task:
     return _loaders(game).task()
-
-
-def find_algorithms(game: str | Game) -> Sequence[Algorithm]:
-    return _loaders(game).algorithms()
-
-
-def all_algorithms() -> dict[str, Algorithm]:
-    """Every game's algorithms, under labels such as "pile-on imitation" and "pile-on raw"."""
-    return {
-        f"{game} {'raw' if each.track == 'raw' else each.name}": each
-        for game, loaders in _TASKS.items()
-        if game in GAMES
-        for each in loaders.algorithms()
-    }
 
 
 def find_best_response(game: str | Game) -> Any:

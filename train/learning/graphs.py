@@ -13,6 +13,11 @@ from ...agents.neural.weights import Tensors
 Call = Callable[[], Sequence[Tensor]]
 
 
+def wanted(policy: str, cls: type | None) -> bool:
+    """Whether a network runs in graphs. A user's class must ask, and its base class cannot."""
+    return bool(vars(cls).get("cuda_graphs")) if cls else policy in ("relational", "mlp")
+
+
 class Graphs:
     """Calls functions of tensors, through a graph for each function and shape of its inputs.
 

@@ -11,8 +11,9 @@ from torch import Tensor
 from ...agents.base import Agent
 from ...agents.neural.weights import Tensors
 from ...envs.core.arrays import Ints
+from ..configs.config import TrainConfig
+from ..configs.settings import OptimizerSettings
 from .model import Model
-from .settings import OptimizerSettings, Settings
 
 Metrics = dict[str, float]
 
@@ -25,9 +26,14 @@ class Learner(ABC):
 
     keeps_last = False  # whether a run's best weights are its last, whatever validation says
 
-    def __init__(self, settings: Settings, model: Model, opponent: Agent | None = None) -> None:
-        self.run, self.optim = settings.run, settings[OptimizerSettings]
+    def __init__(self, config: TrainConfig, model: Model, opponent: Agent | None = None) -> None:
+        self.run, self.optim = config.run, config[OptimizerSettings]
         self.model = model
+        # The env options of all that it learns from, as far as a weights header can hold them
+        self.tables = [
+            {key: value for key, value in table.items() if isinstance(value, int | str | None)}
+            for table in config.tables()
+        ]
         self.steps = 0  # before the current update
         self._opponent = opponent
         self._metric_names: list[str] = []

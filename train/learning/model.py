@@ -19,16 +19,24 @@ from ...agents.neural.weights import Tensors, flat, load_tensors, nested, tensor
 from ...envs.core.arrays import Array
 from ...envs.core.engine import Engine
 from ...envs.core.vector import BatchEnv
-from .graphs import Graphs
+from ...envs.kernels.threads import MAX_THREADS
+from ..configs.config import TrainConfig
+from ..configs.settings import OptimizerSettings, SharedNetworkSettings
+from .graphs import Graphs, wanted
 from .muon import MuonWithAdam
-from .settings import OptimizerSettings, Settings, SharedNetworkSettings
 
 _TRIAL_GAMES = 3
 
 
-def make_engine(settings: Settings, games: int, options: Mapping[str, Any]) -> Engine:
+def with_threads(config: TrainConfig, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The env options with the run's threads, if its game can step and deal on several."""
+    threads = {"threads": min(config.run.threads, MAX_THREADS)}
+    return {**options, **(threads if "threads" in config.env.game.options else {})}
+
+
+def make_engine(config: TrainConfig, games: int, options: Mapping[str, Any]) -> Engine:
     """The engine of the native batch of the run's id."""
-    batch = gymnasium.make_vec(settings.env.id, games, **options)
+    batch = gymnasium.make_vec(config.env.id, games, **with_threads(config, options))
     assert isinstance(batch, BatchEnv)
     return batch.engine
 
@@ -40,30 +48,33 @@ class Model:
         options: The env options. A network that needs another observation format is refused.
         useful_only: Whether training masks leave legal moves out, as play must then do too.
         any_form: Lets such a network through, for a learner that then shows it `self.form`.
+        engine: One with these options, if there is one already. Only its spaces are read.
     """
 
     def __init__(
         self,
-        settings: Settings,
+        config: TrainConfig,
         options: Mapping[str, Any],
         useful_only: bool = False,
         any_form: bool = False,
+        engine: Engine | None = None,
     ) -> None:
-        run, optim = settings.run, settings[OptimizerSettings]
-        self.game, self.device = settings.env.game, find_device(run.device)
+        run, optim = config.run, config[OptimizerSettings]
+        self.game, self.device = config.env.game, find_device(run.device)
         self._bfloat16 = run.precision == "bfloat16" or (
             run.precision == "auto" and _has_bfloat16(self.device)
         )
         self._class = None
         if ":" in run.policy:
-            self._class = settings.objects.get(run.policy) or user_class(run.policy)
-        engine = make_engine(settings, _TRIAL_GAMES, options)
+            self._class = config.objects.get(run.policy) or user_class(run.policy)
+        if engine is None or self._class:
+            engine = make_engine(config, _TRIAL_GAMES, options)
         form = next((each for each in self.game.forms if options.get(each)), "plain")
         # All that a weights file needs to build the network again
         self.description: dict[str, Any] = {"policy": run.policy, "seed": run.seed}
         self.description |= {"width": run.width, "depth": run.depth}
         if run.policy == "shared":
-            self.description["version"] = settings[SharedNetworkSettings].network_version
+            self.description["version"] = config[SharedNetworkSettings].network_version
         else:
             self.description["useful_only"] = useful_only
             if not (self._class and issubclass(self._class, Network)):
@@ -88,17 +99,15 @@ class Model:
         self.parameters: list[Tensor] = list(self.network.parameters())
         self._means: list[Tensor] = list(self.averaged.parameters())
         self._has_buffers = any(True for _ in self.network.buffers())
-        # A graph would freeze what a user's Python computes, so their own class must ask for one.
-        ours = run.policy in ("relational", "mlp")
-        asks = bool(self._class and vars(self._class).get("cuda_graphs"))
         on_cuda = self.device.type == "cuda"
-        self.graphs = Graphs(self._changing_tensors, on_cuda and (ours or asks))
+        self.graphs = Graphs(self._changing_tensors, on_cuda and wanted(run.policy, self._class))
         kind = MuonWithAdam if optim.optimizer == "muon" else torch.optim.AdamW
-        rate = torch.tensor(optim.learning_rate, device=self.device)
         adam: dict[str, Any] = {"eps": 1e-5, "fused": True, "capturable": on_cuda}
         self.optimizer: torch.optim.Optimizer = kind(
-            self.parameters, rate, weight_decay=optim.weight_decay, **adam
+            self.parameters, optim.learning_rate, weight_decay=optim.weight_decay, **adam
         )
+        for group in self.optimizer.param_groups:  # so that a graph follows the schedule
+            group["lr"] = torch.tensor(optim.learning_rate, device=self.device)
 
     def tensor(self, array: Array) -> Tensor:
         return torch.from_numpy(array).to(self.device)
@@ -211,5 +220,5 @@ def find_device(name: str) -> torch.device:
         probe.cpu()
     except Exception as error:  # torch raises several kinds
         cause = str(error).splitlines()[0]
-        raise ValueError(f"device {name!r} is not available: {cause}") from None
+        raise ValueError(f"device {name!r} is not available, so pass another: {cause}") from None
     return probe.device

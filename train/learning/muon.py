@@ -16,11 +16,10 @@ class MuonWithAdam(torch.optim.Optimizer):
     """Muon's steps are as large as Adam's, so that one learning rate serves both.
 
     Unlike torch's Muon it stays in float32, and treats all matrices of one shape as a batch.
-    The learning rate is a tensor, so that a CUDA graph follows its schedule.
     """
 
     def __init__(
-        self, params: Iterable[Tensor], lr: Tensor, weight_decay: float = 0.0, **adam: Any
+        self, params: Iterable[Tensor], lr: float, weight_decay: float = 0.0, **adam: Any
     ) -> None:
         matrices: list[Tensor] = []
         others: list[Tensor] = []

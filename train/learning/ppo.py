@@ -13,10 +13,11 @@ from torch import Tensor
 from ...agents.neural.base import RULED_OUT, Scores
 from ...agents.neural.weights import Tensors
 from ...envs.core.engine import Engine
+from ..configs.config import TrainConfig
+from ..configs.settings import PPOSettings
 from .learner import Metrics
 from .model import Model
 from .rollouts import RolloutLearner, sample
-from .settings import PPOSettings, Settings
 
 
 class Batch(NamedTuple):
@@ -35,14 +36,14 @@ class PPO(RolloutLearner):
 
     def __init__(
         self,
-        settings: Settings,
+        config: TrainConfig,
         model: Model,
         engine: Engine,
         extra_loss: Callable[[Tensor, Tensor, Scores], Tensor] | None = None,
         **others: Any,
     ) -> None:
-        super().__init__(settings, model, engine, **others)
-        self.ppo, self.extra_loss = settings[PPOSettings], extra_loss
+        super().__init__(config, model, engine, **others)
+        self.ppo, self.extra_loss = config[PPOSettings], extra_loss
         model.graphs.enabled &= extra_loss is None  # its labels come from the host
 
     def learn(self, length: int, random: np.random.Generator) -> Metrics:

@@ -13,9 +13,9 @@ from ...agents.base import Agent
 from ...agents.neural.weights import Tensors, flat, load_tensors, nested, tensors_of
 from ...envs.core.arrays import Array
 from ...envs.core.engine import Engine, Outputs
+from ..configs.config import TrainConfig
 from .learner import Learner, Metrics
 from .model import Model
-from .settings import Settings
 
 _RECENT_EPISODES = 2000  # of which the mean return and length are reported
 _LATEST_SHARE = 0.5  # of the rollouts meet the newest snapshot, and the others any
@@ -77,7 +77,7 @@ class RolloutLearner(Learner):
 
     def __init__(
         self,
-        settings: Settings,
+        config: TrainConfig,
         model: Model,
         engine: Engine,
         *,
@@ -85,7 +85,7 @@ class RolloutLearner(Learner):
         snapshots: Snapshots | None = None,
         validation_opponent: Agent | None = None,
     ) -> None:
-        super().__init__(settings, model, validation_opponent)
+        super().__init__(config, model, validation_opponent)
         self.engine, self.curriculum, self.snapshots = engine, curriculum, snapshots
         self._running = np.zeros((engine.num_games, 2))  # each game's return and length so far
         self._finished = np.zeros((0, 2))  # the same for recent episodes

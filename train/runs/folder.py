@@ -29,7 +29,9 @@ BEST, LATEST = RUN_WEIGHTS
 CHECKPOINT, CONFIG, SAVED = "checkpoint.safetensors", "config.toml", "steps-{}.safetensors"
 PROGRESS, CURVE, TENSORBOARD, _LOCK = "progress.csv", "curve.png", "tensorboard", ".lock"
 _PACKAGES = ("numpy", "numba", "gymnasium", "torch")
-_HEADER = ("track", "trained_on_test_deals", "network", "baselines", "history", "best_row")
+_ORIGIN = ("track", "trained_on_test_deals", "trained_on", "network")  # in weights files too
+_HEADER = (*_ORIGIN, "baselines", "history", "best_row")
+_MACHINE = ("device", "threads")  # the settings that may change at a resume
 
 
 class RunFolder:
@@ -45,7 +47,8 @@ class RunFolder:
         if resuming:
             began = self.config().settings()
             for name, value in config.settings().items():
-                if (old := began.get(name)) != value and not (name == "steps" and value > old):
+                old = began.get(name)
+                if old != value and name not in _MACHINE and not (name == "steps" and value > old):
                     raise ValueError(f"the run in {self.path} has {name} = {old}, not {value}")
             stated = read_settings(self.path / CONFIG) if (self.path / CONFIG).exists() else {}
             if edits := [name for name, value in stated.items() if value != began.get(name)]:
@@ -55,10 +58,14 @@ class RunFolder:
                 )
         elif self.path.exists() and not self.path.is_dir():
             raise ValueError(f"{self.path} is a file, and a run needs a folder")
-        elif not self.begun and any(each.name != _LOCK for each in self.path.glob("*")):
+        elif not self.begun and set(self.path.glob("*")) - self._leftovers():
             raise ValueError(f"{self.path} holds other files; choose an empty or a new folder")
         elif self.begun and not overwrite:
             raise ValueError(f"{self.path} holds a run already; pass --resume or --overwrite")
+
+    def _leftovers(self) -> set[Path]:
+        """What a start leaves behind if it is killed before its record is whole."""
+        return {self.path / _LOCK, *self.path.glob(f".{RECORD}.*{PARTIAL}")}
 
     def config(self) -> TrainConfig:
         """The stored settings. They may name a user's code, which is not imported yet."""
@@ -78,7 +85,8 @@ class RunFolder:
             return None
         tensors, header = migrate_checkpoint(*weights.unpack("checkpoint", path))
         config = self.config()
-        if _stored_config(header).replace(steps=config.run.steps) != config:
+        changeable = {name: config.values[name] for name in ("steps", *_MACHINE)}
+        if _stored_config(header).replace(**changeable) != config:
             raise ValueError(f"{path} belongs to another run: its settings differ from {RECORD}")
         return Checkpoint(**{key: header[key] for key in _HEADER}, tensors=weights.nested(tensors))
 
@@ -195,7 +203,7 @@ class RunWriter(contextlib.ExitStack):
             "env_id": self.config.env.id,
             "settings": self.config.settings(),
             "total_steps": self.config.run.total_steps,
-            **{key: getattr(checkpoint, key) for key in _HEADER[:3]},
+            **{key: getattr(checkpoint, key) for key in _ORIGIN},
             **{k: row[k] for k in ("steps", "seconds", "cpu_seconds", "validation") if k in row},
         }
         self._replace(name, weights.pack("weights", tensors, header))

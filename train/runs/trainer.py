@@ -2,6 +2,8 @@
 
 import contextlib
 import dataclasses
+import inspect
+import pkgutil
 import random
 import time
 from collections.abc import Iterator
@@ -13,13 +15,16 @@ import torch
 
 from ...agents.base import Agent
 from ...agents.loading import find_weights, load
+from ...agents.networks import user_class
+from ...agents.neural.base import Network
 from ...agents.neural.weights import Tensors, flat, nested, unpack
 from ...envs.games import FRONTIER
 from ..configs.config import TrainConfig
+from ..configs.settings import RunSettings
 from ..episodes.matches import Match
 from ..games.deal_sets import scored_options
 from ..games.registry import find_task
-from ..learning.learner import Metrics
+from ..learning.learner import Learner, Metrics
 from ..learning.model import find_device
 
 _TRACKS = ("raw", "reward", "taught", "undeclared")  # from the least help to the most
@@ -35,6 +40,7 @@ class Checkpoint:
 
     track: str
     trained_on_test_deals: bool = False
+    trained_on: list[dict[str, Any]] = field(default_factory=list)  # env options, with `init`'s
     network: dict[str, Any] = field(default_factory=dict)  # how to build it
     baselines: dict[str, float] = field(default_factory=dict)  # their validation scores
     history: list[Metrics] = field(default_factory=list)  # a row per checkpoint
@@ -56,9 +62,10 @@ class Checkpoint:
 def first_checkpoint(config: TrainConfig) -> Checkpoint:
     """What a run starts from: new weights or those of `init`, and the track that follows."""
     own = config.learned_by.track
-    start = Checkpoint(own if isinstance(own, str) else own(config))
+    start = Checkpoint(own if isinstance(own, str) else own(config.values))
     start.trained_on_test_deals = bool(config.env.options.get("allow_test_deals"))
     cause, game, source = "its settings", config.env.game, config.run.init
+    header: dict[str, Any] = {}
     if source:
         start.tensors["latest"], header = unpack("weights", find_weights(game, source), bare=True)
         if header.get("game", game.name) != game.name:
@@ -66,9 +73,28 @@ def first_checkpoint(config: TrainConfig) -> Checkpoint:
         if _TRACKS.index(track := header.get("track", "undeclared")) > _TRACKS.index(start.track):
             start.track, cause = track, f"the weights of {source}"
         start.trained_on_test_deals |= header.get("trained_on_test_deals", False)
+        start.trained_on = header.get("trained_on", [])
     if config.run.track not in ("auto", start.track):
         raise ValueError(f"{cause} put this run on the track {start.track}, not {config.run.track}")
+    _refuse_unused_sizes(config, header.get("network", {}))
     return start
+
+
+def _refuse_unused_sizes(config: TrainConfig, inherited: dict[str, Any]) -> None:
+    """A user's class gets `width` and `depth` only if it takes them."""
+    if ":" not in (policy := config.run.policy):
+        return
+    cls = config.objects.get(policy) or user_class(policy)
+    usual = dataclasses.asdict(RunSettings()) | config.learned_by.defaults_for(policy, "")
+    for name in sorted({"width", "depth"} - inspect.signature(cls).parameters.keys()):
+        chosen = config.values[name] not in (usual[name], inherited.get(name))
+        if chosen and not issubclass(cls, Network):
+            raise ValueError(f"{policy} takes no {name}, so that setting would be ignored")
+
+
+def make_learner(config: TrainConfig) -> Learner:
+    learner: Learner = pkgutil.resolve_name(config.learned_by.learner)(config)
+    return learner
 
 
 class Trainer:
@@ -79,8 +105,10 @@ class Trainer:
         self._device = find_device(config.run.device)
         self._saved: dict[int, tuple[int, Tensors]] = {}
         with self._isolated(0):
-            self.learner = learner = config.learned_by.learner(config)
+            self.learner = learner = make_learner(config)
             learner.steps = checkpoint.steps
+            new = [each for each in learner.tables if each not in checkpoint.trained_on]
+            self.checkpoint.trained_on = checkpoint.trained_on + new
             if checkpoint.tensors:
                 try:
                     learner.model.load_state(checkpoint.tensors)
@@ -141,7 +169,7 @@ class Trainer:
     def validate(self, agent: Agent) -> float:
         """The mean score over the run's tables, on deals that are kept for validation."""
         config, tables = self.config, self.config.tables()
-        if config.env.id in FRONTIER and config.on_its_own_table:
+        if config.env.id in FRONTIER and tables == TrainConfig(config.game).tables():
             tables = [scored_options(config.env.id)]
         task, opponent = find_task(config.env.game), self.learner.validation_opponent()
         if opponent is None and task.usual_opponent:

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ...agents.network_agent import NetworkAgent
-from ...agents.networks import build_agent
+from ...agents.networks import build_agent, with_history
 from ...agents.neural.weights import unpack
+from ...envs.core.paths import user_path
 from ..configs.config import RECORD, TrainConfig, refuse_code
 from ..io.progress import progress_bar
 from ..jobs import Workers
@@ -34,7 +35,7 @@ def train(
         callback: Gets a dict of each update's metrics, with `validation` at a checkpoint. If it
             returns False, the run saves its weights and stops, and `resume` can finish it.
     """
-    return train_into(config, Path(out), False, overwrite, progress, callback)
+    return train_into(config, user_path(out), False, overwrite, progress, callback)
 
 
 def resume(
@@ -44,8 +45,10 @@ def resume(
     steps: int | None = None,
     callback: Callback | None = None,
     trust: bool = False,
+    device: str | None = None,
+    threads: int | None = None,
 ) -> Path:
-    """Go on from a run's last checkpoint. On the CPU it goes as if it had never stopped.
+    """Go on from a run's last checkpoint. On the same device it goes as if it had never stopped.
 
     Args:
         progress: Whether to show a bar and each validation score on stderr.
@@ -54,12 +57,16 @@ def resume(
         callback: Gets each update's metrics, as in `train`.
         trust: Allows the network and the opponents that the run names to be imported, which can
             run any code.
+        device: Another device to go on with.
+        threads: Another number of threads.
     """
+    out = user_path(out)
     config = RunFolder(out).config()
     if not trust:
         refuse_code(config.values, Path(out, RECORD))
-    config = config.replace(steps=config.run.steps if steps is None else steps, trust=trust)
-    return train_into(config, Path(out), True, False, progress, callback)
+    changes = {"steps": steps, "device": device, "threads": threads}
+    config = config.replace(**{k: v for k, v in changes.items() if v is not None}, trust=trust)
+    return train_into(config, out, True, False, progress, callback)
 
 
 def train_into(
@@ -113,7 +120,7 @@ def train_seeds(
     """
     if not len(seeds) or len(set(seeds)) < len(seeds):
         raise ValueError("give at least one seed, and none twice")
-    if RunFolder(out).begun:
+    if RunFolder(out := user_path(out)).begun:
         raise ValueError(f"{out} holds a single run; choose another folder for the seeds")
     configs = {Path(out, f"seed-{seed}"): config.replace(seed=seed) for seed in seeds}
     return train_runs(configs, workers, overwrite, resuming, progress)
@@ -182,6 +189,4 @@ def agent_at(out: str | Path, config: TrainConfig, steps: int) -> NetworkAgent:
         raise ValueError(f"{out} holds no run of the policy {config.run.policy}")
     own_class = config.with_objects().objects.get(config.run.policy)
     agent = build_agent(config.env.game, tensors, header["network"], cls=own_class)
-    agent.track, agent.trained_on_test_deals = header["track"], header["trained_on_test_deals"]
-    agent.trained_steps = header["steps"]
-    return agent
+    return with_history(agent, header)

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ...envs.core import checks
+from ..configs.algorithms import all_algorithms
 from ..configs.config import fields_of, groups_of
-from ..games.registry import all_algorithms
-from ..learning.settings import EnvSettings
+from ..configs.settings import EnvSettings
 
 STEPS = 1_000_000
 SEEDS = 5

@@ -42,12 +42,28 @@ def test_the_suite_is_raw_with_one_set_of_hyperparameters():
         ("PileOn9x2-v0", {"verdict_weight": 1}, "is a setting of"),
         ("PileOn9x2-v0", {"policy": "shared"}, "engineered features"),
         ("PileOn9x2-v0", {"steps": 3}, "at least num_envs"),
+        ("PileOn9x2-v0", {"algorithm": "pqn", "clip_range": 0.1}, "is a setting of ppo"),
+        ("PileOn9x2-v0", {"q_lambda": 0.1}, "is a setting of pqn only"),
+        ("StealThePile2p-v0", {"pool_size": 4}, "pool_size would be ignored"),
         ("StealThePile2p-v0", {"cards_weight": 1}, "is a setting of"),
     ],
 )
 def test_a_setting_that_would_be_ignored_is_refused(game, settings, cause):
     with pytest.raises(ValueError, match=cause):
         make_config(game, **settings)
+
+
+@pytest.mark.parametrize(
+    "settings", [{"algorithm": "pqn"}, {"ranks": 14}, {"spaces": 5}, {"capacity": 3}], ids=str
+)
+def test_the_track_is_raw_where_the_game_has_no_help(settings):
+    config = make_config("pile-on", **settings)
+    assert (config.track, config.policy) == ("raw", "relational")
+
+
+def test_the_config_for_large_batches_fits_both_games():
+    for env_id in ("PileOn13x2-v0", "StealThePile4p-v0"):
+        assert make_config(env_id, "large-batches").batch_size == 16_384
 
 
 def test_the_fields_own_words_are_settings(command):
@@ -77,7 +93,7 @@ def test_the_help_gives_each_algorithms_defaults(command):
         ("players = [4]", "players is a setting of steal-the-pile"),
         ("game = 'steal-the-pile'", "not for pile-on"),
         ("steps = ", "not valid TOML"),
-        ("format = 4", "newer pilegym"),
+        ("format = 5", "newer pilegym"),
     ],
 )
 def test_a_bad_config_is_named(text, cause, tmp_path):

@@ -13,10 +13,10 @@ from pilegym import agents, envs
 from pilegym.envs.games import suite_deals
 from pilegym.envs.pile_on.deals import numbered_games
 from pilegym.envs.pile_on.engine import PileOnEngine
-from pilegym.envs.pile_on.pool import fingerprints
+from pilegym.envs.pile_on.holdout import fingerprints, is_test_deal
 from pilegym.envs.pile_on.solvability import solvable
 from pilegym.seeds import hard_deals
-from pilegym.train import train
+from pilegym.train import evaluate, train
 from pilegym.train.games.pile_on.curriculum import _stalling
 from pilegym.train.games.pile_on.labels import winnable_after
 from pilegym.train.games.registry import find_task
@@ -122,3 +122,35 @@ def test_test_deals_must_be_asked_for_by_name_and_the_weights_say_so(tmp_path, m
     first = train(config(deals=range(1, 1001), allow_test_deals=True), tmp_path / "first")
     second = train(config().replace(init=first), tmp_path / "second")
     assert agents.load("pile-on", second).identity()["trained_on_test_deals"]
+
+
+@pytest.mark.parametrize("policy", ["relational", "mlp"])
+def test_a_table_of_another_capacity_trains_and_keeps_its_weights_to_itself(policy, tmp_path):
+    table = {"ranks": 8, "spaces": 2, "capacity": 6}  # with 60 entries, as 13 ranks have
+    run = train(tiny_config("pile-on", policy=policy, steps=32, **table), tmp_path)
+    assert evaluate("pile-on", run, deals=2, **table).summary["results"][0]["illegal"] == 0
+    with pytest.raises(ValueError, match=r"capacity 6, not 4|another size"):
+        evaluate("pile-on", run, deals=2, ranks=8, spaces=7)
+
+
+@pytest.mark.parametrize("settings", [{"policy": "shared"}, {"policy": "mlp", "track": "reward"}])
+def test_the_help_for_the_game_refuses_a_larger_table(settings, tmp_path):
+    with pytest.raises(ValueError, match="at most 13 ranks"):
+        train(tiny_config("pile-on", ranks=14, **settings), tmp_path)
+
+
+@pytest.mark.parametrize("settings", [{"track": "raw"}, {}, {"deals": 500}], ids=str)
+def test_training_meets_no_test_deal(settings):
+    learner = learner_of("pile-on", ranks=4, spaces=2, num_envs=1000, steps=1000, **settings)
+    learner.engine.reset(0)
+    assert not is_test_deal(learner.engine.games).any()
+
+
+@pytest.mark.filterwarnings("ignore::pilegym.train.ScoreWarning")
+def test_weights_from_a_table_too_small_for_that_are_marked_there_alone(tmp_path):
+    config = tiny_config("pile-on", ranks=3, spaces=1, track="raw", steps=32, validation_deals=0)
+    first = train(config, tmp_path / "first")
+    run = train(config.replace(ranks=4, init=first), tmp_path / "second")
+    for ranks, met in ((3, True), (4, False)):
+        (row,) = evaluate("pile-on", run, deals=2, ranks=ranks, spaces=1).summary["results"]
+        assert row["trained_on_test_deals"] is met

@@ -124,12 +124,15 @@ def by_its_count(observations, masks, counts):
     ("game", "settings"),
     [
         ("PileOn4x1-v0", {"policy": "mlp"}),
+        ("PileOn4x1-v0", {"algorithm": "pqn"}),
         ("pile-on", {"ranks": 5, "spaces": 1, "retry_share": 0.5, "rewind_share": 0.5}),
         (STEAL, {"players": [2, 5], "opponents": "counting"}),
         (STEAL, {"opponents": agents.batched(by_its_count, memory=np.zeros(1, int))}),
         (STEAL, {"algorithm": "selfplay"}),
+        (STEAL, {"algorithm": "selfplay", "policy": "relational"}),
+        (STEAL, {"algorithm": "pqn", "policy": "mlp"}),
     ],
-    ids=["raw", "curriculum", "mixed tables", "an opponent with state", "selfplay"],
+    ids=lambda each: "-".join(each) if isinstance(each, dict) else each,
 )
 def test_games_go_on_across_checkpoints(game, settings, tmp_path):
     """The cluster's path restores the run from each checkpoint, which come every four moves."""
@@ -147,7 +150,7 @@ def test_muon_steps_as_torchs_does_but_in_float32():
     ours = [torch.zeros(shape) for shape in ((8, 24), (24, 8), (8, 24), (16, 16))]
     theirs = [each.clone() for each in ours]
     optimizers = (
-        MuonWithAdam(ours, torch.tensor(0.1), 0.5),
+        MuonWithAdam(ours, 0.1, 0.5),
         torch.optim.Muon(theirs, 0.1, 0.5, momentum=0.9, adjust_lr_fn="match_rms_adamw"),
     )
     for _ in range(3):

@@ -18,7 +18,7 @@ from pilegym import agents
 from pilegym.agents.neural import weights
 from pilegym.cli.train import new_folder
 from pilegym.train import make_config, resume, train, train_seeds
-from pilegym.train.configs.config import all_settings
+from pilegym.train.configs.config import all_settings, stored_settings
 from pilegym.train.io import tables
 from pilegym.train.jobs import Workers
 from pilegym.train.learning.ppo import PPO
@@ -109,9 +109,10 @@ def test_a_start_that_does_not_fit_is_refused(game, settings, cause, tmp_path):
 
 
 @pytest.mark.parametrize(("game", "track"), [("pile-on", "taught"), (STEAL, "reward")])
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_a_stored_run_resumes_with_its_settings_and_its_track(game, track, version, tmp_path):
     run = shutil.copytree(SAMPLES / f"run-v{version}-{game}", tmp_path / "run")
+    track = "raw" if (game, version) == ("pile-on", 4) else track  # that sample is of PQN
     then, folder = json.loads((run / "run.json").read_text())["settings"], RunFolder(run)
     config, before = folder.config(), folder.load()
     assert config.settings().items() >= then.items()
@@ -294,3 +295,28 @@ def test_the_printed_eval_command_runs_for_another_table_under_a_suite_id(tmp_pa
     again = shlex.split(printed.partition("pilegym ")[2])
     code, out, _ = command(*again, "--deals", "2")
     assert (code, "pile-on-ranks5-v1" in out) == (0, True)
+
+
+def test_a_start_that_was_killed_while_it_wrote_its_record_can_be_repeated(finished, tmp_path):
+    for name in (".lock", ".run.json.0123abcd.partial"):
+        (tmp_path / name).write_text("{")
+    assert run_contents(train(CONFIG, tmp_path)) == run_contents(finished)
+    assert not list(tmp_path.glob(".*.partial"))
+
+
+def test_a_run_from_a_gpu_goes_on_with_another_device_and_other_threads(command, run):
+    tensors, header = weights.unpack("checkpoint", run / "checkpoint.safetensors")
+    header["settings"]["device"] = "cuda:99"
+    (run / "checkpoint.safetensors").write_bytes(weights.pack("checkpoint", tensors, header))
+    for name in ("run.json", "config.toml"):
+        (run / name).write_text((run / name).read_text().replace('"cpu"', '"cuda:99"'))
+    again = "train", STEAL, "--out", run, "--resume", "--steps", 160
+    assert "'cuda:99' is not available" in command(*again)[2]
+    assert command(*again, "--device", "cpu", "--threads", 2)[0] == 0
+    folder = RunFolder(resume(run, steps=192, threads=1))
+    assert (folder.load().steps, folder.config()) == (192, CONFIG.replace(steps=192))
+
+
+def test_an_earlier_run_with_a_setting_that_it_ignored_still_opens():
+    stored = make_config("StealThePile2p-v0").settings() | {"pool_size": 4}
+    assert make_config(**stored_settings(stored, 3)) == make_config("StealThePile2p-v0")

@@ -22,7 +22,9 @@ PLAIN = "own_networks:Plain"
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return train(tiny_config("steal-the-pile", policy=PLAIN), tmp_path_factory.mktemp("own"))
+    return train(
+        tiny_config("steal-the-pile", policy=PLAIN, width=8), tmp_path_factory.mktemp("own")
+    )
 
 
 @pytest.mark.parametrize(
@@ -31,6 +33,7 @@ def run(tmp_path_factory):
         ("steal-the-pile", {"policy": own_networks.Plain, "averaging": 64}, "reward"),
         ("pile-on", {"policy": PLAIN, "verdict_weight": 1, "early_end_share": 0}, "taught"),
         ("PileOn4x1-v0", {"policy": own_networks.Awkward}, "raw"),
+        ("PileOn4x1-v0", {"policy": own_networks.Convolving}, "raw"),
         ("pile-on", {"policy": "own_networks:LikeOurs", "track": "reward"}, "reward"),
     ],
 )
@@ -57,7 +60,7 @@ def test_its_class_travels_to_a_cluster(run, tmp_path, monkeypatch):
             monkeypatch.setitem(sys.modules, "own_networks", None)
             return super().map(function, jobs)
 
-    config = tiny_config("steal-the-pile", policy=PLAIN)
+    config = tiny_config("steal-the-pile", policy=PLAIN, width=8)
     by_checkpoints(config, tmp_path, Elsewhere())
     assert run_contents(tmp_path) == run_contents(run)
 
@@ -75,7 +78,7 @@ def test_a_header_imports_nothing_without_trust(run, monkeypatch):
 def test_a_state_dict_of_unknown_origin_stays_undeclared(run, tmp_path):
     tensors, _ = unpack("weights", run / "best.safetensors")
     save_file({k.removeprefix("module."): t for k, t in tensors.items()}, tmp_path / "mine")
-    settings = {"policy": PLAIN, "steps": 32}
+    settings = {"policy": PLAIN, "steps": 32, "width": 8}
     first = train(tiny_config("steal-the-pile", init=tmp_path / "mine", **settings), tmp_path / "1")
     second = train(tiny_config("steal-the-pile", init=first, **settings), tmp_path / "2")
     assert agents.load("steal-the-pile", second, trust=True).track == "undeclared"
@@ -167,3 +170,20 @@ def test_no_other_spelling_makes_a_stored_run_import(hidden, tmp_path, monkeypat
     with pytest.raises(ValueError, match=r"--trust|unknown setting"):
         make_config("steal-the-pile", tmp_path / "config.toml")
     assert "own_networks" not in sys.modules
+
+
+@pytest.mark.parametrize(("policy", "name"), [(PLAIN, "depth"), ("own_networks:Awkward", "width")])
+def test_a_size_that_the_class_does_not_take_is_refused(policy, name, tmp_path):
+    with pytest.raises(ValueError, match=f"takes no {name}"):
+        train(tiny_config("PileOn4x1-v0", policy=policy, **{name: 16}), tmp_path)
+
+
+def test_it_plays_another_table_if_its_weights_fit(tmp_path):
+    def agent(policy):
+        config = tiny_config("PileOn4x1-v0", policy=policy, steps=32, validation_deals=0)
+        return agents.load("pile-on", train(config, tmp_path, overwrite=True), trust=True)
+
+    (row,) = evaluate("PileOn6x1-v0", agent(own_networks.ByPile), deals=3).summary["results"]
+    assert row["illegal"] == 0
+    with pytest.raises(ValueError, match="table of another size"):
+        evaluate("PileOn6x1-v0", agent(PLAIN), deals=3)

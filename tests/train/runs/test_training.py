@@ -175,7 +175,7 @@ def test_a_run_is_never_overwritten_unasked(runs, tmp_path):
         (lambda data: data[: len(data) // 2], "damaged"),
         (lambda data: b"", "damaged"),
         (lambda data: data[:-5] + bytes([data[-5] ^ 1]) + data[-4:], "checksum"),
-        (lambda data: data.replace(b'format\\": 3', b'format\\": 9'), "newer pilegym"),
+        (lambda data: data.replace(b'format\\": 4', b'format\\": 9'), "newer pilegym"),
         (lambda data: data.replace(b"pilegym", b"someone", 1), "not a .* file of pilegym"),
     ],
 )

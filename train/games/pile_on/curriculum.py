@@ -34,7 +34,7 @@ def _note_positions(games: Array, trails: Array) -> None:
 def _stalling(games: Array, actions: Ints) -> Array:
     stalls = np.empty(len(games), np.bool_)
     for row in range(len(games)):
-        source, target, count = optimised.decode(games[row].places, actions[row])
+        source, target, count = optimised.move_of(games[row], actions[row])
         stalls[row] = not makes_progress(games[row], source, target, count)
     return stalls
 

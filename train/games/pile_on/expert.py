@@ -16,8 +16,10 @@ from ....envs.kernels.prng import below, derive, uniform
 from ....envs.kernels.simd import bit_count
 from ....envs.pile_on import observation, optimised, rules
 from ....envs.pile_on.deals import deal_shuffled
+from ....envs.pile_on.holdout import can_hold_out, is_test_deal
 from ....envs.pile_on.rules import PILE
 from ....envs.pile_on.solvability import MEMO, STACK, WINS, dig, digs_left, is_easy
+from ....envs.pile_on.table import Table
 
 _DEEP_TRAP = 8  # digs; a position with such a losing dig is worth keeping
 _FEW_SAFE = 3
@@ -34,14 +36,18 @@ class LabelledPositions(NamedTuple):
 
 
 def labelled_positions(count: int, ranks: int, spaces: int, key: int) -> LabelledPositions:
-    """`count` positions of winnable games, in which there is nothing to tidy."""
-    games = np.zeros(2, rules.STATE)
-    games["ranks"], games["places"], games["key"] = ranks, ranks + spaces, key
-    observations = np.empty((count, (ranks + spaces) * PILE), np.int64)
+    """`count` positions of winnable games, in which there is nothing to tidy. No test deal's."""
+    table = Table(ranks, spaces)
+    games, deals = table.new_games(2), table.new_games(count)
+    games["key"] = key
     labelled = LabelledPositions(
-        observations, np.empty(count, np.int64), np.empty(count, np.float32)
+        np.empty((count, table.slots), np.int64), np.empty(count, int), np.empty(count, np.float32)
     )
-    _play(games, ~key, *labelled)
+    _play(games, ~key, deals, *labelled)
+    if can_hold_out(table) and (held := is_test_deal(deals)).any():
+        others = labelled_positions(int(held.sum()), ranks, spaces, key + 1)
+        for column, replacements in zip(labelled, others, strict=True):
+            column[held] = replacements
     return labelled
 
 
@@ -100,11 +106,13 @@ def _label_digs(games: Array, key: int, deal: int, memo: Ints, stack: Ints) -> t
 
 @inline
 def _carry_out(game: State, source: int, target: int) -> bool:
-    return optimised.shift(game, source, target, optimised.most_cards(game, source, target))
+    return optimised.shift(game, source, target, rules.most_cards(game, source, target))
 
 
 @allocating_kernel
-def _play(games: Array, key: int, observations: Array, safe: Ints, probabilities: Array) -> None:
+def _play(
+    games: Array, key: int, deals: Array, observations: Array, safe: Ints, probabilities: Array
+) -> None:
     game = games[0]
     memo, stack = np.zeros(MEMO, np.int64), np.empty(STACK, np.int64)
     kept = deal = 0
@@ -126,6 +134,7 @@ def _play(games: Array, key: int, observations: Array, safe: Ints, probabilities
             probability = max(min(trap / _DEEP_TRAP, 1) ** 2 * narrow, _LEAST_PROBABILITY)
             if uniform(key, 2) < probability:
                 safe[kept], probabilities[kept] = winning, probability
+                deals[kept] = games[1]
                 observation.write(game, observations[kept])
                 kept += 1
             while not _carry_out(game, chosen, digging_target(game, chosen)):

@@ -7,11 +7,12 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from ....agents.neural.base import RULED_OUT
 from ....agents.neural.weights import Tensors
 from ....agents.pile_on.v2.network import DigNetwork
+from ....envs.pile_on.table import Table
+from ...configs.config import TrainConfig
 from ...learning.learner import Learner, Metrics
 from ...learning.model import Model
-from ...learning.settings import Settings
 from .expert import labelled_positions
-from .settings import SMALL_SUITE_TABLES, ImitationSettings, LabelSettings, TableSettings
+from .settings import ImitationSettings, LabelSettings, TableSettings
 
 _WARM_UP = 2  # updates in which the learning rate rises
 _CORRECTION = 0.3  # the power of the weights that make up for the expert's choice of positions
@@ -21,16 +22,21 @@ _USUAL_DIGS = 8  # that a position offers
 class Imitation(Learner):
     """Trains `DigNetwork`, or a subclass of it. A step is one labelled position."""
 
-    def __init__(self, settings: Settings, model: Model) -> None:
+    def __init__(self, config: TrainConfig) -> None:
+        options = config.tables()[0] | {"compact": False}
+        Table.of_options(options).require_classic("imitation")
+        model = Model(config, options, useful_only=True)
         if not isinstance(model.network, DigNetwork):
             raise ValueError(
                 "imitation learns which pile to dig, so it needs network_version 2 or a subclass "
                 "of its DigNetwork; ppo gives the solver's labels to any network"
             )
-        super().__init__(settings, model)
-        self._table = settings[TableSettings]
-        self._label_weight = settings[LabelSettings].verdict_weight
-        self._one_space_share = settings[ImitationSettings].one_space_share
+        super().__init__(config, model)
+        self._table = config[TableSettings]
+        self._label_weight = config[LabelSettings].verdict_weight
+        self._one_space_share = config[ImitationSettings].one_space_share
+        if self._one_space_share:
+            self.tables.append(self.tables[0] | {"spaces": 1})
 
     def learning_rate(self) -> float:
         rising = (self.steps / self.run.rollout_size + 1) / _WARM_UP
@@ -38,10 +44,6 @@ class Imitation(Learner):
 
     def update(self, steps: int, random: np.random.Generator) -> Metrics:
         table, hard = self._table, round(self._one_space_share * steps)
-        fewest_spaces = 1 if self._one_space_share else table.spaces
-        # Only a new run is refused. One from before the suite goes on, and its results say so.
-        if not self.steps and (table.ranks, fewest_spaces) in SMALL_SUITE_TABLES:
-            raise ValueError("on this small table imitation would meet test deals: use ppo")
         data = [
             labelled_positions(count, table.ranks, spaces, int(random.integers(2**62)))
             for count, spaces in ((steps - hard, table.spaces), (hard, 1))

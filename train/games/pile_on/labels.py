@@ -29,7 +29,7 @@ def winnable_after(observations: Array, actions: Ints) -> Array:
         if digs_left(games, -1, row + 1, True, memo, stack) != WINS:
             continue
         for column in range(actions.shape[1]):
-            source, target, count = optimised.decode(game.places, actions[row, column])
+            source, target, count = optimised.move_of(game, actions[row, column])
             # Stalling never loses, so as a safe move it would soon be the favourite.
             if source == target or not makes_progress(game, source, target, count):
                 continue

@@ -1,26 +1,29 @@
-"""The settings that only runs on Pile-On have, and the game's defaults for the others."""
+"""The ways to learn Pile-On, with their own settings and their defaults. This loads no torch."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from ....envs.pile_on.table import MAX_CAPACITY, MAX_RANKS, MAX_SPACES, MIN_CAPACITY, MIN_RANKS
-from ...learning.algorithms import GENERIC_DEFAULTS, Defaults
-from ...learning.settings import EnvSettings, setting
+from ....envs.pile_on import table
+from ...configs.algorithms import GENERIC_DEFAULTS, Algorithm, Defaults, raw_algorithms
+from ...configs.settings import EnvSettings, PPOSettings, setting
 
-# Ranks and spaces with so few deals that shuffles would meet the suite's test deals
-SMALL_SUITE_TABLES = ((4, 1), (6, 1))
+_BASELINES = ("greedy", "tips")
 
 
 @dataclass(frozen=True)
 class TableSettings(EnvSettings):
-    ranks: int = setting(13, "Play with this many ranks.", MIN_RANKS, MAX_RANKS)
-    spaces: int = setting(2, "Play with this many spaces.", 1, MAX_SPACES)
+    ranks: int = setting(13, "Play with this many ranks.", table.MIN_RANKS, table.MAX_RANKS)
+    spaces: int = setting(2, "Play with this many spaces.", 1, table.MAX_SPACES)
     capacity: int = setting(
-        4, "A pile holds this many cards, and a rank has as many.", MIN_CAPACITY, MAX_CAPACITY
+        4, "A pile holds this many cards, as a rank has.", table.MIN_CAPACITY, table.MAX_CAPACITY
     )
 
     def tables(self) -> list[dict[str, Any]]:
         return [asdict(self) | {"hold_out": True}]
+
+    def has_help(self) -> bool:
+        return table.Table(self.ranks, self.spaces, self.capacity).classic
 
 
 @dataclass(frozen=True)
@@ -66,3 +69,29 @@ IMITATION_DEFAULTS: Defaults = {
     "shared": {"depth": 4},
     "mlp": GENERIC_DEFAULTS["mlp"],
 }
+
+
+def _ppo_track(values: Mapping[str, Any]) -> str:
+    solver = values["early_end_share"] or values["retry_share"] or values["verdict_weight"]
+    return "taught" if solver else "reward"
+
+
+ALGORITHMS = (
+    *raw_algorithms((DealSettings,), _BASELINES),
+    Algorithm(
+        "ppo",
+        f"{__package__}.training:helped_ppo",
+        (PPOSettings, DealSettings, CurriculumSettings, LabelSettings),
+        PPO_DEFAULTS,
+        _ppo_track,
+        _BASELINES,
+    ),
+    Algorithm(
+        "imitation",
+        f"{__package__}.imitation:Imitation",
+        (TableSettings, LabelSettings, ImitationSettings),
+        IMITATION_DEFAULTS,
+        "taught",
+        _BASELINES,
+    ),
+)

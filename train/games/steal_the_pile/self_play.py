@@ -1,6 +1,5 @@
 """Self-play at tables of mixed sizes: in one seat against snapshots, or in all seats at once."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +16,19 @@ from ....envs.steal_the_pile import rules
 from ....envs.steal_the_pile.engine import AllSeatsEngine
 from ....envs.steal_the_pile.one_seat import StealThePileEngine
 from ....envs.steal_the_pile.options import Table
+from ...configs.config import TrainConfig
 from ...learning.learner import Metrics
-from ...learning.model import Model
+from ...learning.model import Model, with_threads
 from ...learning.ppo import PPO, Batch
-from ...learning.settings import Settings
 from .settings import RewardSettings, SelfPlaySettings, TableSettings
+
+
+def largest_table(config: TrainConfig) -> dict[str, Any]:
+    if config.run.policy != "shared" and len(set(config[TableSettings].players)) > 1:
+        raise ValueError(
+            f"the {config.run.policy} policy fits one table size; give players a single number"
+        )
+    return max(config.tables(), key=lambda table: table["players"])
 
 
 @kernel
@@ -64,18 +71,18 @@ class SelfPlay(PPO):
 
     keeps_last = True
 
-    def __init__(self, settings: Settings, options: Mapping[str, Any]) -> None:
-        run, sizes = settings.run, settings[TableSettings].players
+    def __init__(self, config: TrainConfig) -> None:
+        run, sizes, options = config.run, config[TableSettings].players, largest_table(config)
         if run.rollout_steps < 2 * max(sizes):
             raise ValueError("rollout_steps must be at least twice the largest number of players")
-        model = Model(settings, options, any_form=True)
-        model.description["samples"] = settings[SelfPlaySettings].samples
+        model = Model(config, options, any_form=True)
+        model.description["samples"] = config[SelfPlaySettings].samples
         model.graphs.enabled = False  # the number of games with a choice varies
-        options = {**options, "history": model.form == "history"}
-        super().__init__(settings, model, AllSeatsEngine(run.num_envs, mixed=sizes, **options))
-        self._entropy_decay = settings[SelfPlaySettings].entropy_decay
-        self._cards_weight = settings[RewardSettings].cards_weight
-        decks = [Table.of(table).deck_size for table in settings.tables()]
+        options = with_threads(config, options) | {"history": model.form == "history"}
+        super().__init__(config, model, AllSeatsEngine(run.num_envs, mixed=sizes, **options))
+        self._entropy_decay = config[SelfPlaySettings].entropy_decay
+        self._cards_weight = config[RewardSettings].cards_weight
+        decks = [Table.of(table).deck_size for table in config.tables()]
         self._deck_sizes = np.resize(decks, (run.num_envs, 1))
         self._players = np.resize(sizes, (run.num_envs, 1))
         self._first_weights: Tensors = {}

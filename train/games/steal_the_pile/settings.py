@@ -1,10 +1,10 @@
-"""The settings that only runs on Steal the Pile have, and the game's defaults for the others."""
+"""The ways to learn Steal the Pile, with their own settings and defaults. This loads no torch."""
 
 from dataclasses import dataclass
 from typing import Any
 
-from ...learning.algorithms import GENERIC_DEFAULTS, Defaults
-from ...learning.settings import EnvSettings, setting
+from ...configs.algorithms import GENERIC_DEFAULTS, Algorithm, Defaults, raw_algorithms
+from ...configs.settings import EnvSettings, PPOSettings, setting
 
 SELF = "self"  # the opponent that stands for past snapshots of the learner
 
@@ -32,6 +32,10 @@ class OpponentSettings:
         "counting", "This agent holds the other seats in validation.", loads="agent"
     )
     pool_size: int = setting(16, "Keep this many snapshots for self-play.", 1, 1000)
+
+    def __post_init__(self) -> None:
+        if self.pool_size != OpponentSettings.pool_size and SELF not in self.opponents:
+            raise ValueError(f"pool_size would be ignored, since {SELF} is none of the opponents")
 
 
 @dataclass(frozen=True)
@@ -65,4 +69,25 @@ PPO_DEFAULTS: Defaults = {
 SELFPLAY_DEFAULTS: Defaults = {
     "all": _DEFAULTS | _SELFPLAY | {"history": True, "cards_weight": 0.0},
     **GENERIC_DEFAULTS,
+    "relational": {**GENERIC_DEFAULTS["relational"], "history": False},
 }
+
+_BASELINES, _ONE_SEAT = ("greedy", "counting"), f"{__package__}.training:in_one_seat"
+ALGORITHMS = (
+    *raw_algorithms((TableSettings, OpponentSettings), _BASELINES, _ONE_SEAT),
+    Algorithm(
+        "ppo",
+        _ONE_SEAT,
+        (PPOSettings, TableSettings, OpponentSettings, RewardSettings),
+        PPO_DEFAULTS,
+        "reward",
+        _BASELINES,
+    ),
+    Algorithm(
+        "selfplay",
+        f"{__package__}.self_play:SelfPlay",
+        (PPOSettings, TableSettings, RewardSettings, SelfPlaySettings),
+        SELFPLAY_DEFAULTS,
+        "reward",
+    ),
+)

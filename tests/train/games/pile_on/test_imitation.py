@@ -7,8 +7,10 @@ from spreading import run_contents
 
 from pilegym import agents
 from pilegym.agents.pile_on.v2.features import encode
+from pilegym.envs.pile_on.holdout import is_test_deal
 from pilegym.train import make_config, resume, train
 from pilegym.train.configs.migrations import migrate_checkpoint
+from pilegym.train.games.pile_on import expert
 from pilegym.train.games.pile_on.expert import labelled_positions
 from pilegym.train.runs.folder import RunFolder
 
@@ -51,7 +53,7 @@ def test_it_resumes_exactly(tmp_path):
     [
         ({"network_version": 1}, "needs network_version 2"),
         ({"track": "reward"}, "taught"),
-        ({"ranks": 4, "spaces": 1}, "test deals"),
+        ({"ranks": 14}, "imitation is made for at most 13 ranks"),
     ],
 )
 def test_what_it_cannot_do_is_refused(settings, cause, tmp_path):
@@ -59,13 +61,22 @@ def test_what_it_cannot_do_is_refused(settings, cause, tmp_path):
         train(make_config("pile-on", **SMALL | settings), tmp_path)
 
 
-def test_an_earlier_run_on_a_small_suite_table_goes_on_and_says_that_it_met_test_deals():
+def test_the_expert_plays_no_test_deal(monkeypatch):
+    deal_of, play = {}, expert._play
+
+    def noting(games, key, deals, observations, *labels):
+        play(games, key, deals, observations, *labels)
+        for seen, is_test in zip(observations, is_test_deal(deals), strict=True):
+            deal_of.setdefault(seen.tobytes(), []).append(is_test)
+
+    monkeypatch.setattr(expert, "_play", noting)
+    kept = labelled_positions(100, 4, 1, key=1).observations
+    assert any(all(each) for each in deal_of.values())
+    assert not any(all(deal_of[seen.tobytes()]) for seen in kept)
+
+
+def test_an_earlier_run_on_a_small_suite_table_says_that_it_met_test_deals():
     config = make_config("pile-on", algorithm="imitation", ranks=6, spaces=1, width=8, depth=1)
-    learner = config.learned_by.learner(config)
-    with pytest.raises(ValueError, match="would meet test deals"):
-        learner.update(8, np.random.default_rng(0))
-    learner.steps = 64
-    assert np.isfinite(learner.update(8, np.random.default_rng(0))["choice_loss"])
     for ranks, met in ((6, True), (7, False)):
         header = {"format": 2, "history": [], "settings": config.settings() | {"ranks": ranks}}
         assert migrate_checkpoint({}, header)[1]["trained_on_test_deals"] is met

@@ -8,6 +8,7 @@ from spreading import run_contents
 from pilegym import agents
 from pilegym.envs.steal_the_pile.engine import AllSeatsEngine
 from pilegym.train import evaluate, make_config, resume, train
+from pilegym.train.runs.trainer import make_learner
 
 STEAL = "steal-the-pile"
 QUICK = {"algorithm": "selfplay", "width": 16, "num_envs": 8, "validation_deals": 10}
@@ -16,7 +17,7 @@ STAGES = {"steps": 384, "rollout_steps": 16, "checkpoint_every": 128, "batch_siz
 
 def test_each_choice_is_credited_with_the_result_of_its_own_seat(monkeypatch):
     config = make_config(STEAL, **QUICK, players=[2, 3, 4], gae_lambda=1)
-    learner, seen, step = config.learned_by.learner(config), [], AllSeatsEngine.step
+    learner, seen, step = make_learner(config), [], AllSeatsEngine.step
     before = learner.engine.reset(0)
 
     def noting(engine, actions):
@@ -42,7 +43,7 @@ def test_each_choice_is_credited_with_the_result_of_its_own_seat(monkeypatch):
 
 def test_a_seats_last_choice_gets_its_reward_undiscounted():
     config = make_config(STEAL, **QUICK, gamma=0.5, gae_lambda=1)
-    learner = config.learned_by.learner(config)
+    learner = make_learner(config)
     learner.engine.reset(0)
     with torch.no_grad():
         rollout = learner.collect(48)

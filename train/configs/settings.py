@@ -2,15 +2,12 @@
 
 import dataclasses
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from ...envs.core import checks
-from ...envs.games import Preset, find_env
-
-Group = TypeVar("Group")
 
 _LARGEST_ROLLOUT = 2**24  # steps, each of which takes a kilobyte or so
 
@@ -37,10 +34,10 @@ class RunSettings:
     steps: int = setting(
         2_000_000, "Learn from this many moves: at most on the track raw, else whole rollouts.", 1
     )
-    algorithm: str = setting("ppo", "Learn with this algorithm: ppo, imitation or selfplay.")
+    algorithm: str = setting("ppo", "Learn with ppo, pqn, imitation or selfplay.")
     track: str = setting(
         "auto",
-        "Keep the run to this track. raw, the default of the suite's ids, is plain PPO on the env "
+        "Keep the run to this track. raw, the default of the suite's ids, learns from the env "
         "as it is; reward switches off all help from the solver.",
         choices=("auto", "raw", "reward", "taught"),
     )
@@ -53,7 +50,7 @@ class RunSettings:
     depth: int = setting(3, "The network has this many hidden layers or rounds of messages.", 1, 32)
     init: str = setting("", "Start from the weights of this shipped agent, run or file.")
     device: str = setting("cpu", "Train on this torch device: cpu, cuda, cuda:1, mps or auto.")
-    threads: int = setting(1, "Torch uses this many threads.", 1, 1024)
+    threads: int = setting(1, "Torch and the games use this many threads.", 1, 1024)
     precision: str = setting(
         "auto",
         "Multiply matrices in this precision; auto takes bfloat16 where the device has it.",
@@ -114,15 +111,28 @@ class OptimizerSettings:
 
 
 @dataclass(frozen=True)
-class PPOSettings:
+class ValueSettings:
     gamma: float = setting(0.995, "Discount rewards by this for each step.", 0, 1)
+    value_weight: float = setting(0.5, "Weigh the value loss by this.")
+
+
+@dataclass(frozen=True)
+class PPOSettings(ValueSettings):
     gae_lambda: float = setting(0.7, "Estimate advantages with this lambda.", 0, 1)
     clip_range: float = setting(0.2, "Clip PPO's probability ratio this far from 1.", 1e-9, 1e38)
     entropy_weight: float = setting(0.01, "Weigh the entropy bonus by this.")
     barrier_weight: float = setting(
         0.0, "Weigh the log-barrier bonus, the mean log-probability of the legal moves, by this."
     )
-    value_weight: float = setting(0.5, "Weigh the value loss by this.")
+
+
+@dataclass(frozen=True)
+class PQNSettings(ValueSettings):
+    q_lambda: float = setting(0.8, "Mix the returns of Q(lambda) with this lambda.", 0, 1)
+    temperature: float = setting(
+        0.5, "Explore at this temperature, as a multiple of the mean TD error.", 1e-9
+    )
+    advantage_weight: float = setting(0.12, "Weigh the loss of the advantage head by this.")
 
 
 @dataclass(frozen=True)
@@ -133,29 +143,9 @@ class EnvSettings:
         """The env options of each table that the run plays at. One may repeat."""
         return [dataclasses.asdict(self)]
 
-
-class Settings:
-    """The groups of one run's settings. `settings[PPOSettings]` picks one by its class."""
-
-    game: str  # a game's name, or one of its ids
-    groups: tuple[Any, ...]
-    objects: Mapping[str, Any]  # the network class and the agents that came as objects, by name
-    trust: bool  # whether files of agents may be opened that can run any code
-
-    def __getitem__(self, kind: type[Group]) -> Group:
-        return next(group for group in self.groups if isinstance(group, kind))
-
-    @property
-    def run(self) -> RunSettings:
-        return self[RunSettings]
-
-    @property
-    def env(self) -> Preset:
-        return find_env(self.game)
-
-    def tables(self) -> list[dict[str, Any]]:
-        """The env options of each table of the run: its id's, overridden by the settings."""
-        return [self.env.options | table for table in self[EnvSettings].tables()]
+    def has_help(self) -> bool:
+        """Whether the game's shared network and curriculum are made for these tables."""
+        return True
 
 
 def checked(field: dataclasses.Field[Any], value: Any) -> Any:
