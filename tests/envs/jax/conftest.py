@@ -11,6 +11,8 @@ from pilegym.envs.games import FRONTIER
 
 # Compiling is most of these tests' time. The examples run with XLA's usual settings.
 QUICK_TO_COMPILE = {"xla_backend_optimization_level": 0}
+if jax.__version_info__ < (0, 11):  # the older emitters take half the time, and are gone since
+    QUICK_TO_COMPILE["xla_cpu_use_fusion_emitters"] = False
 
 
 class Batch:

@@ -31,11 +31,11 @@ LARGE = [
 ]
 
 
-# A card has one digit up to rank 15, eight cards fill an integer, and 33 ranks overflow a set.
+# A card has one digit up to rank 15, eight cards fill an integer, and a set of ranks holds 32.
 EDGES = [
     {"ranks": 15, "spaces": 2, "capacity": 8, "compact": True},
-    {"ranks": 16, "spaces": 2, "capacity": 3, "mask": "useful"},
-    {"ranks": 33, "spaces": 3, "capacity": 2, "compact": True, "mask": "useful"},
+    {"ranks": 16, "spaces": 1, "capacity": 2, "mask": "useful"},
+    {"ranks": 40, "spaces": 2, "capacity": 5, "compact": True, "mask": "useful"},
     {"ranks": 64, "spaces": 8, "capacity": 8, "compact": True},
 ]
 any_table = st.fixed_dictionaries(
