@@ -198,6 +198,7 @@ class Env(abc.ABC, Generic[GameT]):
         played |= {"terminated": terminated, "truncated": truncated, "illegal": ~legal}
         kept = {name: getattr(state, name) for name in played} | {"rewards": 0}
         after = select(state.ended, kept, played)
+        after["ended"] = after["terminated"] | after["truncated"]
         return _with_an_action(self._start(after["game"], state.salt)).replace(**after)
 
     @functools.partial(jax.jit, static_argnums=0)

@@ -1,6 +1,7 @@
 """Pile-On in JAX. `envs/pile_on/rules.py` has the same rules, and defines their words."""
 
 import functools
+import itertools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from jax.typing import ArrayLike
 
 from .base import Env, State, count_ranks, random_bits, shuffled, varying_with, whole_numbers
 from .deals import DealTable
-from .piles import Planes, measure, pack, run_of, take, unpack
+from .piles import Planes, measure, pack, rank_at, run_of, take, unpack
 
 
 class Position(NamedTuple):
@@ -66,9 +67,9 @@ class PileOn(Env[Position]):
         return self._start_given(self._begin(piles), valid, over)
 
     def _begin(self, piles: Planes) -> Position:
-        cards = unpack(piles, self.capacity).T
-        breaks = (cards[1:] != cards[:-1]) & (cards[1:] > 0)
-        return Position(piles, breaks.sum(dtype=jnp.int32))
+        levels = itertools.pairwise(rank_at(piles, level) for level in range(self.capacity))
+        breaks = sum((upper != lower) & (upper > 0) for lower, upper in levels)
+        return Position(piles, jnp.sum(breaks, dtype=jnp.int32))
 
     def _deal(self, seed: Array) -> Position:
         piles = self._shuffle(seed) if self.deals is None else self.deals.draw(seed)

@@ -38,9 +38,15 @@ def pack(levels: Any, ranks: int) -> list[Any]:
     return [sum(digits << 4 * level for level, digits in enumerate(plane)) for plane in planes]
 
 
+def rank_at(planes: Planes, level: Any) -> Array:
+    """The rank at this level of each pile, or 0."""
+    digits = [plane >> 4 * level & 15 for plane in planes]
+    return functools.reduce(lambda low, high: low | high << 4, digits)
+
+
 def unpack(planes: Planes, capacity: int) -> Array:
     """The ranks of the cards, `(places, capacity)`."""
-    return _rank([plane[:, None] >> 4 * np.arange(capacity, dtype=np.int32) for plane in planes])
+    return rank_at([plane[:, None] for plane in planes], np.arange(capacity, dtype=np.int32))
 
 
 def run_of(rank: Array, cards: Array | int, plane: int) -> Array:
@@ -50,7 +56,7 @@ def run_of(rank: Array, cards: Array | int, plane: int) -> Array:
 
 def measure(planes: Planes) -> Shape:
     height = _digits(planes)
-    top = _rank([plane >> 4 * (height - 1) for plane in planes])
+    top = rank_at(planes, height - 1)
     base = _digits([plane ^ run_of(top, height, index) for index, plane in enumerate(planes)])
     return Shape(height, top, height - base)
 
@@ -65,11 +71,6 @@ def take(values: Array, places: np.ndarray, most: int) -> Array:
         word = (some << bits * np.arange(len(some), dtype=np.int32)).sum(dtype=jnp.int32)
         taken |= jax.lax.shift_right_logical(word, bits * (places - np.int32(start)))
     return taken & ((1 << bits) - 1)
-
-
-def _rank(planes: Planes) -> Array:
-    """The rank that the lowest digits give."""
-    return functools.reduce(operator.or_, ((x & 15) << 4 * index for index, x in enumerate(planes)))
 
 
 def _digits(planes: Planes) -> Array:
