@@ -40,7 +40,7 @@ def pack(levels: Any, ranks: int) -> list[Any]:
 
 def rank_at(planes: Planes, level: Any) -> Array:
     """The rank at this level of each pile, or 0."""
-    digits = [plane >> 4 * level & 15 for plane in planes]
+    digits: list[Array] = [plane >> 4 * level & 15 for plane in planes]
     return functools.reduce(lambda low, high: low | high << 4, digits)
 
 
