@@ -109,7 +109,7 @@ def _migrated(header: dict[str, Any]) -> dict[str, Any]:
     header["track"] = checks.one_of("the track", track, ("raw", "reward", "taught", "undeclared"))
     flag = header.get("trained_on_test_deals", False)
     header["trained_on_test_deals"] = checks.flag("trained_on_test_deals", flag)
-    if header["format"] < 4 and settings.get("game", "").lower().startswith("pile"):
+    if header["format"] < 4 and settings.get("game", "").startswith(("pile-on", "PileOn")):
         table = {"ranks": settings.get("ranks", 13), "spaces": settings.get("spaces", 2)}
         # Only the suite's two small tables held deals out, and only the suite's own.
         small = header["format"] == 3 and tuple(table.values()) in ((4, 1), (6, 1))

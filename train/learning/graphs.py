@@ -79,15 +79,20 @@ def record(call: Call, device: torch.device) -> Call:
     with torch.cuda.stream(stream), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Synchronization debug mode")
         try:
-            # A wait for the host raises here. In the capture it would leave CUDA's generator stuck.
+            # So that a wait for the host raises here, where it does no harm, and not in the capture
             torch.cuda.set_sync_debug_mode("error")
             for _ in range(3):
                 call()
         finally:
             torch.cuda.set_sync_debug_mode("default")
             torch.cuda.synchronize(device)
-        with torch.cuda.graph(graph, stream=stream):
-            outputs = call()
+        try:
+            with torch.cuda.graph(graph, stream=stream):
+                outputs = call()
+        except RuntimeError:  # the generator would go on refusing all draws outside a capture
+            generator = torch.cuda.default_generators[device.index]
+            generator.graphsafe_set_state(generator.clone_state())
+            raise
 
     def replay() -> Sequence[Tensor]:
         graph.replay()

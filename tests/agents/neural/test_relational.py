@@ -8,6 +8,7 @@ from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 
 from pilegym import agents
+from pilegym.agents.neural.custom import describe_spaces, described_spaces
 from pilegym.agents.relational import Relational
 from pilegym.envs.steal_the_pile_v0 import decode_observation
 from pilegym.train import RelationalPolicy, make_vec_env
@@ -135,3 +136,25 @@ def test_sb3_trains_saves_and_plays_it(env_id, tmp_path):
     chosen = logits[np.arange(GAMES), agent.act(observations, masks)]
     np.testing.assert_allclose(chosen, logits.max(1), atol=1e-6)
     assert not agent.handmade_inputs
+
+
+@pytest.mark.parametrize("compact", [False, True])
+@pytest.mark.parametrize(
+    "table",
+    [(6, 1, 4), (6, 8, 2), (5, 2, 3), (5, 2, 5), (13, 2, 6), (4, 1, 7), (20, 3, 8)],
+    ids=str,
+)
+def test_it_reads_each_pile_from_the_top_at_any_capacity(table, compact):
+    """The plain format of the first table has the same sizes as the compact one of the second."""
+    ranks, spaces, capacity = table
+    sizes = {"ranks": ranks, "spaces": spaces, "capacity": capacity}
+    env = gymnasium.make("PileOn-v0", compact=compact, **sizes)
+    network = agents.Relational(
+        *described_spaces(describe_spaces(env.observation_space, env.action_space)), 8, 1
+    )
+    _, info = env.reset(seed=0)
+    seen = env.step(int(info["action_mask"].argmax()))[0]
+    piles = [pile[pile > 0][::-1].tolist() for pile in seen.reshape(-1, capacity)]
+    cards = network.layout.graph(torch.from_numpy(seen[None])).cards[0]
+    assert cards.tolist() == [pile + [0] * (capacity - len(pile)) for pile in piles]
+    assert network(torch.from_numpy(seen[None]))[0].shape == (1, env.action_space.n)
