@@ -72,7 +72,7 @@ class TrainConfig:
             for name, field in fields.items()
         }
         self.run = _group(RunSettings, self.values)
-        self.groups = tuple(_group(group, self.values) for group in groups)
+        self.groups: tuple[Any, ...] = tuple(_group(group, self.values) for group in groups)
 
     def __getitem__(self, kind: type[Group]) -> Group:
         """One group of the settings, by its class."""
@@ -229,7 +229,8 @@ def scope_of(name: str, only: str = "") -> str:
 
 def in_words(labels: list[str], only: str = "") -> str:
     """Labels of algorithms, with a word such as "raw" for all that have it; empty for all."""
-    words, left = [], labels
+    words: list[str] = []
+    left = labels
     for word in ("", *GAMES, "raw", "ppo", "pqn"):
         group = {label for label in all_algorithms(only) if word in label}
         if group <= set(labels) and group & set(left):

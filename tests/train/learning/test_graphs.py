@@ -38,7 +38,9 @@ def test_the_captured_functions_never_need_a_value(env_id, policy, algorithm, mo
     monkeypatch.setattr(model, "find_device", lambda _: torch.device("meta"))
     monkeypatch.setattr(torch, "autocast", lambda *_, **__: contextlib.nullcontext())
     monkeypatch.setattr(torch, "is_autocast_enabled", lambda *_: False)
-    monkeypatch.setattr(sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", lambda _: None)
+    monkeypatch.setattr(
+        sys.modules["torch.optim.adam"], "_device_dtype_check_for_fused", lambda _: None
+    )
     monkeypatch.setattr(torch, "_fused_adam_", lambda *_, **__: None)
     learner = learner_of(env_id, policy=policy, algorithm=algorithm)
     seen = [learner.model.tensor(each) for each in learner.engine.reset(0)[:2]]
