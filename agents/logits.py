@@ -15,7 +15,7 @@ from .modes import LearnedAgent, new_visits, visit
 from .registry import find_agents
 from .uniform import choose_uniformly, gumbel_noise
 
-_CHUNK = 512  # rows a forward pass; more fall out of the cache
+_CHUNK, _PRECISE_CHUNK = 512, 128  # rows a forward pass; more fall out of the cache
 _TIE_NOISE = 0.01  # small enough to change only a choice between moves that are nearly equal
 
 
@@ -52,7 +52,7 @@ class LogitsAgent(LearnedAgent):
     def _probabilities(self, observations: Array, masks: Masks) -> Array:
         probabilities: Array = masks / np.maximum(masks.sum(1, keepdims=True), 1)
         allowed = self._allowed(observations, masks)
-        for rows in _chunks(np.flatnonzero((masks.sum(1) > 1) & allowed.any(1))):
+        for rows in _chunks(np.flatnonzero((masks.sum(1) > 1) & allowed.any(1)), _PRECISE_CHUNK):
             logits, actions = self._logits(observations[rows], allowed[rows], True)
             row, column = np.nonzero(logits > -np.inf)
             behind = logits[row, column].astype(np.float64) - logits.max(1)[row]
@@ -83,7 +83,7 @@ class LogitsAgent(LearnedAgent):
             close: Ints = rows[(logits > logits[best][:, None] - self._close_call).sum(1) > 1]
             return close
 
-        for rows in _chunks(np.flatnonzero((masks.sum(1) > 1) & allowed.any(1))):
+        for rows in _chunks(np.flatnonzero((masks.sum(1) > 1) & allowed.any(1)), _CHUNK):
             # Rounding differs with the batch size. It must not decide a move, so look closer.
             if len(close := decide(rows, False)) and self.deterministic is not False:
                 decide(close, True)
@@ -170,5 +170,5 @@ def _forward(module: Any, observations: Array, masks: Masks) -> Any:
     return tuple(given) if isinstance(given, list) else given
 
 
-def _chunks(rows: Ints) -> list[Ints]:
-    return [rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK)]
+def _chunks(rows: Ints, size: int) -> list[Ints]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]

@@ -93,7 +93,7 @@ def seeds(tmp_path):
 def test_seeds_of_one_config_are_averaged_and_test_deals_are_owned_up_to(seeds):
     folder = seeds(trained_on_test_deals=True)
     with pytest.warns(ScoreWarning, match="seed-1 was trained on test deals"):
-        evaluate("pile-on", folder, ranks=5, deals=2).save(folder / "results")
+        evaluate("pile-on", folder, ranks=9, deals=2).save(folder / "results")
     summary = Evaluation.load(folder / "results").summary
     assert [row["trained_on_test_deals"] for row in summary["results"]] == [False, True]
     assert len(summary["across_runs"][0]["runs"]) == 2
