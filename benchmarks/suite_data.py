@@ -27,7 +27,7 @@ from pilegym.train.suite.protocol import Point, check_tasks
 from pilegym.train.suite.sources import BASELINES, read_curves, result_files
 
 BEAM_BUDGET = 16
-FIXED_SEEDS = 3  # of an agent that does not learn, whose scores hardly vary
+SEEDS = {"random": 3, "tips": 3, "rollout": 1}  # these do not learn, so their scores hardly vary
 LARGEST_WHOLE = 48_000  # bytes of a shipped Pile-On file that keeps its lost games
 
 
@@ -48,7 +48,7 @@ def references(_, task):
 
 def record(args, task):
     """An agent that does not learn, or `beam` with the final weights of each seed's run."""
-    for seed in args.seed or range(suite.SEEDS if args.name == "beam" else FIXED_SEEDS):
+    for seed in args.seed or range(SEEDS.get(args.name, suite.SEEDS)):
         point, agent = Point(task, seed, suite.STEPS if args.name == "beam" else 0), args.name
         if (args.folder / point.file_name).exists():
             continue
@@ -88,7 +88,7 @@ def ship(args, task):
     results = read_folder(args.folder, [task]) if result_files(args.folder, [task]) else None
     ends = {point.steps for point in results.points} if results else {suite.STEPS}
     curve = sorted(ends) if ends in ({0}, {suite.STEPS}) else suite.CURVE
-    seeds = range(suite.SEEDS if curve[-1] else FIXED_SEEDS)
+    seeds = range(SEEDS.get(args.name, suite.SEEDS))
     points = [Point(task, seed, steps) for seed in seeds for steps in curve]
     if missing := [point for point in points if not results or point not in results.points]:
         return print(f"{task}: not shipped, since it lacks {missing[0]}")

@@ -39,5 +39,5 @@ def on_files(files, config):
 
 def on_page_markdown(markdown, **_):
     """On the site, docs/ and the folder above it are one."""
-    markdown = re.sub(r"\]\((?:\.\./|docs/)", "](", markdown)
+    markdown = re.sub(r"\]\((?:\.\./|docs/)", "](", markdown).replace("](README.md", "](index.md")
     return re.sub(r"(\]\([^)]+\.py)\)", r"\1.md)", markdown)

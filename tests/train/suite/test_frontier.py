@@ -74,7 +74,7 @@ def test_a_large_baseline_is_shipped_without_its_losses_and_keeps_its_score(
     for module in ("sources", "folders"):
         monkeypatch.setattr(f"pilegym.train.suite.{module}.BASELINES", tmp_path)
     ship = runpy.run_path(ROOT / "benchmarks" / "suite_data.py")["ship"]
-    ship.__globals__.update(LARGEST_WHOLE=0, FIXED_SEEDS=1)
+    ship.__globals__.update(LARGEST_WHOLE=0, SEEDS={"small": 1})
     for task in suite.FRONTIER:
         ship(argparse.Namespace(name="small", folder=tips, overwrite=False), task)
     assert (suite.scores("small") == suite.scores(tips)).all()
