@@ -1,16 +1,12 @@
-"""Where compiled code is kept: outside the install, and keyed on all the source behind it."""
+"""Where compiled code is kept: outside the install, and keyed on all of the package's source."""
 
-import ast
 import contextlib
 import functools
 import gc
 import hashlib
-import os
 import sys
-import tempfile
 import threading
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +16,13 @@ from numba.core import caching
 from numba.core.compiler_lock import global_compiler_lock
 
 _LONGEST_WAIT = 60  # seconds for another process's compiling, which may have been suspended
+_ENVS = Path(__file__).parents[1]
+_SOURCES = (_ENVS, _ENVS.with_name("agents"), _ENVS.with_name("train"))
 
 
 def attach_cache(kernel: Any) -> None:
-    """Let a kernel keep its compiled code, if there is a folder to keep it in."""
-    if _folder(kernel.py_func.__module__, kernel.py_func.__code__.co_filename) is None:
+    """Let one of the package's kernels keep its compiled code, if there is a folder to keep it in."""
+    if _folder() is None:
         return
     cache = kernel._cache = _Cache(kernel.py_func)
     load_or_compile = kernel.compile
@@ -43,7 +41,7 @@ class _Locator(caching.UserProvidedCacheLocator):  # type: ignore[misc]
     @classmethod
     def from_function(cls, function: Any, file: str) -> "_Locator":
         locator = cls(function, file)
-        locator._cache_path = _folder(function.__module__, file)
+        locator._cache_path = f"{_folder()}/{function.__module__}"
         return locator
 
 
@@ -111,54 +109,17 @@ class _Notice:
 
 
 @functools.cache
-def _folder(module: str, file: str) -> str | None:
-    """A writable folder named after a module, all that it imports and the compiler, or None.
+def _folder() -> Path | None:
+    """The cache's folder, named after the package's source and the compiler.
 
     Numba checks only a kernel's own file, so it would miss a change in a callee elsewhere.
     """
     compiler = numba.__version__, numba.config.BOUNDSCHECK, int(numba.config.OPT)
-    digest = hashlib.sha256(repr((module, compiler)).encode())
-    for path in sorted(_with_imports(Path(file).resolve())):
+    digest = hashlib.sha256(repr(compiler).encode())
+    for path in sorted(path for folder in _SOURCES for path in folder.rglob("*.py")):
         digest.update(path.read_bytes())
-    for root in _roots():
-        folder = root / f"{Path(file).stem}-{digest.hexdigest()[:16]}"
-        with contextlib.suppress(OSError):
-            root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # The cache holds code, so a folder that another user made is not to be trusted.
-            if hasattr(os, "geteuid") and root.stat().st_uid not in (0, os.geteuid()):
-                continue
-            folder.mkdir(exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-            return str(folder)
-    return None
-
-
-def _roots() -> Iterator[Path]:
-    if numba.config.CACHE_DIR:
-        yield Path(numba.config.CACHE_DIR, "pilegym")
-    if (own := platformdirs.user_cache_path("pilegym")).is_absolute():  # not so without a home
-        yield own
-    with contextlib.suppress(FileNotFoundError):
-        yield Path(tempfile.gettempdir(), f"pilegym-{getattr(os, 'geteuid', lambda: 'cache')()}")
-
-
-def _with_imports(source: Path) -> set[Path]:
-    found, waiting = set(), {source}
-    while waiting:
-        found |= waiting
-        waiting = {each for path in waiting for each in _imported(path)} - found
-    return found
-
-
-@functools.cache
-def _imported(source: Path) -> list[Path]:
-    """The modules and packages that a file imports relatively, outside its functions."""
-    stems, statements = [], ast.parse(source.read_bytes()).body
-    for node in statements:
-        if isinstance(node, ast.If | ast.Try | ast.With):
-            statements += [each for each in ast.walk(node) if isinstance(each, ast.ImportFrom)]
-        elif isinstance(node, ast.ImportFrom) and node.level:
-            target = source.parents[node.level - 1].joinpath(*(node.module or "").split("."))
-            stems += [target, *(target / alias.name for alias in node.names)]
-    files = [file for stem in stems for file in (stem.with_suffix(".py"), stem / "__init__.py")]
-    return [file for file in files if file.is_file()]
+    try:
+        root = Path(numba.config.CACHE_DIR or platformdirs.user_cache_dir()).expanduser()
+    except RuntimeError:  # a user without a home
+        return None
+    return root.absolute() / "pilegym" / digest.hexdigest()[:16]
