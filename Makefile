@@ -61,7 +61,8 @@ examples: $(FRAMEWORKS)/.installed
 
 test-oldest: $(FRAMEWORKS)/.installed
 	$(FRAMEWORKS)/bin/pytest -n 2 tests/envs/test_conformance.py tests/envs/test_pitfalls.py \
-		tests/envs/test_batch.py tests/envs/test_wrappers.py
+		tests/envs/test_batch.py tests/envs/test_wrappers.py tests/envs/test_simulator.py \
+		tests/envs/pile_on/test_rules.py
 
 test-ray: $(FRAMEWORKS)/.installed
 	$(FRAMEWORKS)/bin/pytest tests/integration/test_ray.py

@@ -31,7 +31,7 @@ def inline(function: Function) -> Function:
     return _register(function, None)
 
 
-def twin(general: Function, record: np.dtype[Any]) -> Callable[[Function], Function]:
+def specialised(general: Function, record: np.dtype[Any]) -> Callable[[Function], Function]:
     """`inline` for a first argument of this record type. For any other, kernels call `general`."""
     return lambda function: _register(function, (numba.from_dtype(record), _TYPES[general]))
 

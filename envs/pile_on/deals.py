@@ -9,7 +9,7 @@ import numpy as np
 from ..core import checks
 from ..core.arrays import Array, Ints, State
 from ..core.cards import RANKS, SUITS, rank_names
-from ..kernels.jit import inline, kernel, twin
+from ..kernels.jit import inline, kernel, specialised
 from ..kernels.prng import derive, shuffle
 from ..kernels.simd import load, scratch, store, where
 from . import optimised, rules
@@ -47,7 +47,7 @@ def _lay_out_sorted(game: State) -> int:
     return size
 
 
-@twin(_lay_out_sorted, STATE)
+@specialised(_lay_out_sorted, STATE)
 def _sorted_deck(game: State) -> int:
     size: int = game.ranks * SUITS
     dealt = load(_SLOTS, 0, _CLASSIC_SLOTS) < size

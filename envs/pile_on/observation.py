@@ -7,7 +7,7 @@ for each count and a target a *demand* on some bits of it, so one comparison set
 import numpy as np
 
 from ..core.arrays import Array, Masks, State
-from ..kernels.jit import inline, twin
+from ..kernels.jit import inline, specialised
 from ..kernels.simd import Simd, convert, load, reinterpret, store, where
 from . import optimised, rules
 from .optimised import EACH_CARD
@@ -60,7 +60,7 @@ def write_mask_plainly(game: State, useful: bool, mask: Masks) -> None:
                 mask[rules.encode(places, source, target, count, counts)] = 1
 
 
-@twin(write_mask_plainly, STATE)
+@specialised(write_mask_plainly, STATE)
 def write_mask(game: State, useful: bool, mask: Masks) -> None:
     places, space = game.places, optimised.first_space(game)
     if places < _TARGETS:

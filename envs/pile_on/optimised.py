@@ -1,13 +1,13 @@
-"""Fast twins of the functions of the same names in `rules.py`, for loops over many games.
+"""Fast forms of the functions of the same names in `rules.py`, for loops over many games.
 
 They avoid branches and divisions, handle a pile as one word and all places as one SIMD vector.
-A `twin` does so on classic tables, and on others it is the plain rule.
+A `specialised` one does so on classic tables, and on others it is the plain rule.
 """
 
 import numpy as np
 
 from ..core.arrays import Array, State
-from ..kernels.jit import inline, twin
+from ..kernels.jit import inline, specialised
 from ..kernels.simd import (
     bit_count,
     bit_length,
@@ -32,13 +32,13 @@ _RECIPROCALS = (0, *(2**16 // places + 1 for places in range(1, 32)))  # in 16 b
 _EIGHTS, _SEVENS = 0x88888888888888, 0x77777777777777  # in the four bits of each rank
 
 
-@twin(rules.first_space, STATE)
+@specialised(rules.first_space, STATE)
 def first_space(game: State) -> int:
     place = lowest_bit(bit_set(load(game.height, 0, CLASSIC_LANES) == 0))
     return place if place < game.places else -1
 
 
-@twin(rules.begin, STATE)
+@specialised(rules.begin, STATE)
 def begin(game: State) -> None:
     piles = reinterpret(load(game.cards, 0, _PADDED_SLOTS), np.int32)
     piles = where(load(_PLACES, 0, CLASSIC_LANES) < game.places, piles, 0)
@@ -65,7 +65,7 @@ def read(game: State, observation: Array) -> None:
     begin(game)
 
 
-@twin(rules.move_of, STATE)
+@specialised(rules.move_of, STATE)
 def move_of(game: State, action: int) -> tuple[int, int, int]:
     # The masks show the compiler that no index is negative.
     pair, places = action // PILE, game.places
@@ -85,7 +85,7 @@ def _put_pile(game: State, place: int, pile: int) -> None:
     game.run[place] = height - ((bit_length(unlike_top) + 7) >> 3)
 
 
-@twin(rules.shift, STATE)
+@specialised(rules.shift, STATE)
 def shift(game: State, source: int, target: int, count: int) -> bool:
     dug = (count == game.run[source]) & (count < game.height[source])
     pile = load_word(game.cards, source * PILE)
@@ -109,13 +109,13 @@ def judge(game: State) -> None:
     game.won, game.lost = is_won(game), is_lost(game)
 
 
-@twin(rules.is_won, STATE)
+@specialised(rules.is_won, STATE)
 def is_won(game: State) -> bool:
     finished = bit_count(bit_set(load(game.run, 0, CLASSIC_LANES) == PILE))
     return bool(finished == game.ranks)
 
 
-@twin(rules.is_lost, STATE)
+@specialised(rules.is_lost, STATE)
 def is_lost(game: State) -> bool:
     run = load(game.run, 0, CLASSIC_LANES)
     below = load(game.height, 0, CLASSIC_LANES) - run

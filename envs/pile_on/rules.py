@@ -9,7 +9,7 @@ A *break* lies between two touching cards of different rank, and a pile with one
 *run* is the cards of one rank on top of a pile, and the pile's *base* is what lies under them.
 
 Kernels call these functions on one game's state, whose fields are in `table.py`. `optimised.py` has
-faster twins of some of them.
+faster forms of some of them.
 """
 
 from ..core.arrays import Array, State

@@ -1,4 +1,4 @@
-"""Optimised twins of the functions of the same names in `rules`. They avoid branches and division.
+"""Fast forms of the functions of the same names in `rules`. They avoid branches and division.
 
 Masks such as `& 15` change no value. They tell the compiler that an index is not negative.
 """
@@ -12,7 +12,7 @@ from .rules import CENTRE, LANES, MAX_HAND
 
 @inline
 def seat_after(players: int, seat: int, steps: int) -> int:
-    """The twin of `to_the_left`, for at most one lap."""
+    """The fast form of `to_the_left`, for at most one lap."""
     if players == 2:
         return (seat + steps) & 1
     seat += steps
@@ -65,7 +65,7 @@ def copies_held(game: State, seat: int, rank: int) -> int:
 
 @inline
 def targets(game: State, players: int, rank: int) -> int:
-    """The twin of `may_go_to`, for all targets at once: bit t is set for target t."""
+    """The fast form of `may_go_to`, for all targets at once: bit t is set for target t."""
     seats = bit_set(load(game.top, 0, LANES) == rank)
     piles = (seats << players | seats) >> game.turn & ((1 << players) - 1)
     return int(piles << 1 | ((game.open[rank & 15] > 0) | (seats == 0)))
@@ -73,7 +73,7 @@ def targets(game: State, players: int, rank: int) -> int:
 
 @inline
 def play(game: State, players: int, rank: int, target: int) -> None:
-    """The twin of `play_card` and then `deal_from_deck`."""
+    """The fast form of `play_card` and then `deal_from_deck`."""
     seat, rank = on_turn(game), rank & 15
     last = game.hand_size[seat] - 1
     found = bit_length(_slots_with(game, seat, rank)) - 1

@@ -1,6 +1,6 @@
 """The rules of Steal the Pile, as plain kernels over the state of one game.
 
-Read from the top: the table, the deal, a turn, the end. `optimised` has faster twins of those
+Read from the top: the table, the deal, a turn, the end. `optimised` has faster forms of those
 that the batches spend their time in.
 """
 

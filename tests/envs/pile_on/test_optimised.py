@@ -1,4 +1,4 @@
-"""The optimised twins against the plain rules, and the plain rules against the model."""
+"""The optimised functions against the plain rules, and the plain rules against the model."""
 
 from types import SimpleNamespace
 

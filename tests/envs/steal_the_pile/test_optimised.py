@@ -1,4 +1,4 @@
-"""The optimised twins against the plain rules."""
+"""The optimised functions against the plain rules."""
 
 import numpy as np
 from hypothesis import given
