@@ -21,7 +21,7 @@ _SOURCES = (_ENVS, _ENVS.with_name("agents"), _ENVS.with_name("train"))
 
 
 def attach_cache(kernel: Any) -> None:
-    """Let one of the package's kernels keep its compiled code, if there is a folder to keep it in."""
+    """Let a kernel of this package keep its compiled code, if there is a folder for it."""
     if _folder() is None:
         return
     cache = kernel._cache = _Cache(kernel.py_func)
